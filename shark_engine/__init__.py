@@ -1,0 +1,21 @@
+"""Table in, clustering out. Knows nothing of HTTP, SQL or queues."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from shark_engine.errors import InputError, LimitError, SharkError
+
+if TYPE_CHECKING:
+    from shark_engine.estimators import SHARK, KMeans
+
+__all__ = ["SHARK", "InputError", "KMeans", "LimitError", "SharkError"]
+
+#: Changes whenever the same data, spec and seed may give another result.
+ENGINE_VERSION = "1"
+
+
+def __getattr__(name: str) -> Any:
+    # Numba and scikit-learn take a second to import, which the API process need not pay.
+    if name in __all__:
+        return getattr(import_module("shark_engine.estimators"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
