@@ -1,0 +1,52 @@
+"""A column as the numbers, booleans or categories that a feature needs: the same at fit and at predict."""
+
+import polars as pl
+
+from shark_engine.errors import InputError
+from shark_engine.features.kinds import Use
+from shark_engine.result import Notice
+from shark_engine.tables import ReadOptions, cells
+from shark_engine.tables.columns import read_numbers, unreadable_cells
+
+
+def convert(column: pl.Series, use: Use, options: ReadOptions) -> tuple[pl.Series, list[Notice]]:
+    """The converted column, and a warning if any of its cells could not be."""
+    if column.dtype == pl.String:
+        column = cells.without(column, options.markers(column.name))
+    if use == "category":
+        return cells.to_levels(column), []
+    if use == "boolean":
+        if column.dtype == pl.Boolean:
+            return column, []
+        text = cells.to_levels(column)
+        values = cells.to_booleans(text.replace({"0": "false", "1": "true"}))
+    elif column.dtype.is_numeric():
+        return column, []
+    elif column.dtype == pl.Boolean:
+        return column.cast(pl.UInt8), []
+    elif column.dtype.is_temporal():
+        seconds = column.cast(pl.Int64) / 1e9 if column.dtype == pl.Time else column.dt.epoch("us") / 1e6
+        return seconds, []
+    else:
+        text, values = column, read_numbers(column, options)
+    return values, unreadable_cells(text, values)
+
+
+def present(column: pl.Series) -> pl.Series:
+    """The cells that are neither null, NaN nor infinite. A column with no others is not copied."""
+    if not column.dtype.is_float():
+        return column.drop_nulls() if column.has_nulls() else column
+    # A sum is finite only if every term is, and costs less than a mask.
+    if not column.has_nulls() and abs(column.sum()) < float("inf"):
+        return column
+    return column.filter(column.is_finite())
+
+
+def require_numbers(before: pl.Series, after: pl.Series) -> None:
+    if before.count() and not after.count():
+        raise InputError(
+            "not_numeric",
+            f"Column {before.name!r} is listed in `numeric` but holds no number; it starts with "
+            f"{str(before.drop_nulls()[0])[:60]!r}. Take it out of `numeric`.",
+            column=before.name,
+        )

@@ -1,0 +1,260 @@
+"""The role of every column: feature, id, label or ignored, and why."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import polars as pl
+
+from shark_engine.errors import InputError, suggestion
+from shark_engine.features import kinds as kind_of
+from shark_engine.features.conversion import convert, present, require_numbers
+from shark_engine.features.kinds import Kind, Use, classify
+from shark_engine.features.names import LABEL_NAMES, may_name_a_label, names_a_label
+from shark_engine.result import Column, Notice, Role
+from shark_engine.spec import Spec
+from shark_engine.tables import Table
+from shark_engine.tables.headers import names_an_id
+
+_COMPATIBLE = (
+    {"features", "categorical"},
+    {"features", "numeric"},
+    {"label_column", "categorical"},
+    {"label_column", "ignore"},
+    {"id_column", "ignore"},
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    columns: list[Column]
+    features: pl.DataFrame  # numeric, Boolean or String; a missing cell is null, NaN or infinite
+    ids: pl.Series | None
+    truth: pl.Series | None
+    warnings: list[Notice]
+
+
+class _Profile(NamedTuple):
+    values: pl.Series  # converted, if the spec or the file says to what
+    kind: Kind
+    missing: int
+
+
+def text_columns(spec: Spec) -> list[str]:
+    """The columns to read exactly as sent: pass them to the reader as `keep_text`."""
+    named = (spec.id_column, spec.label_column, *spec.categorical)
+    return list(dict.fromkeys(name for name in named if name is not None))
+
+
+def check_columns(table: Table, spec: Spec) -> None:
+    """Refuse overrides that contradict each other or name no column. Safe on a preview."""
+    fields = {
+        "id_column": [] if spec.id_column is None else [spec.id_column],
+        "label_column": [] if spec.label_column is None else [spec.label_column],
+        "features": spec.features or [],
+        "ignore": spec.ignore,
+        "categorical": spec.categorical,
+        "numeric": spec.numeric,
+    }
+    for one, other in combinations(fields, 2):
+        if {one, other} not in _COMPATIBLE and (both := sorted(set(fields[one]) & set(fields[other]))):
+            raise InputError(
+                "conflicting_roles",
+                f"Column {both[0]!r} is named in both `{one}` and `{other}`. Take it out of one.",
+                column=both[0],
+            )
+    if spec.features == []:
+        raise InputError("no_features", "`features` is empty. Name at least one column, or leave it out.")
+    known = set(table.frame.columns)
+    for field, names in fields.items():
+        for name in names:
+            if table.columns_final and name not in known:
+                raise InputError(
+                    "unknown_column",
+                    f"`{field}` names {name[:100]!r}, which is not a column.{_nearest(name, table)}",
+                    column=name,
+                )
+
+
+def resolve_columns(table: Table, spec: Spec) -> Roles:
+    """Give every column a kind, a role and a reason, and collect the features."""
+    check_columns(table, spec)
+    warnings: list[Notice] = []
+    forced: dict[str, Use] = dict.fromkeys([*table.categories, *spec.categorical], "category")
+    forced |= dict.fromkeys(spec.numeric, "number")
+    ignored = set(spec.ignore)
+    chosen = {*spec.numeric, *spec.categorical} if spec.features is None else set(spec.features)
+    names = table.frame.columns
+    unnamed = names[0] == "column_1" and "column_2" not in names and len(names) > 1
+    profiles = {
+        column.name: _profile(column, forced.get(column.name), table, spec, warnings, index == 0, unnamed)
+        for index, column in enumerate(table.frame)
+    }
+    claimed = chosen | ignored | {spec.id_column, spec.label_column}
+    free = {name: profile for name, profile in profiles.items() if name not in claimed}
+    label = spec.label_column or _find_label(free, warnings)
+    id_column = spec.id_column or _find_id(free, label)
+    truth = convert(profiles[label].values, "category", table.options)[0] if label in profiles else None
+
+    columns, features = [], []
+    for name, (values, kind, missing) in profiles.items():
+        role: Role = "ignored"
+        if name == id_column:
+            role, reason = "id", "Named in `id_column`." if spec.id_column else "A unique id for each row."
+        elif name == label:
+            role, reason = "label", "Named in `label_column`." if spec.label_column else "Named like a label."
+        elif name in ignored:
+            reason = "Named in `ignore`."
+        elif spec.features is not None and name not in chosen:
+            reason = "Not named in `features`."
+        elif kind.name in ("constant", "empty"):
+            reason = kind.reason
+            if name in chosen:
+                message = f"Column {name!r} was left out, as it cannot tell rows apart. {reason}"
+                warnings.append(Notice(code="constant_feature", message=message, column=name))
+        elif name not in chosen and _is_held_out(values, kind, truth, warnings):
+            reason = "It looks like another label."
+        elif kind.use or name in chosen:
+            role, reason = "feature", kind.reason if kind.use else "Named in `features`."
+            features.append(convert(values, kind.use or _use_on_request(values, kind), table.options)[0])
+        else:
+            reason = kind.reason
+        columns.append(Column(name=name, kind=kind.name, role=role, reason=reason, missing=missing))
+    if not features:
+        raise _no_features(columns, table)
+    ids = table.frame[id_column].cast(pl.String) if id_column in profiles else None
+    return Roles(columns, pl.DataFrame(features), ids, truth, warnings)
+
+
+def match_columns(table: Table, kinds: Mapping[str, Use]) -> tuple[pl.DataFrame, list[Notice]]:
+    """A fitted model's columns from new rows. Read the rows with its categories as `keep_text`."""
+    sent = {column.name: column for column in table.frame}
+    absent = [name for name in kinds if name not in sent]
+    if absent and (not table.records or len(absent) == len(kinds)):
+        others = f" {len(absent) - 1} more of its columns are absent too." if absent[1:] else ""
+        raise InputError(
+            "missing_column",
+            f"The model needs column {absent[0]!r}, which the data lacks.{others}{_nearest(absent[0], table)}",
+            column=absent[0],
+        )
+    columns, warnings = [], []
+    for name, use in kinds.items():
+        if name not in sent:
+            sent[name] = pl.repeat(None, table.frame.height, dtype=pl.Float64, eager=True).alias(name)
+            message = f"No record has {name!r}, so it counts as missing in every row."
+            warnings.append(Notice(code="absent_column", message=message, column=name, count=len(sent[name])))
+        column, unreadable = convert(sent[name], use, table.options)
+        columns.append(column)
+        warnings += unreadable
+    return pl.DataFrame(columns), warnings
+
+
+def _nearest(name: str, table: Table) -> str:
+    names = table.frame.columns
+    listed = ", ".join(repr(known[:60]) for known in names[:10]) + (" and more" if names[10:] else "")
+    return suggestion(name[:100], names) or f" The columns are {listed}."
+
+
+def _profile(
+    column: pl.Series,
+    use: Use | None,
+    table: Table,
+    spec: Spec,
+    warnings: list[Notice],
+    first: bool,
+    unnamed: bool,
+) -> _Profile:
+    values = column
+    if use or (column.dtype == pl.String and (names_an_id(column.name) or column.name == spec.label_column)):
+        values, unreadable = convert(column, use or "category", table.options)
+        warnings += unreadable
+        if use == "number":
+            require_numbers(column, values)
+    found = present(values)
+    missing = len(values) - len(found)
+    if found.is_empty():
+        kind = kind_of.EMPTY
+    elif _is_constant(found) and not (missing and spec.missing == "zero" and found[0]):
+        kind = kind_of.CONSTANT
+        if missing:
+            advice = " Set `missing` to zero to tell them apart." if found[0] else ""
+            kind = kind._replace(reason=f"It has one value, and missing cells.{advice}")
+    elif use == "number":
+        kind = kind_of.NUMBER._replace(reason="Named in `numeric`.")
+    elif use:
+        kind = kind_of.CATEGORY._replace(reason="Declared to be a category.")
+    else:
+        kind = classify(found, first=first, unnamed=unnamed)
+    return _Profile(values, kind, missing)
+
+
+def _is_constant(values: pl.Series) -> bool:
+    return bool(values[0] == values[-1] and values.min() == values.max())
+
+
+def _use_on_request(values: pl.Series, kind: Kind) -> Use:
+    """How a column serves when the caller asks for one that would have been ignored."""
+    if kind in (kind_of.TIMESTAMP, kind_of.ROW_NUMBER) and values.dtype != pl.String:
+        return "number"
+    return "category"
+
+
+def _find_label(free: dict[str, _Profile], warnings: list[Notice]) -> str | None:
+    found = [name for name in free if name.lower() in LABEL_NAMES and free[name].kind != kind_of.EMPTY]
+    if not found:
+        return None
+    name = min(found, key=lambda name: LABEL_NAMES.index(name.lower()))
+    message = (
+        f"Column {name!r} was held out as the known classes, and the clusters are scored against it. "
+        "Name it in `categorical` or `numeric` to cluster on it."
+    )
+    warnings.append(Notice(code="label_held_out", message=message, column=name))
+    return name
+
+
+def _find_id(free: dict[str, _Profile], label: str | None) -> str | None:
+    """The column that has a different identifier in every row, preferring one named so."""
+    candidates = [name for name in free if free[name].kind.name in ("identifier", "hash") and name != label]
+    for name in sorted(candidates, key=lambda name: (name.lower() != "id", not names_an_id(name))):
+        values, _, missing = free[name]
+        if not missing and values.n_unique() == len(values):
+            return name
+    return None
+
+
+def _is_held_out(values: pl.Series, kind: Kind, truth: pl.Series | None, warnings: list[Notice]) -> bool:
+    """Whether a column is a second label: by its name, or by a doubtful name and giving the first away."""
+    name = values.name
+    held_out = names_a_label(name)
+    if not kind.use or not (held_out or may_name_a_label(name)):
+        return False
+    if not held_out and truth is not None and truth.n_unique() > 1:
+        levels = values.n_unique()
+        held_out = pl.DataFrame({"a": values, "b": truth}).n_unique() == levels <= len(values) / 2
+    if held_out:
+        message = (
+            f"Column {name!r} looks like a label and was left out. Name it in `label_column` to score "
+            "against it, or in `categorical` or `numeric` to cluster on it."
+        )
+    elif kind.use == "category":
+        message = f"Column {name!r} is a feature. If it holds known classes, name it in `label_column`."
+    else:
+        return False
+    warnings.append(Notice(code="label_like_column", message=message, column=name))
+    return held_out
+
+
+def _no_features(columns: list[Column], table: Table) -> InputError:
+    if table.frame.height == 1:
+        return InputError("too_few_rows", "The data has only 1 row. Clustering needs at least 2.")
+    shown = " ".join(f"{column.name[:60]!r}: {column.reason}" for column in columns[:5])
+    counts = Counter(column.kind for column in columns)
+    summary = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
+    same = " There is only 1 distinct row." if set(counts) <= {"constant", "empty"} else ""
+    return InputError(
+        "no_features",
+        f"No column is usable as a feature ({summary}).{same} {shown} "
+        "Send columns that vary, or name some in `features`, `numeric` or `categorical`.",
+    )

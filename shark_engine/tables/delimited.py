@@ -1,0 +1,257 @@
+"""CSV and its relatives. Polars reads the file as it is, or after a slower pass has tidied it."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from shark_engine.errors import InputError
+from shark_engine.result import Notice
+from shark_engine.spec import Limits
+from shark_engine.tables.cells import looks_numeric
+from shark_engine.tables.dialect import Dialect, Record, detect_dialect, filled, is_comment, records
+from shark_engine.tables.headers import check_width, names_an_id
+from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.source import HEAD_BYTES, Source
+from shark_engine.tables.table import Table
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_BARE_CR = re.compile(r"\r(?!\n|$)")
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?")
+_POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_TYPED_ATTEMPTS = 3
+
+
+def is_delimited(source: Source) -> bool:
+    opening = source.opening(4096)
+    return "\0" not in opening and len(set(_CONTROL.findall(opening))) <= 2
+
+
+def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
+    opening = source.opening() if source.complete else _whole_lines(source.opening(), limits)
+    dialect = detect_dialect(opening, options, limits)
+    warnings: list[Notice] = []
+    notes, frame = list(dialect.titles), None
+    regular = not _BARE_CR.search(opening) and (not dialect.padded or _single_spaced(opening, dialect))
+    if regular and not source.complete and not source.sampled and source.encoding is None:
+        numeric = _numeric_columns(opening, dialect, keep_text) if options.decimal != "," else {}
+        frame = _parse(source.path, dialect, numeric)
+    if frame is None:
+        text, warnings = (opening, source.text()[1]) if source.sampled else source.text()
+        if regular and (source.complete or source.sampled or source.encoding or warnings):
+            frame = _parse(text.encode(errors="replace"), dialect, {})
+        if frame is None:
+            frame = _tidy_and_parse(text, dialect, notes, cut=source.sampled)
+    frame = _drop_blank_rows(frame, warnings)
+    frame = _drop_repeated_headers(frame, dialect, warnings)
+    frame = _drop_total(frame, warnings)
+    if notes:
+        message = (
+            f"{len(notes)} title, comment or footer line(s) were skipped. "
+            f"The first is line {notes[0].line}: {dialect.delimiter.join(notes[0].cells)[:60]!r}."
+        )
+        warnings.append(Notice(code="skipped_lines", message=message, count=len(notes)))
+    detected = {"delimiter": dialect.delimiter, "header": dialect.header is not None}
+    return Table(frame, "csv", options.model_copy(update=detected), dialect.warnings + warnings)
+
+
+def _whole_lines(opening: str, limits: Limits) -> str:
+    end = opening.rfind("\n") + 1 or opening.rfind("\r") + 1
+    if not end:
+        check_width(max(map(opening.count, ",;\t| ")), limits)
+        raise InputError(
+            "line_too_long", f"Line 1 has over {len(opening):,} characters. Send one row per line."
+        )
+    return opening[:end]
+
+
+def _single_spaced(opening: str, dialect: Dialect) -> bool:
+    irregular = ("  ", "\t", "\n ", " \n", " \r")
+    return dialect.delimiter == " " and opening[0] != " " and not any(gap in opening for gap in irregular)
+
+
+def _read_csv(data: Path | bytes, dialect: Dialect, numeric: Collection[str]) -> pl.DataFrame:
+    schema = {f"c{i}": pl.Float64 if name in numeric else pl.String for i, name in enumerate(dialect.names)}
+    frame = pl.read_csv(
+        data,
+        has_header=False,
+        separator=dialect.delimiter,
+        skip_lines=dialect.first_line - 1,
+        schema=schema,
+        glob=False,
+    )
+    frame.columns = dialect.names
+    return frame
+
+
+def _numeric_columns(opening: str, dialect: Dialect, keep_text: Collection[str]) -> dict[str, bool]:
+    """The columns that start with ordinary numbers, each with whether those are whole."""
+    try:
+        sample = _read_csv(opening[: opening.find("\n", HEAD_BYTES // 4) + 1 or None].encode(), dialect, ())
+    except _POLARS_FAULTS:
+        return {}
+    floats, integers = (sample.cast(dtype, strict=False) for dtype in (pl.Float64, pl.Int64))
+    numeric = {}
+    for text, as_float, as_integer in zip(sample, floats, integers, strict=True):
+        if as_float.null_count() > text.null_count():
+            if text.str.contains("^[-+0-9.]*[0-9],[0-9]+$").any():
+                return {}  # beside decimal commas, 1.234 may be a thousand
+        elif text.name not in keep_text and not names_an_id(text.name):
+            whole = as_integer.null_count() == text.null_count()
+            if not text.str.contains("^(0[0-9]|[0-9]{16,}$)").any():
+                numeric[text.name] = whole
+    return numeric
+
+
+def _parse(data: Path | bytes, dialect: Dialect, numeric: dict[str, bool]) -> pl.DataFrame | None:
+    """The rows, or None if they are irregular. A column that proves not to be numeric is read as text."""
+    numeric = dict(numeric)
+    for attempt in range(_TYPED_ATTEMPTS + 1):
+        try:
+            frame = _read_csv(data, dialect, numeric)
+        except _POLARS_FAULTS as error:
+            culprit = re.search(r"as dtype `f64` at column 'c(\d+)'", str(error))
+            if not culprit:
+                return None
+            wrong = [name for index, name in enumerate(dialect.names) if str(index) == culprit[1]]
+        else:
+            whole = [frame[name] for name, is_whole in numeric.items() if is_whole]
+            wrong = [column.name for column in whole if (column.abs() >= 2**53).any()]
+            if not wrong:
+                return _with_integers(frame, whole) if _rows_are_full(frame, data, dialect) else None
+        retry = attempt + 1 < _TYPED_ATTEMPTS
+        numeric = {name: is_whole for name, is_whole in numeric.items() if retry and name not in wrong}
+    return None
+
+
+def _with_integers(frame: pl.DataFrame, candidates: list[pl.Series]) -> pl.DataFrame:
+    cast = [(column, column.cast(pl.Int64, strict=False)) for column in candidates]
+    return frame.with_columns(whole for column, whole in cast if whole.eq_missing(column).all())
+
+
+def _rows_are_full(frame: pl.DataFrame, data: Path | bytes, dialect: Dialect) -> bool:
+    """Polars pads a short row with nulls, so where the last column has any, count the delimiters."""
+    if frame.width == 1 or not frame[:, -1].has_nulls():
+        return True
+    mark = dialect.delimiter.encode()
+    with data.open("rb") if isinstance(data, Path) else io.BytesIO(data) as file:
+        for _ in range(dialect.first_line - 1):
+            file.readline()
+        found = sum(chunk.count(mark) for chunk in iter(lambda: file.read(HEAD_BYTES), b""))
+    quoted = frame.select(pl.col(pl.String).str.count_matches(dialect.delimiter, literal=True).sum())
+    found -= sum(column[0] for column in quoted)
+    blank = len(_blank_rows(frame))
+    return found in ((frame.width - 1) * frame.height, (frame.width - 1) * (frame.height - blank))
+
+
+def _tidy_and_parse(text: str, dialect: Dialect, notes: list[Record], *, cut: bool) -> pl.DataFrame:
+    """Rewrite the rows as regular CSV, adding comments and footers to `notes`; refuse ragged rows."""
+    width, tidy = len(dialect.names), io.StringIO()
+    writer = csv.writer(tidy, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    titles = [title.cells for title in dialect.titles]
+    footer: list[Record] = []
+    rows = records(text, dialect.delimiter, dialect.padded, strict=not cut)
+    last_lines = len(re.findall(r"\r\n?|\n", text)) if cut else 0
+    for row in rows:
+        cells = row.cells
+        if row.line < dialect.first_line:
+            continue
+        if len(cells) > width and not filled(cells[width:]):
+            cells = cells[:width]
+        if len(cells) == width and cells not in titles:
+            if footer:
+                raise _ragged(footer[0], dialect)
+            writer.writerow(cells)
+        elif not filled(cells) or cells == ["\x1a"]:
+            writer.writerow([""] * width)
+        elif is_comment(cells) or cells in titles:
+            notes.append(row)
+        elif filled(cells) == 1 and not looks_numeric(cells[0]) and tidy.tell():
+            footer.append(row)
+        elif not cut or row.line + len(re.findall(r"\r\n?|\n", "".join(cells))) < last_lines:
+            raise _ragged(footer[0] if footer else row, dialect)
+    notes += footer
+    frame = pl.DataFrame(schema=dict.fromkeys(dialect.names, pl.String))
+    with suppress(pl.exceptions.NoDataError):
+        data = tidy.getvalue().encode(errors="replace")
+        frame = pl.read_csv(data, has_header=False, schema=frame.schema, null_values="")
+    return frame
+
+
+def _ragged(row: Record, dialect: Dialect) -> InputError:
+    return InputError(
+        "ragged_row",
+        f"Line {row.line} has {len(row.cells)} cell(s), but the table has {len(dialect.names)} column(s): "
+        f"{dialect.delimiter.join(row.cells)[:60]!r}. Give every row the same number of cells and quote any "
+        f"that holds {dialect.delimiter!r}, or set `delimiter`.",
+    )
+
+
+def _blank_rows(frame: pl.DataFrame) -> pl.Series:
+    rows = None
+    for column in frame:
+        cells = column if rows is None else column.gather(rows)
+        blank = cells.str.strip_chars().fill_null("") == "" if cells.dtype == pl.String else cells.is_null()
+        rows = blank.arg_true() if rows is None else rows.filter(blank)
+        if rows.is_empty():
+            break
+    assert rows is not None
+    return rows
+
+
+def _drop(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    if rows[0] == frame.height - len(rows):
+        return frame.head(rows[0])
+    return frame.filter(pl.repeat(True, frame.height, eager=True).scatter(rows, False))
+
+
+def _drop_blank_rows(frame: pl.DataFrame, warnings: list[Notice]) -> pl.DataFrame:
+    rows = _blank_rows(frame)
+    if rows.is_empty():
+        return frame
+    warnings.append(
+        Notice(code="blank_rows", message=f"{len(rows)} blank row(s) were skipped.", count=len(rows))
+    )
+    return _drop(frame, rows)
+
+
+def _drop_repeated_headers(frame: pl.DataFrame, dialect: Dialect, warnings: list[Notice]) -> pl.DataFrame:
+    if dialect.header is None or any(dtype != pl.String for dtype in frame.dtypes):
+        return frame
+    padding = '\ufeff" \t'
+    header = [name.strip(padding) for name in dialect.header]
+    rows = frame[:, -1].str.strip_chars(padding).fill_null("").is_in(header).arg_true()
+    if rows.is_empty():
+        return frame
+    rows = rows.filter(frame[:, 0].gather(rows).str.strip_chars(padding).fill_null("").is_in(header))
+    repeats = []
+    for row, cells in zip(rows, frame[rows].iter_rows(), strict=True):
+        names = [(cell or "").strip(padding) for cell in cells]
+        if names == header:
+            repeats.append(row)
+        elif sorted(names) == sorted(header) and not any(map(looks_numeric, header)):
+            raise InputError(
+                "columns_reordered",
+                f"Row {row} (counting from 0) repeats the header in another order. "
+                "Join only files whose columns are in the same order.",
+                row=row,
+            )
+    if not repeats:
+        return frame
+    message = f"{len(repeats)} repeat(s) of the header were skipped."
+    warnings.append(Notice(code="repeated_header", message=message, count=len(repeats)))
+    return _drop(frame, pl.Series(repeats))
+
+
+def _drop_total(frame: pl.DataFrame, warnings: list[Notice]) -> pl.DataFrame:
+    """Drop a spreadsheet's last line of totals."""
+    label = frame[-1, 0] if frame.height > 2 and frame.width > 1 else None
+    if not isinstance(label, str) or not _TOTAL.fullmatch(label.strip()) or (frame[:, 0] == label).sum() > 1:
+        return frame
+    message = f"The last row, {label!r}, was skipped as a line of totals."
+    warnings.append(Notice(code="skipped_lines", message=message, count=1))
+    return frame.head(-1)

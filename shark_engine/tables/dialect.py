@@ -1,0 +1,184 @@
+"""The layout of delimited text, detected from its first lines."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from shark_engine.errors import InputError
+from shark_engine.result import Notice
+from shark_engine.spec import Limits
+from shark_engine.tables.cells import looks_numeric
+from shark_engine.tables.headers import check_width, decide_header, is_header, name_columns
+from shark_engine.tables.options import ReadOptions
+
+_DELIMITERS = "\t;,| "  # ties go to the earlier
+_SAMPLE_ROWS = 60
+
+csv.field_size_limit(2**31 - 1)  # the file's size is limited instead
+
+
+class Record(NamedTuple):
+    line: int  # where it starts, from 1
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    padded: bool  # spaces after a delimiter are not part of the cell
+    names: list[str]
+    header: list[str] | None
+    titles: list[Record]  # what stands above the table
+    first_line: int  # of the data
+    warnings: list[Notice]
+
+
+def records(text: str, delimiter: str, padded: bool, *, strict: bool = True) -> Iterator[Record]:
+    """Every record with its line number. Slow, but it takes any line ending and locates faults."""
+    lines: Iterator[str] = io.StringIO(text, newline="")
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    # Quotes in a tab-separated file are often just characters, so there they need not be balanced.
+    literal = delimiter == "\t" and not re.search(r'(?:^|[\t\r\n])"(?:[^"\t]|"")*"(?:[\t\r\n]|$)', text)
+    quoting = csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=strict, quoting=quoting)
+    line = 1
+    try:
+        for cells in reader:
+            yield Record(line, cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            "invalid_quotes",
+            f"Line {line} opens a quote that is not closed at the end of its cell. "
+            'Close it, and write a quote inside a quoted cell as "".',
+        ) from None
+
+
+def filled(cells: list[str]) -> int:
+    return len(cells) - list(map(str.strip, cells)).count("")
+
+
+def is_comment(cells: list[str]) -> bool:
+    return bool(cells) and cells[0].startswith("#")
+
+
+def detect_dialect(text: str, options: ReadOptions, limits: Limits) -> Dialect:
+    delimiter = options.delimiter or _delimiter(text, options)
+    padded = delimiter == " " or f'{delimiter} "' in text
+    rows = _sample(text, delimiter, padded)
+    if not rows:
+        raise InputError("empty_file", "The file is empty. Send a table with at least one row.")
+    check_width(_usual_width(rows)[0], limits)
+    start = _table_start(rows, options)
+    titles, rows = rows[:start], rows[start:]
+    first = rows[0].cells
+    if is_comment(first) and len(rows) > 1 and not is_comment(rows[1].cells):
+        first = _uncommented(first, len(rows[1].cells))
+    body = [row.cells for row in rows[1:]]
+    if len(body) > 1 and all(len(row) == len(first) + 1 and row[-1].strip() for row in body):
+        if len({row[0] for row in body}) == len(body) and text.lstrip().startswith('"'):
+            first = ["", *first]  # R quotes its header and leaves the row names out of it
+    has_header, warnings = decide_header([first, *body], options)
+    check_width(len(first), limits)
+    names, renamed = name_columns(first if has_header else [], len(first), options)
+    first_line = rows[0].line
+    if has_header:
+        first_line += 1 + len(re.findall(r"\r\n?|\n", delimiter.join(first)))
+    header = rows[0].cells if has_header else None
+    return Dialect(delimiter, padded, names, header, titles, first_line, warnings + renamed)
+
+
+def _sample(text: str, delimiter: str, padded: bool) -> list[Record]:
+    """The first rows that hold anything, and the comments among them."""
+    rows: list[Record] = []
+    wanted = _SAMPLE_ROWS
+    with suppress(InputError):
+        for row in islice(records(text, delimiter, padded, strict=False), 100_000):
+            if any(map(str.strip, row.cells)):
+                rows.append(row)
+                wanted -= not is_comment(row.cells)
+                if not wanted:
+                    break
+    return rows
+
+
+def _usual_width(rows: list[Record]) -> tuple[int, float]:
+    """The commonest number of cells in a row, and the share of rows that have it."""
+    widths = [len(row.cells) for row in rows if not is_comment(row.cells)] or [len(rows[-1].cells)]
+    count, width = max((count, width) for width, count in Counter(widths).items())
+    return width, count / len(widths)
+
+
+def _delimiter(text: str, options: ReadOptions) -> str:
+    """The candidate that gives the most even rows and the most numbers."""
+    scores = {}
+    for delimiter in _DELIMITERS:
+        if delimiter not in text or not (rows := _sample(text, delimiter, padded=True)):
+            continue
+        width, evenness = _usual_width(rows)
+        cells = [cell for row in rows[-10:] for cell in row.cells[:20]]
+        numeric = sum(looks_numeric(cell) and cell.strip()[-1] != "," for cell in cells) / len(cells)
+        one_column = len(rows[0].cells) == 1 and width == 2
+        if delimiter == " " and (evenness < 0.6 or one_column or (len(rows[0].cells) == 1 and not numeric)):
+            continue
+        if delimiter == "," and width == 2 and all(_is_split_number(row.cells) for row in rows[1:]):
+            if options.decimal == "," and (one_column or _is_split_number(rows[0].cells)):
+                continue
+            if one_column and options.decimal is None:
+                raise InputError(
+                    "ambiguous_delimiter",
+                    f"Line {rows[-1].line}, {','.join(rows[-1].cells)[:60]!r}, may be one number or two. "
+                    "Set `decimal` or `delimiter` to ','.",
+                )
+        if width > 1 or len(rows[0].cells) > 1:
+            scores[delimiter] = (evenness + numeric / 2 - 0.25 * (delimiter == " ")) * (width > 1)
+    if scores.get(" ") == 0:
+        del scores[" "]
+    return max(scores, key=scores.__getitem__, default=";" if options.decimal == "," else ",")
+
+
+def _is_split_number(cells: list[str]) -> bool:
+    return re.fullmatch(r"-?\d+(,\d+)?", ",".join(cells)) is not None
+
+
+def _table_start(rows: list[Record], options: ReadOptions) -> int:
+    """How many of the rows are titles or comments above the table."""
+    width = _usual_width(rows)[0]
+    cells = [row.cells for row in rows]
+
+    def spans_table(row: list[str]) -> bool:
+        return len(row) == width and not is_comment(row) and 2 * filled(row) > width
+
+    start = next((index for index, row in enumerate(cells) if spans_table(row)), 0)
+    if not start:
+        return 0
+    if width > 1 and options.header is not False and is_header(cells[start], cells[start + 1 :]):
+        above = cells[start - 1]
+        if is_comment(above) or filled(above) < width - 1 or filled(above) == 1 or _has_numbers(cells[-1]):
+            return start
+    # No header here, so what stands above is dropped only if it cannot be a header or a row.
+    for index, row in enumerate(cells[:start]):
+        if is_comment(row):
+            last = index == start - 1 and options.header is not False
+            if last and width > 1 and filled(_uncommented(row, width)) == width >= len(row) - 1:
+                return index
+        elif filled(row) > 1 or _has_numbers(row) or (len(row) == width and not row[0].strip()):
+            return index
+    return start
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return any(map(looks_numeric, cells))
+
+
+def _uncommented(cells: list[str], width: int) -> list[str]:
+    """A header that was written as a comment, without the mark."""
+    name = cells[0].lstrip("# ")
+    return cells[1:] if not name and len(cells) > width else [name or cells[0], *cells[1:]]

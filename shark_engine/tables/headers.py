@@ -1,0 +1,128 @@
+"""Whether a row is a header, and the names of the columns."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from shark_engine.errors import InputError, LimitError
+from shark_engine.result import Notice
+from shark_engine.spec import Limits
+from shark_engine.tables.cells import MISSING, looks_numeric
+from shark_engine.tables.options import ReadOptions
+
+Row = Sequence[str]
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
+_ID_WORDS = {"id", "uid", "uuid", "guid", "fuid", "pid", "ppid", "identifier"}
+_JOINED_ID = re.compile(r"(user|flow|session|customer|host|record|row|sample|object|process|account)id")
+_NEVER_A_NAME = re.compile(r"(\d+\.){3}\d+|\d+[-/]\d+[-/]\d+.*|(?i:true|false)")
+
+
+def words(name: str) -> list[str]:
+    """'srcIP_addr' gives ['src', 'ip', 'addr']."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def names_an_id(name: str) -> bool:
+    parts = words(name)
+    if len(parts) > 1 and parts[-1] in ("no", "num", "number"):
+        parts.pop()
+    if not parts or {"per", "has", "is", "by", "count", "num", "n"} & set(parts):
+        return False
+    return parts[-1] in _ID_WORDS or _JOINED_ID.fullmatch(parts[-1]) is not None
+
+
+def is_header(first: Row, body: Sequence[Row]) -> bool:
+    """Whether `first` names the columns of the rows below it."""
+    body = [row for row in body[:50] if row != first]
+    names, numbers, values, named_numbers = 0, [], 0, 0
+    for index, cell in enumerate(cell.strip() for cell in first[:200]):
+        if cell.lower() in MISSING:
+            continue
+        if looks_numeric(cell):
+            numbers.append(cell)
+            continue
+        cells = (row[index].strip() for row in body if index < len(row))
+        below = [other for other in cells if other.lower() not in MISSING]
+        if 2 * sum(map(looks_numeric, below)) > len(below):
+            named_numbers += 1
+        elif cell in below or _NEVER_A_NAME.fullmatch(cell):
+            values += 1
+        else:
+            names += 1
+    if not numbers:
+        return named_numbers > 0 or names > values
+    return named_numbers >= len(numbers) + values or _is_numbering(numbers, first, body, named_numbers > 0)
+
+
+def _is_numbering(numbers: list[str], first: Row, body: Sequence[Row], beside_a_name: bool) -> bool:
+    """Whether the numbers of a row are labels, such as 0, 1, 2 or a run of years."""
+    if len(numbers) < 2 or not body or not all(re.fullmatch("[0-9]{1,9}", cell) for cell in numbers):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(numbers)}
+    if len(steps) > 1 or min(steps) < 1:
+        return False
+    if beside_a_name:
+        return True
+    start = int(numbers[0])
+    below = [cell for row in body for cell in row[: len(first)] if looks_numeric(cell)]
+    if 1900 <= start <= 2100:
+        return steps == {1} and not any(re.fullmatch(r"(19|20)\d\d", cell) for cell in below)
+    fractions = not all(cell.strip(" -").isdigit() for cell in below)
+    return start == 0 and steps == {1} and (fractions or len(numbers) >= 5)
+
+
+def decide_header(rows: Sequence[Row], options: ReadOptions) -> tuple[bool, list[Notice]]:
+    if options.header is not None:
+        return options.header, []
+    found = is_header(rows[0], rows[1:])
+    if found and any(map(looks_numeric, rows[0])):
+        message = "The first row holds numbers but was read as a header. Set `header` to false if it is data."
+        return True, [Notice(code="header_guessed", message=message)]
+    if not found and not options.column_names:
+        message = (
+            "The first row was read as data, so the columns are column_1, column_2 and so on. "
+            "Name them with `column_names`, or set `header` to true."
+        )
+        return False, [Notice(code="no_header", message=message)]
+    return found, []
+
+
+def check_width(width: int, limits: Limits) -> None:
+    if width > limits.max_columns:
+        raise LimitError(
+            "too_many_columns",
+            f"The data has at least {width:,} columns and the limit is {limits.max_columns:,}. "
+            "Send fewer columns.",
+        )
+
+
+def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[str], list[Notice]]:
+    """Trimmed, unique names: the caller's, then the header's, then column_N."""
+    given, warnings = options.column_names or [], []
+    if len(given) > width:
+        raise InputError(
+            "too_many_names", f"`column_names` has {len(given)} names, but the data has {width} column(s)."
+        )
+    if 0 < len(given) < width:
+        message = f"`column_names` names only the first {len(given)} of {width} columns."
+        warnings.append(Notice(code="unnamed_columns", message=message, count=width - len(given)))
+    sent = [*given, *header[len(given) :]]
+    sent += [""] * (width - len(sent))
+    wanted = [" ".join(name.strip().splitlines()) or f"column_{n}" for n, name in enumerate(sent, 1)]
+    taken, uses, names = set(wanted), dict[str, int](), []
+    for base in wanted:
+        name = base
+        while base in uses and name in taken:
+            uses[base] += 1
+            name = f"{base}_{uses[base]}"
+        uses.setdefault(base, 1)
+        taken.add(name)
+        names.append(name)
+    changed = [(old, new) for old, new in zip(sent, names, strict=True) if old.strip() and old != new]
+    if changed:
+        changed.sort(key=lambda pair: pair[0].strip() == pair[1])  # duplicates first
+        shown = ", ".join(f"{old[:60]!r} is now {new[:60]!r}" for old, new in changed[:3])
+        message = f"{len(changed)} column name(s) were trimmed or made unique, for example: {shown}."
+        warnings.append(Notice(code="renamed_columns", message=message, count=len(changed)))
+    return names, warnings

@@ -1,0 +1,54 @@
+"""How to read a file, where detection is not enough."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from shark_engine.spec import Options
+
+FormatName = Literal["csv", "json", "jsonl"]
+Decimal = Literal[".", ","]
+Marker = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+
+
+class ReadOptions(Options):
+    """Reader options. Each is detected from the content when absent."""
+
+    format: FormatName | None = Field(default=None, description="`csv` stands for any delimited text.")
+    delimiter: str | None = Field(
+        default=None, description="One character, `tab`, or `space` for any run of spaces."
+    )
+    header: bool | None = Field(default=None, description="Whether the first row names the columns.")
+    column_names: list[str] | None = Field(default=None, description="Names for the leading columns.")
+    decimal: Decimal | None = Field(default=None, description="The decimal mark.")
+    encoding: str | None = Field(default=None, description="A text encoding, such as `utf-8` or `cp1250`.")
+    missing_values: list[Marker] | dict[str, list[Marker]] | None = Field(
+        default=None, description="Further values that mean missing: a list, or a list per column."
+    )
+    sheet: str | None = Field(default=None, description="The sheet of a workbook, by name.")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value, value)
+        if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
+            raise ValueError("expected `tab`, `space` or one ASCII character other than a quote or line end")
+        return value
+
+    @field_validator("encoding")
+    @classmethod
+    def _text_encoding(cls, value: str | None) -> str | None:
+        if value is not None:
+            try:
+                b"text".decode(value, "replace")
+            except (LookupError, ValueError):
+                raise ValueError("expected a text encoding, such as utf-8, utf-16 or cp1252") from None
+        return value
+
+    def markers(self, column: str) -> list[str]:
+        """The caller's missing values for one column."""
+        if isinstance(self.missing_values, dict):
+            return self.missing_values.get(column, [])
+        return self.missing_values or []

@@ -1,0 +1,92 @@
+"""Detect the format, read it, and type the columns."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from shark_engine.errors import InputError
+from shark_engine.spec import Limits
+from shark_engine.tables import delimited, json_text
+from shark_engine.tables.columns import type_columns
+from shark_engine.tables.headers import name_columns
+from shark_engine.tables.native import flatten
+from shark_engine.tables.options import FormatName, ReadOptions
+from shark_engine.tables.source import Source, open_source
+from shark_engine.tables.table import Table
+
+
+class Format(NamedTuple):
+    """A reader names the columns and may leave any of them as text; those in `keep_text` it must."""
+
+    detect: Callable[[Source], bool]
+    read: Callable[[Source, ReadOptions, Limits, Collection[str]], Table]
+
+
+# The first format to recognise the content reads it.
+FORMATS: dict[FormatName, Format] = {
+    "jsonl": Format(json_text.is_lines, json_text.read_lines),
+    "json": Format(json_text.is_array, json_text.read_array),
+    "csv": Format(delimited.is_delimited, delimited.read),
+}
+_UNREADABLE = {
+    rb"%PDF-": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)": "a packet capture",
+    rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ": "compressed",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "an archive or an office document",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": "an HTML or XML document",
+}
+_DETECT = ReadOptions()
+_LIMITS = Limits()
+
+
+def read_table(
+    path: Path, options: ReadOptions = _DETECT, limits: Limits = _LIMITS, *, keep_text: Collection[str] = ()
+) -> Table:
+    """Read a whole file. Columns in `keep_text` come back exactly as sent."""
+    return _read(open_source(path, options.encoding, limits, sample=False), options, limits, keep_text)
+
+
+def preview(
+    path: Path, options: ReadOptions = _DETECT, limits: Limits = _LIMITS, *, keep_text: Collection[str] = ()
+) -> Table:
+    """Read about the first megabyte of a file."""
+    return _read(open_source(path, options.encoding, limits, sample=True), options, limits, keep_text)
+
+
+def from_frame(
+    frame: pl.DataFrame, options: ReadOptions = _DETECT, *, keep_text: Collection[str] = ()
+) -> Table:
+    """Type an in-memory frame by the same rules as a file. Numeric columns are not copied."""
+    columns = flatten(frame)
+    names, warnings = name_columns([column.name for column in columns], len(columns), options)
+    named = [column.alias(name) for column, name in zip(columns, names, strict=True)]
+    return _typed(Table(pl.DataFrame(named), "frame", options, warnings), keep_text)
+
+
+def _read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
+    table = FORMATS[options.format or _detect(source)].read(source, options, limits, keep_text)
+    return _typed(replace(table, sampled=source.sampled), keep_text)
+
+
+def _typed(table: Table, keep_text: Collection[str]) -> Table:
+    if table.frame.is_empty():
+        found = "a header but no rows" if table.frame.width else "no rows"
+        raise InputError("no_rows", f"The data has {found}. Send at least one row of values.")
+    return type_columns(table, keep_text)
+
+
+def _detect(source: Source) -> FormatName:
+    what = next((what for magic, what in _UNREADABLE.items() if re.match(magic, source.head)), None)
+    for name, candidate in FORMATS.items():
+        if what is None and candidate.detect(source):
+            return name
+    raise InputError(
+        "unsupported_format",
+        f"The file is {what or 'binary data'}, not a table that can be read. "
+        f"Send one of: {', '.join(FORMATS)}.",
+    )

@@ -1,0 +1,154 @@
+"""Decoded JSON values as columns of text, nested objects under dotted names."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+
+from shark_engine.errors import InputError, LimitError
+from shark_engine.result import Notice
+from shark_engine.spec import Limits
+from shark_engine.tables.headers import check_width, decide_header, name_columns
+from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.table import Table
+
+Cells = dict[str, str | None]
+
+_BATCH_ROWS = 2000
+_BYTES_PER_CELL = 16  # what Polars spends on a text cell, even a null one
+
+
+class Pairs(list[tuple[str, Any]]):
+    """A JSON object as its keys and values, so that a repeated key can be seen."""
+
+
+def tabulate(
+    values: Iterator[Any], format: str, options: ReadOptions, limits: Limits, warnings: list[Notice]
+) -> Table:
+    """A table from objects, arrays or bare values whose numbers are still text."""
+    first = list(islice(values, 50))
+    if not first:
+        raise InputError("no_rows", "The JSON holds no rows. Send at least one object or array of values.")
+    is_records = type(first[0]) is Pairs
+    try:
+        if is_records:
+            frame = _from_objects(chain(first, values), limits, warnings)
+            header = frame.columns
+        else:
+            rows = [[cell or "" for cell in _cells(row, limits)] for row in first]
+            has_header, guessed = decide_header(rows, options)
+            warnings += [notice for notice in guessed if notice.code != "no_header"]
+            header = rows[0] if has_header else []
+            frame = _from_arrays(chain(first[has_header:], values), len(rows[0]), limits)
+        frame.columns, renamed = name_columns(header, frame.width, options)
+    except UnicodeEncodeError:
+        raise InputError(
+            "invalid_json", "A string in the JSON holds half of a \\u surrogate pair. Correct or remove it."
+        ) from None
+    return Table(frame, format, options, warnings + renamed, records=is_records)
+
+
+def too_deep(limits: Limits) -> LimitError:
+    return LimitError(
+        "json_too_deep", f"The JSON is nested more than {limits.max_json_depth} deep. Flatten it."
+    )
+
+
+def _from_objects(objects: Iterator[Any], limits: Limits, warnings: list[Notice]) -> pl.DataFrame:
+    names: Cells = {}
+    frames, batch = [], []
+    present = repeated = 0
+    for row, pairs in enumerate(objects):
+        if type(pairs) is not Pairs:
+            raise _unlike(row, "is not an object")
+        cells: Cells = {}
+        repeated += _flatten(pairs, "", cells, 1, limits) - len(cells)
+        names.update(cells)
+        present += len(cells)
+        check_width(len(names), limits)
+        if ((row + 1) * len(names) - present) * _BYTES_PER_CELL > limits.max_file_bytes:
+            raise LimitError(
+                "too_sparse",
+                f"The first {row + 1:,} records have {len(names):,} different keys, and the gaps between "
+                f"them would fill more than the limit of {limits.max_file_bytes:,} bytes. Send fewer keys.",
+            )
+        batch.append(cells)
+        if len(batch) == _BATCH_ROWS:
+            frames.append(_frame(batch, names))
+            batch = []
+    if not names:
+        raise InputError("no_rows", "The JSON objects hold no values. Send at least one key in them.")
+    if repeated:
+        message = f"{repeated} key(s) appear twice in one record; the last value was used."
+        warnings.append(Notice(code="repeated_keys", message=message, count=repeated))
+    frames.append(_frame(batch, names))
+    return pl.concat(frames, how="diagonal")
+
+
+def _frame(batch: list[Cells], names: Iterable[str]) -> pl.DataFrame:
+    columns = {name: [cells.get(name) for cells in batch] for name in names}
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String), height=len(batch))
+
+
+def _flatten(pairs: Pairs, prefix: str, cells: Cells, depth: int, limits: Limits) -> int:
+    """Add an object's values to `cells`, and count them."""
+    if depth > limits.max_json_depth:
+        raise too_deep(limits)
+    count = len(pairs)
+    for key, value in pairs:
+        if type(value) is str:
+            cells[prefix + key] = value
+        elif type(value) is Pairs:
+            count += _flatten(value, f"{prefix}{key}.", cells, depth + 1, limits) - 1
+        else:
+            cells[prefix + key] = _text(value, depth + 1, limits)
+    return count
+
+
+def _text(value: Any, depth: int, limits: Limits) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    if type(value) is bool:
+        return "true" if value else "false"
+    if depth > limits.max_json_depth:
+        raise too_deep(limits)
+    if type(value) is Pairs:
+        return "{" + ", ".join(f"{key}: {_text(item, depth + 1, limits)}" for key, item in value) + "}"
+    return "[" + ", ".join(_text(item, depth + 1, limits) or "" for item in value) + "]"
+
+
+def _cells(row: Any, limits: Limits) -> list[str | None]:
+    cells = row if type(row) is list else [row]
+    check_width(len(cells), limits)
+    return [cell if type(cell) is str else _text(cell, 2, limits) for cell in cells]
+
+
+def _from_arrays(arrays: Iterator[Any], width: int, limits: Limits) -> pl.DataFrame:
+    if not width:
+        raise InputError("no_rows", "The first JSON array holds no values. Send one value per column.")
+    schema = {str(index): pl.String for index in range(width)}
+    frames, batch = [], []
+    for row, array in enumerate(arrays):
+        if type(array) is Pairs:
+            raise _unlike(row, "is an object")
+        batch.append(_cells(array, limits))
+        if len(batch[-1]) != width:
+            raise InputError(
+                "ragged_row",
+                f"Row {row} (counting from 0) has {len(batch[-1])} value(s), but the first has {width}. "
+                "Give every row the same length, with null for a missing value.",
+                row=row,
+            )
+        if len(batch) == _BATCH_ROWS:
+            frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
+            batch = []
+    return pl.concat([*frames, pl.DataFrame(batch, schema=schema, orient="row")])
+
+
+def _unlike(row: int, fault: str) -> InputError:
+    return InputError(
+        "invalid_records",
+        f"Row {row} (counting from 0) {fault}, unlike the first. Send only objects or only arrays.",
+        row=row,
+    )

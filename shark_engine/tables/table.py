@@ -1,0 +1,26 @@
+"""What every reader returns."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from shark_engine.result import Notice
+from shark_engine.tables.options import ReadOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A frame and what was learnt in reading it. Everything but the frame is plain JSON data."""
+
+    frame: pl.DataFrame
+    format: str
+    options: ReadOptions = field(default_factory=ReadOptions)  # as given, plus what was detected
+    warnings: list[Notice] = field(default_factory=list)
+    sampled: bool = False  # only the first part of the file was read
+    records: bool = False  # each row names its own columns, so a column may simply be absent
+    categories: list[str] = field(default_factory=list)  # columns that the file declares to be categories
+
+    @property
+    def columns_final(self) -> bool:
+        """False if rows that were not read may add columns."""
+        return not (self.sampled and self.records)
