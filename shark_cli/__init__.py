@@ -1,0 +1,1 @@
+"""The `shark` command, which wires the other packages together."""

@@ -1,0 +1,1 @@
+"""Runs units of work, in the embedded pool or under Celery."""

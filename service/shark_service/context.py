@@ -1,0 +1,53 @@
+"""What the routes are given, and the parameters that they share."""
+
+from dataclasses import dataclass
+from typing import Annotated, Protocol
+
+from fastapi import Depends, Header, Request
+from pydantic import Field
+
+from shark_engine.spec import Options
+from shark_service.waiting import MOST_SECONDS, Waiters, seconds_to_wait
+from shark_store.records import ID_PATTERN
+from shark_store.store import Store
+
+
+class Runner(Protocol):
+    """The workers, as the API sees them."""
+
+    def wake(self, count: int = 1) -> None:
+        """Say that there is work. Never blocks, and never fails."""
+
+    def obstacle(self) -> str | None:
+        """Why a job could not run just now, if there is a reason."""
+
+
+@dataclass(frozen=True)
+class Service:
+    store: Store
+    runner: Runner
+    waiters: Waiters
+
+
+class PageQuery(Options):
+    cursor: str | None = Field(default=None, pattern=ID_PATTERN, description="`next` from the previous page.")
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+_PREFER = Header(
+    description=f"`wait=N` holds the answer until the job is done, for N seconds (at most {MOST_SECONDS}).",
+    examples=["wait=30"],
+)
+
+
+async def _wait(request: Request, prefer: Annotated[str | None, _PREFER] = None) -> float:
+    return seconds_to_wait(request.headers.getlist("prefer"))  # the header may be repeated
+
+
+Context = Annotated[Service, Depends(_service)]
+Wait = Annotated[float, Depends(_wait)]

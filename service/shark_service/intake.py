@@ -1,0 +1,134 @@
+"""Checks what a caller sent, as far as its first part shows, and records it."""
+
+import json
+from typing import Any
+
+from shark_engine.errors import InputError, LimitError
+from shark_engine.features.roles import check_columns, text_columns
+from shark_engine.spec import Limits, Options, Spec, parse_options
+from shark_engine.tables import ReadOptions, Table, preview
+from shark_service.models import JobOptions, JobRequest
+from shark_service.uploads import MAX_OPTIONS_BYTES, Upload
+from shark_store import datasets, jobs
+from shark_store.database import Record
+from shark_store.datasets import NewDataset
+from shark_store.settings import check_limits
+from shark_store.store import Store
+
+MAX_METADATA_BYTES = 64 * 2**10
+
+
+def json_fields(body: bytes) -> dict[str, Any]:
+    remedy = 'Send an object such as {"k": 3, "dataset_id": "..."}, or a form: curl -F file=@FILE -F k=3.'
+    try:
+        fields = json.loads(body)
+    except RecursionError:
+        raise InputError("invalid_json", f"The body is nested too deeply. {remedy}") from None
+    except ValueError as error:
+        raise InputError("invalid_json", f"The body is not valid JSON: {error}. {remedy}") from None
+    if not isinstance(fields, dict):
+        raise InputError("invalid_json", f"The body is not a JSON object. {remedy}")
+    return fields
+
+
+def accept_dataset(store: Store, fields: dict[str, Any], upload: Upload) -> Record:
+    if not upload.path.exists():
+        raise InputError("no_data", "The form has no field `file`. With curl: -F file=@FILE.")
+    _check_storable(fields, store.settings.limits)
+    options = parse_options(ReadOptions, fields)
+    table = preview(upload.path, options, store.settings.limits)
+    return datasets.create(store, _describe(upload, table, options))
+
+
+def accept_job(store: Store, fields: dict[str, Any], upload: Upload) -> Record:
+    """Queue the job that `fields` describe, on `upload` if a file has been written to it."""
+    limits = store.settings.limits
+    data = fields.pop("data", None)  # the reader checks it, much faster than a model would
+    _check_storable(fields, limits)
+    fields = {name: value for name, value in fields.items() if value is not None}  # null means the default
+    request = parse_options(JobRequest, fields)
+    _check_one_source(
+        file=upload.path.exists(), data=data is not None, dataset_id=request.dataset_id is not None
+    )
+    spec = parse_options(Spec, _share_of(Spec, fields))
+    check_limits(spec, limits)
+
+    given = _share_of(ReadOptions, fields)
+    if request.dataset_id is not None:
+        given = datasets.get(store, request.dataset_id).read_options | given
+    elif data is not None:
+        upload.write(_inline_file(data))
+        given |= {"format": "json"}
+    options = parse_options(ReadOptions, given)
+    path = upload.path if request.dataset_id is None else datasets.source(store, request.dataset_id)
+    table = preview(path, options, limits, keep_text=text_columns(spec))
+    check_columns(table, spec)
+    return jobs.create(
+        store, _new_job(request, spec, options), request.dataset_id or _describe(upload, table, options)
+    )
+
+
+def _share_of(model: type[Options], fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name in model.model_fields}
+
+
+def _check_one_source(**sources: bool) -> None:
+    given = [name for name, present in sources.items() if present]
+    if not given:
+        raise InputError(
+            "no_data", "There is nothing to cluster. Give `file` (-F file=@FILE), `data` or `dataset_id`."
+        )
+    if len(given) > 1:
+        raise InputError("conflicting_data", f"The request has both {' and '.join(given)}. Give only one.")
+
+
+def _check_storable(fields: dict[str, Any], limits: Limits) -> None:
+    """Options are stored and echoed, so they must be strict JSON, and small."""
+    for name, value in fields.items():
+        level, depth = [value], 0
+        while level := [item for item in level if isinstance(item, dict | list)]:
+            level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
+            if (depth := depth + 1) > limits.max_json_depth:
+                detail = f"{name[:100]} is nested more than {limits.max_json_depth} deep. Flatten it."
+                raise InputError("invalid_spec", detail)
+        try:
+            size = len(json.dumps({name: value}, allow_nan=False, ensure_ascii=False).encode())
+        except ValueError:
+            detail = f"{name[:100]} holds NaN, Infinity or broken Unicode. Use finite numbers and valid text."
+            raise InputError("invalid_spec", detail) from None
+        most = MAX_METADATA_BYTES if name == "metadata" else MAX_OPTIONS_BYTES
+        if size > most:
+            raise LimitError("body_too_large", f"{name[:100]} is larger than {most:,} bytes. Shorten it.")
+
+
+def _inline_file(data: object) -> bytes:
+    if not isinstance(data, list) or not (
+        all(isinstance(row, dict) for row in data) or all(isinstance(row, list) for row in data)
+    ):
+        detail = "data must be an array of objects, or an array of arrays, with one for each row."
+        raise InputError("invalid_spec", f"{detail} A file goes in the form field `file`.")
+    try:
+        return json.dumps(data, separators=(",", ":")).encode()
+    except RecursionError:
+        raise InputError("invalid_json", "data is nested too deeply. Flatten it.") from None
+
+
+def _new_job(request: JobOptions, spec: Spec, options: ReadOptions) -> jobs.NewJob:
+    filled = spec.model_dump(mode="json", by_alias=True)
+    return jobs.NewJob(filled, _given(options), request.metadata, request.deadline_seconds)
+
+
+def _given(options: ReadOptions) -> dict[str, Any]:
+    return options.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+def _describe(upload: Upload, table: Table, options: ReadOptions) -> NewDataset:
+    return NewDataset(
+        folder=upload.path.parent,
+        format=table.format,
+        bytes=upload.size,
+        sha256=upload.hash.hexdigest(),
+        read_options=_given(options),
+        columns=[{"name": name} for name in table.frame.columns],
+        warnings=[notice.model_dump(mode="json") for notice in table.warnings],
+    )

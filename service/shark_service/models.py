@@ -1,0 +1,100 @@
+"""The bodies of requests and responses."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from shark_engine.result import Notice, Result
+from shark_engine.spec import Options, Spec, Whole
+from shark_engine.tables import ReadOptions
+from shark_store.schema import Status
+
+
+class JobOptions(Options):
+    """What a job has beside the engine's spec."""
+
+    dataset_id: str | None = Field(default=None, description="A stored dataset to cluster.")
+    data: list[dict[str, Any]] | list[list[Any]] | None = Field(
+        default=None, description="The rows themselves: an array of objects, or of arrays."
+    )
+    metadata: dict[str, Any] = Field(default={}, description="Anything of yours; echoed back.")
+    deadline_seconds: Annotated[float, Field(gt=0, le=30 * 86400), Whole] = Field(
+        default=3600, description="The job fails if it is still running this long after it started."
+    )
+
+
+class JobRequest(JobOptions, ReadOptions, Spec):
+    """The spec and reader options, with either `dataset_id` or `data`."""
+
+
+class JobSpec(ReadOptions, Spec):
+    """The job's options, with defaults filled in. A reader option that is null is detected."""
+
+    deadline_seconds: float
+
+
+class Problem(BaseModel):
+    """An error, as RFC 9457 describes it."""
+
+    type: str
+    title: str
+    status: int
+    code: str = Field(description="Stable; for programs to compare.")
+    detail: str = Field(description="The cause and the remedy.")
+    row: int | None = None
+    column: str | None = None
+
+
+class JobProgress(BaseModel):
+    percent: float = Field(description="0 to 100. It never falls.")
+    stage: str
+
+
+class JobSummary(BaseModel):
+    id: str
+    status: Status
+    done: bool
+    progress: JobProgress
+    dataset_id: str
+    batch_id: str | None = None
+    spec: JobSpec
+    metadata: dict[str, Any]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    links: dict[str, str]
+    error: Problem | None
+
+
+class Job(JobSummary):
+    result: Result | None = Field(description="Null until the job has succeeded.")
+
+
+class JobPage(BaseModel):
+    items: list[JobSummary]
+    next: str | None = Field(description="Pass it as `cursor` for the next page.")
+
+
+class DatasetColumn(BaseModel):
+    name: str
+
+
+class Dataset(BaseModel):
+    id: str
+    format: str
+    bytes: int
+    sha256: str
+    columns: list[DatasetColumn] = Field(description="As seen in the first rows.")
+    warnings: list[Notice]
+    read_options: ReadOptions = Field(description="Those given with the file. Its jobs inherit them.")
+    created_at: datetime
+
+
+class DatasetPage(BaseModel):
+    items: list[Dataset]
+    next: str | None = Field(description="Pass it as `cursor` for the next page.")
+
+
+class Health(BaseModel):
+    status: str

@@ -1,0 +1,93 @@
+"""Adds to the OpenAPI document what FastAPI cannot infer: streamed request bodies, and examples."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from shark_engine.tables import ReadOptions
+from shark_service.models import JobRequest
+
+_REF = "#/components/schemas/{model}"
+_FILE = {"type": "string", "format": "binary", "description": "The table."}
+_JOB_EXAMPLES = {
+    "inline": {
+        "summary": "Rows in the request",
+        "value": {
+            "k": 2,
+            "id_column": "host",
+            "data": [
+                {"host": "a", "bytes": 120, "port": 443},
+                {"host": "b", "bytes": 135, "port": 443},
+                {"host": "c", "bytes": 9100, "port": 22},
+                {"host": "d", "bytes": 9800, "port": 22},
+            ],
+        },
+    },
+    "dataset": {
+        "summary": "A stored dataset",
+        "value": {"k": 5, "dataset_id": "ds_065c2f1e8a4b109f3c6d2e7a1b8c40", "metadata": {"night": "monday"}},
+    },
+}
+_PROBLEM_EXAMPLE = {
+    "type": "urn:shark:problem:unknown_field",
+    "title": "Unknown field",
+    "status": 422,
+    "code": "unknown_field",
+    "detail": "There is no field 'sead'. Did you mean 'seed'?",
+}
+_HEADERS = {
+    "Location": {"description": "The path of the new resource.", "schema": {"type": "string"}},
+    "Retry-After": {"description": "Seconds until it is worth asking again.", "schema": {"type": "integer"}},
+}
+
+
+def describe(app: FastAPI) -> None:
+    infer = app.openapi
+    app.openapi = lambda: _completed(infer())  # type: ignore[method-assign]
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
+    schemas = document["components"]["schemas"]
+    request = JobRequest.model_json_schema(ref_template=_REF)
+    for name, schema in request.pop("$defs", {}).items():
+        schemas.setdefault(name, schema)
+    schemas["JobRequest"] = request
+    fields = {name: schema for name, schema in request["properties"].items() if name != "data"}
+    schemas["JobForm"] = request | {
+        "title": "JobForm",
+        "description": "Repeat a field for a list, and give an object as JSON text.",
+        "properties": {"file": _FILE, **fields},
+    }
+    schemas["Problem"]["examples"] = [_PROBLEM_EXAMPLE]
+
+    job = document["paths"]["/v1/jobs"]["post"]
+    job["responses"]["202"]["headers"] = _HEADERS
+    job["requestBody"] = _body(
+        {
+            "application/json": {
+                "schema": {"$ref": _REF.format(model="JobRequest")},
+                "examples": _JOB_EXAMPLES,
+            },
+            "multipart/form-data": {"schema": {"$ref": _REF.format(model="JobForm")}},
+        }
+    )
+
+    options = {name: fields[name] for name in ReadOptions.model_fields}
+    form = {"type": "object", "properties": {"file": _FILE, **options}, "required": ["file"]}
+    dataset = document["paths"]["/v1/datasets"]["post"]
+    dataset["responses"]["201"]["headers"] = {"Location": _HEADERS["Location"]}
+    dataset["parameters"] = [
+        {"name": name, "in": "query", "schema": schema} for name, schema in options.items()
+    ]
+    dataset["requestBody"] = _body(
+        {
+            "application/octet-stream": {"schema": _FILE},
+            "text/csv": {"schema": {"type": "string"}, "example": "host,bytes\na,120\nb,135\nc,9100\n"},
+            "multipart/form-data": {"schema": form},
+        }
+    )
+    return document
+
+
+def _body(content: dict[str, Any]) -> dict[str, Any]:
+    return {"required": True, "content": content}

@@ -1,0 +1,55 @@
+"""Files that are stored once and clustered many times."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from shark_engine.tables import ReadOptions
+from shark_service import intake, uploads
+from shark_service.context import Context, PageQuery
+from shark_service.forms import from_text
+from shark_service.models import Dataset, DatasetPage
+from shark_service.problems import documented
+from shark_store import datasets
+from shark_store.database import Record
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=documented(422, 503))
+
+
+@router.post("", status_code=201, responses=documented(413, 507))
+async def create_dataset(request: Request, response: Response, service: Context) -> Dataset:
+    """Store a file, sent as the body or as the form field `file`. Jobs inherit its reader options."""
+    store = service.store
+    pairs = request.query_params.multi_items()
+    with store.blobs.scratch() as folder:
+        upload = uploads.Upload(folder, store.settings.max_file_bytes)
+        if uploads.is_multipart(request):
+            pairs += await uploads.receive_form(request, upload)
+        else:
+            await uploads.receive_file(request, upload)
+        dataset = await run_in_threadpool(intake.accept_dataset, store, from_text(ReadOptions, pairs), upload)
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return _present(dataset)
+
+
+@router.get("")
+def list_datasets(query: Annotated[PageQuery, Query()], service: Context) -> DatasetPage:
+    """Newest first."""
+    found, cursor = datasets.page(service.store, **query.model_dump())
+    return DatasetPage(items=[_present(dataset) for dataset in found], next=cursor)
+
+
+@router.get("/{dataset_id}", responses=documented(404))
+def get_dataset(dataset_id: str, service: Context) -> Dataset:
+    return _present(datasets.get(service.store, dataset_id))
+
+
+@router.delete("/{dataset_id}", status_code=204, responses=documented(404, 409))
+def delete_dataset(dataset_id: str, service: Context) -> None:
+    """Refused while an unfinished job needs it. Finished jobs keep their results."""
+    datasets.delete(service.store, dataset_id)
+
+
+def _present(dataset: Record) -> Dataset:
+    return Dataset.model_validate(dataset, from_attributes=True)

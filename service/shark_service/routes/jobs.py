@@ -1,0 +1,113 @@
+"""Creating, following and ending jobs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from shark_engine.errors import InputError
+from shark_service import intake, uploads
+from shark_service.context import Context, PageQuery, Wait
+from shark_service.forms import from_text
+from shark_service.models import Job, JobPage, JobRequest, JobSummary
+from shark_service.problems import RETRY_AFTER, documented, problem_from
+from shark_service.routes.results import read_result
+from shark_store import jobs
+from shark_store.database import Record
+from shark_store.schema import UNFINISHED, Status
+from shark_store.store import Store
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=documented(422, 503))
+_DONE_IN_TIME = {"model": Job, "description": "The job ended within the wait. Its `status` says how."}
+
+
+class JobQuery(PageQuery):
+    status: Status | None = None
+    dataset_id: str | None = None
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_description="The job is recorded, and has not ended yet.",
+    responses={200: _DONE_IN_TIME, **documented(404, 413, 507)},
+)
+async def create_job(request: Request, response: Response, service: Context, wait: Wait) -> Job:
+    """Cluster a file (multipart), inline `data` or a stored dataset."""
+    store = service.store
+    for name in request.query_params:
+        detail = f"{name[:100]!r} is in the query, but a job's options go in its form or JSON body."
+        raise InputError("invalid_parameter", detail)
+    with store.blobs.scratch() as folder:
+        upload = uploads.Upload(folder, store.settings.max_file_bytes)
+        if uploads.is_multipart(request):
+            fields = from_text(JobRequest, await uploads.receive_form(request, upload))
+        else:
+            body = await uploads.receive_json(request, store.settings.max_inline_bytes)
+            fields = await run_in_threadpool(intake.json_fields, body)
+            del body  # not to be held through the wait
+        record = await run_in_threadpool(intake.accept_job, store, fields, upload)
+    service.runner.wake()
+    response.headers["Location"] = f"{router.prefix}/{record.id}"
+    if wait:
+        await service.waiters.wait(record.id, wait)
+        job = await run_in_threadpool(_load, store, record.id)
+    else:
+        job = _present(store, record)
+    response.status_code = 200 if job.done else 202
+    return _with_advice(job, response)
+
+
+@router.get("")
+def list_jobs(query: Annotated[JobQuery, Query()], service: Context) -> JobPage:
+    """Newest first, without their results."""
+    found, cursor = jobs.page(service.store, **query.model_dump())
+    return JobPage(items=[_summary(job) for job in found], next=cursor)
+
+
+@router.get("/{job_id}", responses=documented(404))
+async def get_job(job_id: str, response: Response, service: Context, wait: Wait) -> Job:
+    job = await run_in_threadpool(_load, service.store, job_id)
+    if wait and not job.done:
+        await service.waiters.wait(job.id, wait)
+        job = await run_in_threadpool(_load, service.store, job_id)
+    return _with_advice(job, response)
+
+
+@router.post("/{job_id}/cancel", responses=documented(404))
+def cancel_job(job_id: str, service: Context) -> Job:
+    """Stop the job. One that has ended stays as it is."""
+    return _present(service.store, jobs.cancel(service.store, job_id))
+
+
+@router.delete("/{job_id}", status_code=204, responses=documented(404))
+def delete_job(job_id: str, service: Context) -> None:
+    """Stop the job and remove its files, with the dataset uploaded for it if no other job uses that."""
+    jobs.delete(service.store, job_id)
+
+
+def _with_advice(job: Job, response: Response) -> Job:
+    if not job.done:
+        response.headers.update(RETRY_AFTER)
+    return job
+
+
+def _load(store: Store, job_id: str) -> Job:
+    return _present(store, jobs.get(store, job_id))
+
+
+def _present(store: Store, job: Record) -> Job:
+    return Job(**dict(_summary(job)), result=read_result(store, job) if job.output else None)
+
+
+def _summary(job: Record) -> JobSummary:
+    path = f"{router.prefix}/{job.id}"
+    links = {name: f"{path}/{name}" for name in ("result", "weights", "labels", "cancel")}
+    derived = {
+        "done": job.status not in UNFINISHED,
+        "progress": {"percent": round(100 * job.progress, 1), "stage": job.stage},
+        "spec": job.spec | job.read_options | {"deadline_seconds": job.deadline_seconds},
+        "links": {"self": path, **links},
+        "error": job.error and problem_from(job.error),
+    }
+    return JobSummary.model_validate(job._asdict() | derived)

@@ -1,0 +1,104 @@
+"""What a job that has succeeded can give."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Literal
+
+import polars as pl
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+from shark_engine.outcome import LABELS_FILE, RESULT_FILE
+
+from shark_engine.export import LabelOptions, weights_csv, write_labels
+from shark_engine.result import Feature, Result
+from shark_engine.spec import Options
+from shark_service.context import Context
+from shark_service.problems import documented
+from shark_store import jobs
+from shark_store.database import Record
+from shark_store.errors import ConflictError
+from shark_store.store import Store
+
+router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=documented(404, 409, 422, 503))
+
+_MEDIA_TYPES = {
+    "json": "application/json",
+    "ndjson": "application/x-ndjson",
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+}
+
+
+class Label(BaseModel):
+    """One input row. The last three fields are null if it was dropped."""
+
+    row: int = Field(description="Its place in the input, from 0.")
+    id: str | None = Field(description="Its cell in `id_column`.")
+    cluster: int | None
+    distance: float | None = Field(description="The weighted Euclidean distance to its centre.")
+    anomaly: float | None = Field(description="The share of rows with a strictly smaller distance.")
+
+
+class WeightOptions(Options):
+    format: Literal["json", "csv"] = "json"
+    escape: bool = Field(default=True, description=LabelOptions.model_fields["escape"].description)
+
+
+def _succeeded(job_id: str, service: Context) -> Record:
+    job = jobs.get(service.store, job_id)
+    if job.status == "failed":
+        raise ConflictError("job_failed", f"The job failed, so it has no result. {job.error['detail']}")
+    if job.status == "canceled":
+        raise ConflictError("job_canceled", "The job was canceled, so it has no result. Submit it again.")
+    if job.status != "succeeded":
+        detail = f"The job is still {job.status}. Ask again, or get the job with `Prefer: wait=60`."
+        raise ConflictError("job_not_done", detail)
+    return job
+
+
+Succeeded = Annotated[Record, Depends(_succeeded)]
+
+
+def read_result(store: Store, job: Record) -> Result:
+    with _unless_deleted(store, job):
+        return Result.model_validate_json(store.blobs.file(f"{job.output}/{RESULT_FILE}").read_bytes())
+
+
+@router.get("/result")
+def get_result(job: Succeeded, service: Context) -> Result:
+    return read_result(service.store, job)
+
+
+@router.get("/weights", response_model=list[Feature], responses={200: {"content": {"text/csv": {}}}})
+def get_weights(
+    job: Succeeded, options: Annotated[WeightOptions, Query()], service: Context
+) -> list[Feature] | Response:
+    """The result's `features`: one for each column used, most relevant first."""
+    features = read_result(service.store, job).features
+    if options.format == "csv":
+        return Response(weights_csv(features, escape=options.escape), media_type="text/csv")
+    return features
+
+
+@router.get(
+    "/labels",
+    response_model=list[Label],
+    responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
+)
+def get_labels(job: Succeeded, options: Annotated[LabelOptions, Query()], service: Context) -> Response:
+    """Every input row, in order."""
+    with _unless_deleted(service.store, job):
+        path = service.store.blobs.file(f"{job.output}/{LABELS_FILE}").resolve(strict=True)
+    pieces = write_labels(pl.scan_parquet(path, glob=False), options)
+    return StreamingResponse(pieces, media_type=_MEDIA_TYPES[options.format])
+
+
+@contextmanager
+def _unless_deleted(store: Store, job: Record) -> Iterator[None]:
+    """A file that is gone because its job has just been deleted is a 404."""
+    try:
+        yield
+    except FileNotFoundError:
+        jobs.get(store, job.id)
+        raise

@@ -1,0 +1,3 @@
+from shark_cli.main import app
+
+app(prog_name="shark")

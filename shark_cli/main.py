@@ -1,0 +1,85 @@
+"""The commands. Each imports what only it needs, so that the others start quickly."""
+
+import signal
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shark_cli.cluster import cluster
+from shark_cli.failures import reported, settings_from
+
+app = typer.Typer(
+    help="Cluster tables with SHARK, as a service or from the command line.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+DataDir = Annotated[Path | None, typer.Option(help="Where the database and files are kept [SHARK_DATA_DIR].")]
+Workers = Annotated[
+    int | None, typer.Option(help="Worker processes; one for each core if absent [SHARK_WORKERS].")
+]
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on [SHARK_HOST].")] = None,
+    port: Annotated[int | None, typer.Option(help="The port to listen on [SHARK_PORT].")] = None,
+    data_dir: DataDir = None,
+    workers: Workers = None,
+) -> None:
+    """Run the API, with its own workers unless SHARK_BROKER_URL is set."""
+    from shark_service.app import Server
+    from shark_service.context import Service
+    from shark_service.waiting import Waiters
+    from shark_store.migrations import require_current
+    from shark_store.store import Store
+    from shark_worker.broker import Broker
+    from shark_worker.pool import Pool
+    from shark_worker.reconciler import reconciling
+
+    # Uvicorn raises the signal again once it has stopped. Unwinding then stops the workers too.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    with reported(), ExitStack() as stack:
+        settings = settings_from(host=host, port=port, data_dir=data_dir, workers=workers)
+        store = stack.enter_context(closing(Store(settings)))
+        require_current(store.db)
+        waiters = Waiters(store)
+        runner = Broker(store) if settings.broker_url else Pool(store, on_change=waiters.notify)
+        runner.start()
+        stack.callback(runner.stop)
+        stack.enter_context(reconciling(store, runner.wake))
+        Server(Service(store, runner, waiters)).run()
+
+
+@app.command()
+def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
+    """Run a Celery worker on SHARK_BROKER_URL."""
+    from shark_store.migrations import require_current
+    from shark_store.store import Store
+    from shark_worker.celery_worker import become_worker
+
+    with reported():
+        settings = settings_from(data_dir=data_dir, workers=workers)
+        with closing(Store(settings)) as store:
+            require_current(store.db)
+        become_worker(settings)
+
+
+@app.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Create or upgrade the database's tables."""
+    from shark_store.migrations import upgrade
+    from shark_store.store import Store
+
+    with reported(), closing(Store(settings_from(data_dir=data_dir))) as store:
+        upgrade(store.db)
+    typer.echo("The database is up to date.")
+
+
+app.command()(cluster)

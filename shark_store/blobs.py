@@ -1,0 +1,112 @@
+"""Files, in a folder or an object store. A key is written once, so a local copy is never stale."""
+
+import errno
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import obstore
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from shark_store.errors import UnavailableError
+
+_IDLE_SECONDS = 6 * 3600
+
+
+class Blobs:
+    def __init__(self, location: str, data_dir: Path) -> None:
+        self._scratch, self._cache = data_dir / "scratch", data_dir / "cache"
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        self._remote = "://" in location and not location.startswith("file://")
+        self._root = self._cache if self._remote else Path(location.removeprefix("file://")).resolve()
+        self._store: ObjectStore = from_url(location) if self._remote else LocalStore(self._root, mkdir=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty local folder, for files on their way to `put`."""
+        with TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def put(self, folder: str, source: Path) -> None:
+        """Move the files of the local folder `source` into `folder`. They are durable on return."""
+        target = self._root / folder
+        target.mkdir(parents=True, exist_ok=True)
+        for file in list(source.iterdir()):
+            if self._remote:
+                with _reachable():
+                    obstore.put(self._store, f"{folder}/{file.name}", file)
+                file.replace(target / file.name)
+                continue
+            try:
+                file.replace(target / file.name)  # spares a copy
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                shutil.copyfile(file, target / file.name)
+            _sync(target / file.name)
+        if not self._remote:
+            for directory in (target, *target.parents[: folder.count("/") + 1]):
+                _sync(directory)
+
+    def file(self, key: str) -> Path:
+        """A local path for `key`. The processes of a machine share one copy."""
+        path = self._root / key
+        if not self._remote:
+            return path
+        try:
+            os.utime(path)
+        except FileNotFoundError:
+            self.prune()
+            with self.scratch() as scratch, _reachable():
+                with (scratch / "part").open("wb") as part:
+                    part.writelines(obstore.get(self._store, key).stream())
+                path.parent.mkdir(parents=True, exist_ok=True)
+                (scratch / "part").replace(path)
+        return path
+
+    def folder(self, folder: str) -> Path:
+        """A local folder with every file of `folder`."""
+        if self._remote:
+            for key in self._keys(folder):
+                self.file(key)
+        return self._root / folder
+
+    def delete(self, folder: str) -> None:
+        if keys := self._keys(folder):
+            with _reachable(), suppress(FileNotFoundError):
+                obstore.delete(self._store, keys)
+        shutil.rmtree(self._root / folder, ignore_errors=True)
+
+    def prune(self) -> None:
+        """Remove local copies that nobody has used lately, and the scratch of killed processes."""
+        for top in (self._scratch, self._cache):
+            for path in list(top.rglob("*")):
+                with suppress(OSError):  # it is not empty, or another process came first
+                    if path.stat().st_mtime < time.time() - _IDLE_SECONDS:
+                        path.rmdir() if path.is_dir() else path.unlink()
+
+    def _keys(self, folder: str) -> list[str]:
+        with _reachable():
+            return [entry["path"] for entry in obstore.list(self._store, folder).collect()]
+
+
+@contextmanager
+def _reachable() -> Iterator[None]:
+    try:
+        yield
+    except BaseError as error:
+        detail = "The file store does not answer. Try again shortly."
+        raise UnavailableError("storage_unavailable", detail) from error
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

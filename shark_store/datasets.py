@@ -1,0 +1,106 @@
+"""Uploaded files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from shark_store import records
+from shark_store.database import Now, Record
+from shark_store.errors import ConflictError, NotFoundError
+from shark_store.schema import UNFINISHED, datasets, jobs, trash
+from shark_store.store import Store
+
+SOURCE_FILE = "source"
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    folder: Path  # a scratch folder that holds SOURCE_FILE
+    format: str
+    bytes: int
+    sha256: str
+    read_options: dict[str, Any]
+    columns: list[dict[str, Any]]
+    warnings: list[dict[str, Any]]
+    id: str = field(default_factory=lambda: records.new_id("ds"))
+
+
+def create(store: Store, new: NewDataset) -> Record:
+    with creating(store, new, came_with_job=False) as connection:
+        return find(connection, new.id)
+
+
+@contextmanager
+def creating(store: Store, new: NewDataset, *, came_with_job: bool) -> Iterator[sa.Connection]:
+    """Store the file, then give the transaction that records it. If that fails, the file is removed."""
+    values = {name: value for name, value in vars(new).items() if name != "folder"}
+    committing = False
+    try:
+        store.blobs.put(_folder(new.id), new.folder)
+        with store.db.write() as connection:
+            connection.execute(_INSERT, values | {"came_with_job": came_with_job})
+            yield connection
+            committing = True
+    except Exception:
+        if not committing:  # a commit whose answer was lost may still have happened
+            store.blobs.delete(_folder(new.id))
+        raise
+
+
+_INSERT = datasets.insert().values(created_at=Now())
+
+
+def get(store: Store, dataset_id: str) -> Record:
+    with store.db.read() as connection:
+        return find(connection, dataset_id)
+
+
+def find(connection: sa.Connection, dataset_id: str, *, lock: bool = False) -> Record:
+    query = sa.select(datasets).where(records.matches(datasets.c.id, dataset_id))
+    if row := connection.execute(query.with_for_update() if lock else query).first():
+        return row
+    detail = f"There is no dataset {dataset_id[:100]!r}. Check the id, or upload the file again."
+    raise NotFoundError("dataset_not_found", detail)
+
+
+def page(store: Store, *, cursor: str | None, limit: int) -> tuple[list[Record], str | None]:
+    return records.page(store.db, datasets, cursor=cursor, limit=limit)
+
+
+def source(store: Store, dataset_id: str) -> Path:
+    """A local path for the file as it was uploaded."""
+    return store.blobs.file(f"{_folder(dataset_id)}/{SOURCE_FILE}")
+
+
+def delete(store: Store, dataset_id: str) -> None:
+    with store.db.write() as connection:
+        find(connection, dataset_id, lock=True)
+        if user := connection.scalar(_users(dataset_id).where(jobs.c.status.in_(UNFINISHED))):
+            detail = f"Job {user} still needs this dataset. Wait for it to end, or cancel it."
+            raise ConflictError("dataset_in_use", detail)
+        _remove(connection, dataset_id)
+    store.empty_trash()
+
+
+def release(connection: sa.Connection, dataset_id: str) -> None:
+    """Delete a dataset that was uploaded with a job, if no job refers to it any more."""
+    query = sa.select(datasets.c.came_with_job).where(datasets.c.id == dataset_id).with_for_update()
+    if connection.scalar(query) and not connection.scalar(_users(dataset_id)):
+        _remove(connection, dataset_id)
+
+
+def _users(dataset_id: str) -> sa.Select[Any]:
+    return sa.select(jobs.c.id).where(jobs.c.dataset_id == dataset_id).limit(1)
+
+
+def _remove(connection: sa.Connection, dataset_id: str) -> None:
+    connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
+    connection.execute(trash.insert().values(folder=_folder(dataset_id)))
+
+
+def _folder(dataset_id: str) -> str:
+    return f"datasets/{dataset_id}"

@@ -1,0 +1,137 @@
+"""A job's record, from its creation to its end.
+
+A transaction locks a job's row before any of its units, so that none can deadlock.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from shark_engine.errors import SharkError
+from shark_store import datasets, records
+from shark_store.database import Now, Record
+from shark_store.datasets import NewDataset
+from shark_store.errors import NotFoundError, record_of
+from shark_store.schema import UNFINISHED, Status, jobs, trash, units
+from shark_store.store import Store
+
+
+@dataclass(frozen=True)
+class NewJob:
+    spec: dict[str, Any]
+    read_options: dict[str, Any]
+    metadata: dict[str, Any]
+    deadline_seconds: float
+
+
+_INSERT = (
+    jobs.insert()
+    .values(status="queued", stage="queued", progress=0, pending=0, created_at=Now())
+    .returning(jobs)
+)
+_QUEUE = units.insert().values(status="queued", attempt=0, crashes=0, expiries=0, progress=0)
+
+
+def create(store: Store, new: NewJob, dataset: NewDataset | str) -> Record:
+    """Queue a job on a stored dataset, or on one that is recorded in the same transaction."""
+    if isinstance(dataset, NewDataset):
+        with datasets.creating(store, dataset, came_with_job=True) as connection:
+            return _insert(connection, new, dataset.id)
+    with store.db.write() as connection:
+        datasets.find(connection, dataset, lock=True)
+        return _insert(connection, new, dataset)
+
+
+def _insert(connection: sa.Connection, new: NewJob, dataset_id: str) -> Record:
+    job = connection.execute(
+        _INSERT, {"id": records.new_id("job"), "dataset_id": dataset_id, **vars(new)}
+    ).one()
+    queue_units(connection, job.id, [None])
+    return job
+
+
+def queue_units(
+    connection: sa.Connection, job_id: str, tasks: Collection[str | None], span: float = 0
+) -> None:
+    """Queue units that together fill `span` of the job's progress. A task of None is the lead step."""
+    connection.execute(
+        _QUEUE, [{"job_id": job_id, "task": task, "span": span / len(tasks)} for task in tasks]
+    )
+
+
+def get(store: Store, job_id: str) -> Record:
+    with store.db.read() as connection:
+        return _find(connection, job_id)
+
+
+def _find(connection: sa.Connection, job_id: str, *, lock: bool = False) -> Record:
+    query = sa.select(jobs).where(records.matches(jobs.c.id, job_id))
+    if row := connection.execute(query.with_for_update() if lock else query).first():
+        return row
+    detail = f"There is no job {job_id[:100]!r}. Check the id: GET /v1/jobs lists the jobs that exist."
+    raise NotFoundError("job_not_found", detail)
+
+
+def page(
+    store: Store,
+    *,
+    cursor: str | None,
+    limit: int,
+    status: Status | None = None,
+    dataset_id: str | None = None,
+) -> tuple[list[Record], str | None]:
+    return records.page(store.db, jobs, cursor=cursor, limit=limit, status=status, dataset_id=dataset_id)
+
+
+def unfinished(store: Store, job_ids: Collection[str]) -> set[str]:
+    """Those of `job_ids` that exist and have not ended."""
+    with store.db.read() as connection:
+        query = sa.select(jobs.c.id).where(jobs.c.id.in_(job_ids), jobs.c.status.in_(UNFINISHED))
+        return set(connection.scalars(query))
+
+
+def cancel(store: Store, job_id: str) -> Record:
+    """End the job, if it has not ended. Its workers find their leases gone, and stop."""
+    with store.db.write() as connection:
+        end(connection, _find(connection, job_id, lock=True).id, "canceled")
+        return _find(connection, job_id)
+
+
+def delete(store: Store, job_id: str) -> None:
+    with store.db.write() as connection:
+        job = _find(connection, job_id, lock=True)
+        connection.execute(jobs.delete().where(jobs.c.id == job.id))
+        connection.execute(trash.insert().values(folder=f"jobs/{job.id}"))
+        datasets.release(connection, job.dataset_id)
+    store.empty_trash()
+
+
+def fail_overdue(store: Store) -> None:
+    overdue = jobs.c.status == "running", jobs.c.started_at + jobs.c.deadline_seconds < Now()
+    with store.db.read() as connection:
+        found = connection.execute(sa.select(jobs.c.id, jobs.c.deadline_seconds).where(*overdue)).all()
+    for job_id, seconds in found:
+        detail = f"The job ran past its deadline of {seconds:g} s. Raise deadline_seconds, or lower restarts."
+        with store.db.write() as connection:
+            fail(connection, job_id, SharkError("deadline_exceeded", detail))
+
+
+def fail(connection: sa.Connection, job_id: str, error: SharkError) -> None:
+    end(connection, job_id, "failed", error=record_of(error))
+
+
+def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -> None:
+    """The one way in which a job ends. It changes nothing if the job has ended already."""
+    update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+    update = update.values(status=status, stage=status, finished_at=Now(), **values)
+    if ended := connection.execute(update.returning(jobs.c.prepared)).first():
+        connection.execute(units.delete().where(units.c.job_id == job_id))
+        if ended.prepared:
+            connection.execute(trash.insert().values(folder=work_folder(job_id)))
+
+
+def work_folder(job_id: str) -> str:
+    """Where the files are that a job needs only while it runs."""
+    return f"jobs/{job_id}/work"

@@ -1,0 +1,41 @@
+"""Alembic migrations. Add one as versions/NNNN_name.py, beside the change to schema.py."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from alembic.util import CommandError
+
+from shark_store.database import Database
+from shark_store.errors import SetupError
+
+_FOLDER = Path(__file__).parent
+_POSTGRESQL_LOCK = int.from_bytes(b"SHARK")
+
+
+def upgrade(db: Database) -> None:
+    """Bring the schema up to date, in one transaction. Several processes may call this at once."""
+    db.use_write_ahead_log()
+    with db.write() as connection:
+        if not db.is_sqlite:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRESQL_LOCK})")
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            detail = f"The database was written by a later version of SHARK ({error}). Upgrade SHARK."
+            raise SetupError("schema_mismatch", detail) from None
+
+
+def require_current(db: Database) -> None:
+    """Upgrade SQLite. PostgreSQL is shared with other machines, so it is only checked."""
+    if db.is_sqlite:
+        return upgrade(db)
+    with db.read() as connection:
+        found = MigrationContext.configure(connection).get_current_revision()
+    if found != (wanted := ScriptDirectory(_FOLDER).get_current_head()):
+        detail = f"The database is at revision {found}, not {wanted}. Run `shark migrate`."
+        raise SetupError("schema_mismatch", detail)

@@ -1,0 +1,73 @@
+"""Datasets, jobs and their units."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "datasets",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("format", sa.Text, nullable=False),
+        sa.Column("bytes", sa.BigInteger, nullable=False),
+        sa.Column("sha256", sa.Text, nullable=False),
+        sa.Column("read_options", sa.JSON, nullable=False),
+        sa.Column("columns", sa.JSON, nullable=False),
+        sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("came_with_job", sa.Boolean, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("dataset_id", sa.Text, nullable=False),
+        sa.Column("spec", sa.JSON, nullable=False),
+        sa.Column("read_options", sa.JSON, nullable=False),
+        sa.Column("metadata", sa.JSON, nullable=False),
+        sa.Column("deadline_seconds", sa.Double, nullable=False),
+        sa.Column("progress", sa.Double, nullable=False),
+        sa.Column("stage", sa.Text, nullable=False),
+        sa.Column("pending", sa.Integer, nullable=False),
+        sa.Column("prepared", sa.Text),
+        sa.Column("output", sa.Text),
+        sa.Column("error", sa.JSON),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("started_at", sa.Double),
+        sa.Column("finished_at", sa.Double),
+        sa.Index("jobs_by_status", "status", "id"),
+        sa.Index("jobs_by_dataset", "dataset_id", "id"),
+    )
+    op.create_table(
+        "units",
+        sa.Column("id", serial, primary_key=True),
+        sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("task", sa.Text),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("crashes", sa.Integer, nullable=False),
+        sa.Column("expiries", sa.Integer, nullable=False),
+        sa.Column("holder", sa.Text),
+        sa.Column("lease_until", sa.Double),
+        sa.Column("span", sa.Double, nullable=False),
+        sa.Column("progress", sa.Double, nullable=False),
+        sa.Column("output", sa.Text),
+        sa.Index("units_by_status", "status", "job_id", "id"),
+        sa.Index("units_by_job", "job_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "trash",
+        sa.Column("id", serial, primary_key=True),
+        sa.Column("folder", sa.Text, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "workers",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("alive_until", sa.Double, nullable=False),
+    )

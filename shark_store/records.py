@@ -1,0 +1,33 @@
+"""What datasets and jobs share: ids, look-up and paging."""
+
+import secrets
+import time
+
+import sqlalchemy as sa
+
+from shark_store.database import Database, Record
+
+ID_PATTERN = r"^[a-z]+_[0-9a-f]{30}$"
+
+
+def new_id(kind: str) -> str:
+    """An id that cannot be guessed, and that sorts by age."""
+    return f"{kind}_{time.time_ns() // 1000:014x}{secrets.token_hex(8)}"
+
+
+def matches(column: sa.Column[str], text: str) -> sa.ColumnElement[bool]:
+    """`column = text` for a caller's id, which may hold characters that a database refuses."""
+    return column == text if text.isascii() and text.isprintable() else sa.false()
+
+
+def page(
+    db: Database, table: sa.Table, *, cursor: str | None, limit: int, **equal: str | None
+) -> tuple[list[Record], str | None]:
+    """Rows, newest first, and the cursor of the next page. A filter of None matches every row."""
+    filters = [matches(table.c[name], value) for name, value in equal.items() if value is not None]
+    if cursor:
+        filters.append(table.c.id < cursor)
+    query = sa.select(table).where(*filters).order_by(table.c.id.desc()).limit(limit + 1)
+    with db.read() as connection:
+        rows = list(connection.execute(query))
+    return rows[:limit], rows[limit - 1].id if len(rows) > limit else None

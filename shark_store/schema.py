@@ -1,0 +1,85 @@
+"""The SQL tables. A change here needs a migration. Times are Unix seconds on the database's clock."""
+
+from typing import Literal
+
+import sqlalchemy as sa
+
+Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
+UNFINISHED = ("queued", "running")
+
+metadata = sa.MetaData()
+_SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("format", sa.Text, nullable=False),
+    sa.Column("bytes", sa.BigInteger, nullable=False),
+    sa.Column("sha256", sa.Text, nullable=False),
+    sa.Column("read_options", sa.JSON, nullable=False),
+    sa.Column("columns", sa.JSON, nullable=False),
+    sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("came_with_job", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("dataset_id", sa.Text, nullable=False),  # no foreign key: a finished job outlives its dataset
+    sa.Column("spec", sa.JSON, nullable=False),
+    sa.Column("read_options", sa.JSON, nullable=False),
+    sa.Column("metadata", sa.JSON, nullable=False),
+    sa.Column("deadline_seconds", sa.Double, nullable=False),
+    sa.Column("progress", sa.Double, nullable=False),  # 0 to 1
+    sa.Column("stage", sa.Text, nullable=False),
+    sa.Column("pending", sa.Integer, nullable=False),  # units of the current round that are not done
+    sa.Column("prepared", sa.Text),  # blob folder of the encoded table, once the job has several units
+    sa.Column("output", sa.Text),  # blob folder of the result, labels and model
+    sa.Column("error", sa.JSON),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Index("jobs_by_status", "status", "id"),
+    sa.Index("jobs_by_dataset", "dataset_id", "id"),
+)
+
+# The work of unfinished jobs. A job's units are deleted when it ends.
+units = sa.Table(
+    "units",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    sa.Column("task", sa.Text),  # the engine's name for it; null for the job's lead step
+    sa.Column("status", sa.Text, nullable=False),  # queued, running or done
+    sa.Column("attempt", sa.Integer, nullable=False),  # only fences; retries are counted below
+    sa.Column("crashes", sa.Integer, nullable=False),
+    sa.Column("expiries", sa.Integer, nullable=False),
+    sa.Column("holder", sa.Text),
+    sa.Column("lease_until", sa.Double),
+    sa.Column("span", sa.Double, nullable=False),  # how much of the job's progress it fills
+    sa.Column("progress", sa.Double, nullable=False),  # its own, 0 to 1
+    sa.Column("output", sa.Text),  # blob key
+    sa.Index("units_by_status", "status", "job_id", "id"),
+    sa.Index("units_by_job", "job_id"),
+    sqlite_autoincrement=True,  # a reused id would let a stale attempt through
+)
+
+# Blob folders that no row points to any more. Listing them in the same transaction means none is forgotten.
+trash = sa.Table(
+    "trash",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    sa.Column("folder", sa.Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("alive_until", sa.Double, nullable=False),
+)

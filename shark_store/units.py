@@ -1,0 +1,195 @@
+"""The queue: units of work, claimed under a lease.
+
+Every change by a worker is guarded by the attempt that it claimed. When the guard matches no row, the
+worker has lost the unit (to a cancellation, a deadline or another worker), and the function returns False.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from shark_engine.errors import SharkError
+from shark_store.database import Now, Record
+from shark_store.jobs import end, fail, queue_units, work_folder
+from shark_store.schema import jobs, units
+from shark_store.store import Store
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: int
+    attempt: int
+    task: str | None  # None for the job's lead step
+    job: Record
+
+    @property
+    def work_folder(self) -> str:
+        return f"{work_folder(self.job.id)}/{self.id}-{self.attempt}"
+
+    @property
+    def output_folder(self) -> str:
+        return f"jobs/{self.job.id}/output-{self.id}-{self.attempt}"
+
+
+_QUEUED = sa.select(units.c.id).where(units.c.status == "queued")
+_NEXT = _QUEUED.order_by(units.c.job_id, units.c.id).limit(1).with_for_update(skip_locked=True)
+_CLAIM = (
+    units.update()
+    .where(units.c.id == _NEXT.correlate(None).scalar_subquery())
+    .values(status="running", attempt=units.c.attempt + 1, lease_until=Now() + sa.bindparam("lease"))
+    .returning(units.c.id, units.c.attempt, units.c.task, units.c.job_id)
+)
+# A claim holds a unit before its job, so it must not wait for the job. Whoever holds a queued job is ending it.
+_UNSTARTED = sa.select(jobs.c.id).where(jobs.c.id == sa.bindparam("job"), jobs.c.status == "queued")
+_START = (
+    jobs.update()
+    .where(jobs.c.id == _UNSTARTED.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
+    .values(status="running", stage="reading", started_at=Now())
+)
+_JOB = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"))
+_LOCK_JOB = sa.select(jobs.c.progress).where(jobs.c.id == sa.bindparam("job")).with_for_update()
+
+
+def claim(store: Store, holder: str) -> Claim | None:
+    """Lease the next unit to `holder`, a name by which a supervisor can give it back."""
+    with store.db.write() as connection:
+        unit = connection.execute(_CLAIM, {"holder": holder, "lease": store.settings.lease_seconds}).first()
+        if unit is None:
+            return None
+        connection.execute(_START, {"job": unit.job_id})
+        return Claim(unit.id, unit.attempt, unit.task, connection.execute(_JOB, {"job": unit.job_id}).one())
+
+
+def queued(store: Store, at_most: int = 1) -> int:
+    with store.db.read() as connection:
+        return len(connection.execute(_QUEUED.limit(at_most)).all())
+
+
+def outputs(store: Store, job_id: str) -> list[str]:
+    """The blob keys of everything that the job's units have produced so far."""
+    query = sa.select(units.c.output).where(units.c.job_id == job_id, units.c.status == "done")
+    with store.db.read() as connection:
+        return list(connection.scalars(query.order_by(units.c.id)))
+
+
+def heartbeat(store: Store, claim: Claim, share: float, stage: str) -> bool:
+    """Renew the lease and record progress: `share` of the job for a lead step, otherwise of the unit."""
+    with store.db.write() as connection:
+        unit = _guarded(connection, claim, lease_until=Now() + store.settings.lease_seconds)
+        if unit is None:
+            return False
+        if claim.task is None:
+            progress = _at_least(share)
+        else:
+            share = max(share, unit.progress)
+            connection.execute(units.update().where(units.c.id == claim.id).values(progress=share))
+            progress = jobs.c.progress + unit.span * (share - unit.progress)
+        connection.execute(_update_job(claim).values(progress=progress, stage=stage or jobs.c.stage))
+        return True
+
+
+def start_round(
+    store: Store, claim: Claim, tasks: Sequence[str], *, output: str, prepared: str, start: float, end: float
+) -> bool:
+    """Complete a lead step that has more work for others, which fills the progress `start` to `end`."""
+    with store.db.write() as connection:
+        if _guarded(connection, claim, status="done", output=output) is None:
+            return False
+        values = {"prepared": prepared, "pending": len(tasks), "progress": _at_least(start)}
+        connection.execute(_update_job(claim).values(values))
+        queue_units(connection, claim.job.id, tasks or [None], end - start)
+        return True
+
+
+def complete(store: Store, claim: Claim, output: str) -> bool:
+    """Complete one unit of a round. The last one queues the job's next lead step."""
+    with store.db.write() as connection:
+        unit = _guarded(connection, claim, status="done", output=output)
+        if unit is None:
+            return False
+        progress = jobs.c.progress + unit.span * (1 - unit.progress)
+        update = _update_job(claim).values(pending=jobs.c.pending - 1, progress=progress)
+        if connection.scalar(update.returning(jobs.c.pending)) == 0:
+            queue_units(connection, claim.job.id, [None])
+        return True
+
+
+def succeed(store: Store, claim: Claim) -> bool:
+    """End the job with the files in the claim's output folder."""
+    with store.db.write() as connection:
+        if held := _guarded(connection, claim, status="done") is not None:
+            end(connection, claim.job.id, "succeeded", output=claim.output_folder, progress=1)
+        return held
+
+
+def give_up(store: Store, claim: Claim, error: SharkError) -> bool:
+    with store.db.write() as connection:
+        if held := _guarded(connection, claim, status="done") is not None:
+            fail(connection, claim.job.id, error)
+        return held
+
+
+def hand_back(store: Store, holder: str) -> None:
+    """Requeue what a worker held when it was asked to stop. That counts against nothing."""
+    _requeue(store, units.c.holder == holder, None)
+
+
+def record_crash(store: Store, holder: str) -> None:
+    """Requeue what a dead worker held, or fail a job that keeps killing workers."""
+    _requeue(store, units.c.holder == holder, "crashes")
+
+
+def requeue_expired(store: Store) -> None:
+    _requeue(store, units.c.lease_until < Now(), "expiries")
+
+
+def _requeue(
+    store: Store, which: sa.ColumnElement[bool], counter: Literal["crashes", "expiries"] | None
+) -> None:
+    running = sa.and_(units.c.status == "running", which)
+    with store.db.read() as connection:
+        found = connection.execute(sa.select(units.c.id, units.c.job_id).where(running)).all()
+    counted = {counter: units.c[counter] + 1} if counter else {}
+    for unit_id, job_id in found:
+        with store.db.write() as connection:
+            connection.execute(_LOCK_JOB, {"job": job_id})
+            update = units.update().where(units.c.id == unit_id, running)
+            update = update.values(status="queued", holder=None, lease_until=None, **counted)
+            if (unit := connection.execute(update.returning(units)).first()) and (
+                error := _exhausted(store, unit)
+            ):
+                fail(connection, job_id, error)
+
+
+def _exhausted(store: Store, unit: Record) -> SharkError | None:
+    if unit.crashes >= store.settings.max_crashes:
+        return SharkError(
+            "worker_crashed",
+            f"The job's worker died {unit.crashes} times, most often a sign of too little memory. "
+            "Use fewer rows or columns, or give the workers more memory.",
+        )
+    if unit.expiries >= store.settings.max_expiries:
+        return SharkError(
+            "worker_lost",
+            f"The job's worker stopped answering {unit.expiries} times. "
+            "Check the workers' logs, or raise SHARK_LEASE_SECONDS.",
+        )
+    return None
+
+
+def _guarded(connection: sa.Connection, claim: Claim, **values: Any) -> Record | None:
+    """Lock the job, then update the unit if this attempt still holds it."""
+    connection.execute(_LOCK_JOB, {"job": claim.job.id})
+    held = units.c.id == claim.id, units.c.attempt == claim.attempt, units.c.status == "running"
+    update = units.update().where(*held).values(values)
+    return connection.execute(update.returning(units.c.span, units.c.progress)).first()
+
+
+def _update_job(claim: Claim) -> sa.Update:
+    return jobs.update().where(jobs.c.id == claim.job.id)
+
+
+def _at_least(share: float) -> sa.ColumnElement[Any]:
+    return sa.case((jobs.c.progress < share, share), else_=jobs.c.progress)

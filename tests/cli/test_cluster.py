@@ -1,0 +1,55 @@
+import json
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from shark_cli.main import app
+from shark_engine.spec import Spec
+from shark_engine.tables import ReadOptions
+from tests.samples import three_groups
+
+
+@pytest.fixture
+def shark(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_bytes(three_groups())
+    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+def test_json_and_labels(shark):
+    ran = shark(
+        "cluster in.csv --k 3 --label-column kind --ignore host --ignore noise --json --labels out.parquet"
+    )
+    result = json.loads(ran.stdout)
+    assert (ran.exit_code, result["metrics"]["ari"]) == (0, 1)
+    assert {feature["name"] for feature in result["features"]} == {"x", "y"}
+    assert pl.read_parquet("out.parquet")["row"].to_list() == list(range(60))
+
+
+def test_the_summary_is_readable(shark):
+    assert "60 rows in 3 clusters" in shark("cluster in.csv --k 3").stdout
+
+
+def test_every_option_has_a_flag(shark):
+    words = shark("cluster --help").stdout.split()
+    assert all(
+        f"--{name.replace('_', '-')}" in words for name in Spec.model_fields | ReadOptions.model_fields
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("cluster in.csv --k 0", "k = '0'"),
+        ("cluster in.csv --k 3 --id-column hots", "Did you mean 'host'"),
+        ("cluster in.csv --k 3 --labels in.csv", "overwrite"),
+        ("cluster absent.csv --k 3", "does not exist"),
+        ("worker", "SHARK_BROKER_URL"),
+        ("worker --workers 0", "SHARK_WORKERS"),
+    ],
+)
+def test_bad_input_exits_with_2_and_its_cause(shark, line, cause):
+    ran = shark(line)
+    assert (ran.exit_code, ran.stdout) == (2, "")
+    assert cause in ran.stderr

@@ -1,0 +1,75 @@
+import os
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests import servers
+
+# A developer's own settings must not point the tests at a real database, broker or file store.
+for name in [name for name in os.environ if name.upper().startswith("SHARK_")]:
+    if not name.startswith("SHARK_TEST_"):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not (folder := os.environ.get("SHARK_TEST_DATA")):
+        pytest.skip("needs real data sets: set SHARK_TEST_DATA to their folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.postgresql_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgresql_url(postgresql):
+    """An empty database."""
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{postgresql}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgresql}/{name}"
+
+
+@pytest.fixture
+def database_url():
+    """SQLite, unless a folder's conftest says otherwise."""
+    return None
+
+
+@pytest.fixture
+def store(tmp_path, database_url):
+    from shark_store.migrations import upgrade
+    from shark_store.settings import Settings
+    from shark_store.store import Store
+
+    with closing(Store(Settings(data_dir=tmp_path / "data", database_url=database_url))) as store:
+        upgrade(store.db)
+        yield store
+
+
+@pytest.fixture
+def new_job(store):
+    """Queues a job straight in the store."""
+    from shark_store import datasets, jobs
+
+    def create(table=b"x\n1\n2\n", deadline_seconds=3600, dataset_id=None, **spec):
+        with store.blobs.scratch() as folder:
+            (folder / datasets.SOURCE_FILE).write_bytes(table)
+            dataset = dataset_id or datasets.NewDataset(folder, "csv", len(table), "", {}, [], [])
+            return jobs.create(store, jobs.NewJob(spec, {}, {}, deadline_seconds), dataset)
+
+    return create
+
+
+@pytest.fixture
+def stored_files(store):
+    """Lists the blobs and scratch files that exist."""
+    folder = store.settings.data_dir
+    return lambda: sorted(path.name for path in folder.glob("*/**/*") if path.is_file())

@@ -1,0 +1,136 @@
+"""Real servers on loopback, which the tests start and stop."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+SHARK = [sys.executable, "-m", "shark_cli"]
+
+
+def program(name, package, *folders):
+    """The path of a program. Without it the test skips, or fails where CI has installed it."""
+    if found := shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]])):
+        return found
+    stop = pytest.fail if os.environ.get("SHARK_TEST_REQUIRE_PROGRAMS") else pytest.skip
+    stop(f"needs {name}: install the package {package}")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition()`."""
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, f"still not so after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@contextmanager
+def running(command, **options):
+    """A process that is gone, with its children, when the block ends."""
+    with psutil.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            family = [process, *process.children(recursive=True)] if alive(process) else []
+            with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+                process.terminate()
+                process.wait(15)
+            for member in filter(alive, family):
+                member.kill()
+
+
+@contextmanager
+def redis_server(port=None):
+    port = port or free_port()
+    command = [program("redis-server", "redis-server"), "--bind", "127.0.0.1", "--port", str(port)]
+    with running([*command, "--save", ""], stdout=subprocess.DEVNULL):
+        eventually(lambda: listening(port))
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
+def postgresql_server():
+    """Gives the server's URL, less a database name."""
+    initdb = Path(program("initdb", "postgresql", *Path("/usr/lib/postgresql").glob("*/bin"))).resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            shutil.chown(folder, "nobody")
+            options["user"] = "nobody"
+        subprocess.run(
+            [initdb, "-D", folder, "-U", "shark", "-A", "trust", "-E", "UTF8", "-N"], check=True, **options
+        )
+        address = ["-h", "127.0.0.1", "-p", str(port := free_port())]
+        with running([initdb.with_name("postgres"), "-D", folder, *address, "-k", "", "-F"], **options):
+            eventually(lambda: subprocess.call([initdb.with_name("pg_isready"), "-q", *address]) == 0)
+            yield f"postgresql://shark@127.0.0.1:{port}"
+
+
+def variables(data_dir, **settings):
+    settings = {"data_dir": data_dir, "workers": 2, **settings}
+    return os.environ | {f"SHARK_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+class Api(httpx.Client):
+    def __init__(self, port, process=None):
+        super().__init__(base_url=f"http://127.0.0.1:{port}", timeout=90, trust_env=False)
+        self.process = process
+
+    def submit(self, table, wait=0, **fields):
+        headers = {"Prefer": f"wait={wait}"} if wait else {}
+        return self.post("/v1/jobs", files={"file": ("table", table)}, data=fields, headers=headers)
+
+    def job(self, job, wait=0):
+        return self.get(f"/v1/jobs/{job['id']}", headers={"Prefer": f"wait={wait}"}).json()
+
+    def until_ready(self):
+        eventually(lambda: self.get("/readyz").status_code == 200, 300)
+        return self
+
+    def curl(self, path, *arguments):
+        """The status and the JSON that the real curl gets."""
+        command = [program("curl", "curl"), "-sS", "--noproxy", "*", "-w", "\n%{http_code}", *arguments]
+        body, _, status = subprocess.check_output([*command, str(self.base_url.join(path))]).rpartition(b"\n")
+        return int(status), json.loads(body)
+
+
+@contextmanager
+def shark_serve(data_dir, **settings):
+    port = free_port()
+    environment = variables(data_dir, port=port, **settings)
+    with running([*SHARK, "serve"], env=environment, stdout=subprocess.DEVNULL) as process:
+        eventually(lambda: listening(port) or not alive(process))
+        with Api(port, process) as api:
+            yield api
+
+
+def shark_worker(data_dir, **settings):
+    return running([*SHARK, "worker"], env=variables(data_dir, **settings), stdout=subprocess.DEVNULL)

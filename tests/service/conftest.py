@@ -1,0 +1,37 @@
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from shark_service.app import Server
+from shark_service.context import Service
+from shark_service.waiting import Waiters
+from shark_worker.work import run_next
+from tests.servers import Api, eventually, free_port
+
+
+@pytest.fixture
+def api(store):
+    """The real server, in a thread, with small limits. Jobs wait until the test calls `work`."""
+    small = {"port": free_port(), "max_file_bytes": 3_000_000, "max_inline_bytes": 200_000}
+    store.settings = store.settings.model_copy(update=small)
+    idle = SimpleNamespace(wake=lambda count=1: None, obstacle=lambda: "No workers.")
+    server = Server(Service(store, idle, Waiters(store)))
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    try:
+        eventually(lambda: server.started, 10)
+        with Api(store.settings.port) as client:
+            yield client
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def work(store):
+    def drain():
+        while run_next(store, "test", lambda count: None):
+            pass
+
+    return drain

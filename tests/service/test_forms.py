@@ -1,0 +1,68 @@
+from typing import Annotated, Literal
+
+import polars as pl
+import pytest
+from pydantic import BaseModel, Field
+
+from shark_engine import export
+from shark_engine.export import LabelOptions, write_labels
+from shark_service.forms import from_text
+from shark_service.waiting import seconds_to_wait
+
+
+class Rival(BaseModel):
+    name: str
+
+
+class Form(BaseModel):
+    k: Annotated[int, Field(ge=1)] | Literal["auto"] = "auto"
+    text: str | None = None
+    names: list[str] | None = None
+    rivals: list[str | Rival] = []
+    markers: list[str] | dict[str, list[str]] | None = None
+    rival: Rival | None = None
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "expected"),
+    [
+        ("k", ["3"], 3),
+        ("k", [""], "auto"),
+        ("text", ['{"a": 1}'], '{"a": 1}'),
+        ("names", ["a,b"], ["a,b"]),
+        ("names", ["1", "{b}"], ["1", "{b}"]),
+        ("names", ['["a", "b"]'], ["a", "b"]),
+        ("names", ["[bytes]"], ["[bytes]"]),
+        ("rivals", ['{"name": "b"}'], [Rival(name="b")]),
+        ("rivals", ["a", '{"name": "b"}'], ["a", Rival(name="b")]),
+        ("markers", ["-1"], ["-1"]),
+        ("markers", ['{"a": ["?"]}'], {"a": ["?"]}),
+        ("rival", ['{"name": "b"}'], Rival(name="b")),
+    ],
+)
+def test_text_is_read_as_the_annotation_asks(name, texts, expected):
+    assert getattr(Form(**from_text(Form, [(name, text) for text in texts])), name) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("wait=5", 5), ("respond-async, Wait = 7; x", 7), ("wait=999", 60), ("wait=-1", 0), ("await=3", 0)],
+)
+def test_prefer(header, seconds):
+    assert seconds_to_wait([header]) == seconds
+
+
+def written(frame, **options):
+    return b"".join(write_labels(frame.lazy(), LabelOptions(**options)))
+
+
+def test_csv_labels_keep_formulas_as_text():
+    frame = pl.DataFrame({"id": ["=1+1", "@a", " +b", "-2+3", "-2", "a=b"]})
+    assert written(frame, format="csv") == b"id\n'=1+1\n'@a\n' +b\n'-2+3\n-2\na=b\n"
+    assert written(frame, format="csv", escape=False) == frame.write_csv().encode()
+
+
+def test_offset_and_limit_run_across_batches(monkeypatch):
+    monkeypatch.setattr(export, "_BATCH_ROWS", 4)
+    frame = pl.DataFrame({"row": range(30), "cluster": [row % 3 for row in range(30)]})
+    assert pl.read_json(written(frame, cluster=0, offset=3, limit=5))["row"].to_list() == [9, 12, 15, 18, 21]

@@ -1,0 +1,122 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from shark_engine.errors import InputError
+from shark_store import jobs, schema, units
+
+
+def expire_leases(store):
+    with store.db.write() as connection:
+        connection.execute(schema.units.update().values(lease_until=0))
+    units.requeue_expired(store)
+
+
+def fan_out(store, count):
+    lead = units.claim(store, "lead")
+    tasks = [f"task {n}" for n in range(count)]
+    assert units.start_round(store, lead, tasks, output="carried", prepared="prepared", start=0.2, end=0.8)
+
+
+def test_a_claim_starts_the_oldest_job_and_a_live_lease_keeps_it(store, new_job):
+    first, second = new_job(), new_job()
+    claim = units.claim(store, "a")
+    units.requeue_expired(store)
+    assert (claim.job.id, claim.job.status, claim.task) == (first.id, "running", None)
+    assert units.claim(store, "b").job.id == second.id
+    assert units.claim(store, "c") is None
+
+
+def test_a_stale_attempt_changes_nothing(store, new_job):
+    job = new_job()
+    stale = units.claim(store, "a")
+    expire_leases(store)
+    fresh = units.claim(store, "b")
+    before = jobs.get(store, job.id)
+    assert not units.heartbeat(store, stale, 0.9, "late")
+    assert not units.succeed(store, stale)
+    assert not units.complete(store, stale, "late")
+    assert not units.give_up(store, stale, InputError("late", "late"))
+    assert not units.start_round(store, stale, ["x"], output="o", prepared="p", start=0, end=1)
+    assert jobs.get(store, job.id) == before
+    assert units.succeed(store, fresh)
+    assert jobs.get(store, job.id).output == fresh.output_folder != stale.output_folder
+
+
+def test_a_canceled_job_stays_canceled_and_its_claim_fits_no_later_unit(store, new_job):
+    job = new_job()
+    claim = units.claim(store, "a")
+    canceled = jobs.cancel(store, job.id)
+    new_job()
+    units.claim(store, "b")
+    assert not units.heartbeat(store, claim, 0.5, "fitting")
+    assert not units.succeed(store, claim)
+    assert canceled.status == "canceled"
+    assert jobs.cancel(store, job.id) == canceled
+
+
+def test_concurrent_workers_run_each_unit_once_and_queue_one_lead_step(store, new_job):
+    job = new_job()
+    fan_out(store, 60)
+
+    def drain(holder):
+        tasks = []
+        while claim := units.claim(store, holder):
+            tasks.append(claim.task)
+            assert claim.task is None or units.complete(store, claim, claim.task)
+        return tasks
+
+    with ThreadPoolExecutor(6) as pool:
+        claimed = [task for tasks in pool.map(drain, "abcdef") for task in tasks]
+    expected = [f"task {n}" for n in range(60)]
+    assert sorted(claimed, key=str) == sorted([None, *expected], key=str)
+    assert units.outputs(store, job.id) == ["carried", *expected]
+
+
+def test_progress_adds_up_over_units_and_never_falls(store, new_job):
+    job = new_job()
+    fan_out(store, 2)
+    first, second = units.claim(store, "a"), units.claim(store, "b")
+    units.heartbeat(store, first, 0.5, "fitting")
+    units.heartbeat(store, first, 0.1, "fitting")
+    assert jobs.get(store, job.id).progress == pytest.approx(0.35)
+    units.complete(store, second, "b")
+    units.complete(store, first, "a")
+    units.heartbeat(store, units.claim(store, "c"), 0.0, "")
+    now = jobs.get(store, job.id)
+    assert (now.progress, now.stage) == (pytest.approx(0.8), "fitting")
+
+
+def test_an_empty_round_leads_straight_to_the_next_step(store, new_job):
+    new_job()
+    fan_out(store, 0)
+    assert units.claim(store, "a").task is None
+
+
+@pytest.mark.parametrize(
+    ("last_straw", "code"),
+    [(lambda store: units.record_crash(store, "a"), "worker_crashed"), (expire_leases, "worker_lost")],
+)
+def test_crashes_and_expiries_are_counted_apart_and_shutdowns_not_at_all(store, new_job, last_straw, code):
+    job = new_job()
+    for _ in range(12):
+        assert units.claim(store, "a")
+        units.hand_back(store, "a")
+    for _ in range(store.settings.max_crashes - 1):
+        assert units.claim(store, "a")
+        units.record_crash(store, "a")
+    for _ in range(store.settings.max_expiries - 1):
+        assert units.claim(store, "a")
+        expire_leases(store)
+    assert units.claim(store, "a")
+    last_straw(store)
+    assert jobs.get(store, job.id).error["code"] == code
+    assert units.claim(store, "a") is None
+
+
+def test_a_deadline_counts_from_the_start(store, new_job):
+    started, waiting = new_job(deadline_seconds=-1), new_job(deadline_seconds=-1)
+    units.claim(store, "a")
+    jobs.fail_overdue(store)
+    assert jobs.get(store, started.id).error["code"] == "deadline_exceeded"
+    assert jobs.get(store, waiting.id).status == "queued"

@@ -1,0 +1,94 @@
+"""Wake-ups through Celery and Redis. A message carries nothing: it means "there is work"."""
+
+import logging
+import queue
+import threading
+
+import redis
+from celery import Celery
+
+from shark_store import workers
+from shark_store.errors import SetupError
+from shark_store.settings import Settings
+from shark_store.store import Store
+
+log = logging.getLogger(__name__)
+
+QUEUE = "shark"
+TASK = "shark.work"
+#: A worker wakes another while work remains, so a longer queue of wake-ups would add nothing.
+MOST_WAKE_UPS = 256
+_TIMEOUTS = {"socket_timeout": 2, "socket_connect_timeout": 1}
+
+
+def celery_app(settings: Settings) -> Celery:
+    if not (settings.broker_url or "").startswith(("redis://", "rediss://")):
+        raise SetupError(
+            "invalid_setting", "Set SHARK_BROKER_URL to a Redis URL, such as redis://localhost:6379/0."
+        )
+    app = Celery("shark", broker=settings.broker_url, set_as_current=False)
+    app.conf.update(
+        task_default_queue=QUEUE,
+        task_ignore_result=True,
+        # Leases recover lost work. Redelivery would only repeat long units, and loop on fatal ones.
+        task_acks_late=False,
+        broker_transport_options={"ack_emulation": False, "max_retries": 0, **_TIMEOUTS},
+        task_publish_retry=False,  # the reconciler repeats lost wake-ups
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        worker_disable_prefetch=True,  # no message waits behind a busy process
+        worker_prefetch_multiplier=1,
+        worker_concurrency=settings.workers or "auto",  # honours affinity and cgroup quotas
+        worker_proc_alive_timeout=300,  # a child loads Numba before it reports
+        worker_soft_shutdown_timeout=2,
+        worker_enable_remote_control=False,
+    )
+    return app
+
+
+class Broker:
+    """The distributed runner, as an API process sees it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._app = celery_app(store.settings)
+        self._redis = redis.Redis.from_url(str(store.settings.broker_url), retry=None, **_TIMEOUTS)
+        self._counts: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._publish_queued, name="wake", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self, count: int = 1) -> None:
+        """Returns at once, even when Redis is frozen."""
+        self._counts.put(count)
+
+    def publish(self, count: int) -> None:
+        """Send wake-ups from this thread. A failure is only logged."""
+        try:
+            for _ in range(min(count, MOST_WAKE_UPS - self._redis.llen(QUEUE))):
+                self._app.send_task(TASK, ignore_result=True)
+        except Exception as error:
+            log.warning("Could not wake the workers: %s", error)
+
+    def obstacle(self) -> str | None:
+        try:
+            self._redis.ping()
+        except redis.RedisError:
+            return "The broker does not answer. Check Redis and SHARK_BROKER_URL."
+        return None if workers.alive(self._store) else "No worker is running. Start `shark worker`."
+
+    def stop(self) -> None:
+        self._counts.put(None)
+        self._thread.join(3)
+        self._redis.close()
+        self._app.close()
+
+    def _publish_queued(self) -> None:
+        while True:
+            counts = [self._counts.get()]
+            while not self._counts.empty():
+                counts.append(self._counts.get())
+            if None in counts:
+                return
+            self.publish(sum(filter(None, counts)))

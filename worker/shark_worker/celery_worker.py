@@ -1,0 +1,98 @@
+"""The distributed runner: a Celery prefork worker.
+
+The parent forks, so it imports no engine and keeps no connection to the database.
+"""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from contextlib import closing
+from functools import cache
+from typing import Any, NoReturn
+
+from billiard.exceptions import WorkerLostError
+from celery import signals
+
+from shark_store import units, workers
+from shark_store.errors import UnavailableError
+from shark_store.settings import Settings
+from shark_store.store import Store
+from shark_worker.broker import TASK, Broker, celery_app
+from shark_worker.environment import command, environment
+
+log = logging.getLogger("shark_worker")
+
+
+def become_worker(settings: Settings) -> NoReturn:
+    """Replace this process with a worker, once the kernels are in their cache."""
+    celery_app(settings).close()  # checks the broker's URL
+    # Celery's own handling of SIGTERM waits for the running unit, however long that takes.
+    variables = environment(settings) | {"REMAP_SIGTERM": "SIGQUIT"}
+    warm_up = "from shark_engine.pipeline import warm_up; warm_up()"
+    subprocess.run([sys.executable, "-P", "-c", warm_up], env=variables, check=True)
+    os.execve(sys.executable, command("shark_worker.celery_worker"), variables)
+
+
+@cache
+def _child() -> tuple[Store, Broker]:
+    store = Store(Settings())
+    return store, Broker(store)
+
+
+def _start_child(**_: object) -> None:
+    from shark_engine.pipeline import warm_up
+
+    warm_up()
+    threading.Thread(target=_announce, args=[_child()[0]], daemon=True).start()
+
+
+def _announce(store: Store) -> None:
+    name = uuid.uuid4().hex
+    while True:
+        try:
+            workers.announce(store, name)
+        except (UnavailableError, OSError) as error:
+            log.warning("%s", error)
+        time.sleep(store.settings.lease_seconds / 3)
+
+
+def _work(task: Any) -> None:
+    """One unit for each wake-up, so that a shutdown never waits for the queue to drain."""
+    from shark_worker.work import run_next
+
+    store, broker = _child()
+    try:
+        if run_next(store, task.request.id, broker.publish) and units.queued(store):
+            broker.publish(1)
+    except UnavailableError as error:
+        log.warning("%s", error)
+
+
+def _record_crash(task_id: str, exception: BaseException, **_: object) -> None:
+    """Runs in the parent when a child dies. The task's id is the holder of the child's lease."""
+    if isinstance(getattr(exception, "exc", exception), WorkerLostError):
+        with closing(Store(Settings())) as store:
+            units.record_crash(store, task_id)
+
+
+def _stop_on_interrupt(**_: object) -> None:
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))
+
+
+def main() -> None:
+    app = celery_app(Settings())
+    app.task(name=TASK, bind=True)(_work)
+    signals.worker_process_init.connect(_start_child)
+    signals.task_failure.connect(_record_crash)
+    signals.worker_ready.connect(_stop_on_interrupt)
+    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["worker", "--pool=prefork", "--loglevel=WARNING", *quiet])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+"""How a worker process is started."""
+
+import os
+import sys
+
+from shark_store.settings import Settings
+
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+
+
+def command(module: str) -> list[str]:
+    # -P keeps the working directory off the import path.
+    return [sys.executable, "-P", "-m", module]
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    """One compute thread a process. The libraries read this as they load, hence a fresh interpreter."""
+    return {**os.environ, **settings.as_environment(), **dict.fromkeys(_THREAD_COUNTS, "1")}

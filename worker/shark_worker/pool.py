@@ -1,0 +1,111 @@
+"""The embedded runner: supervised worker processes beside the API, woken through a pipe."""
+
+import logging
+import os
+import subprocess
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+
+from celery.utils.sysinfo import cpu_budget
+
+from shark_store import units
+from shark_store.store import Store
+from shark_worker.environment import command, environment
+
+log = logging.getLogger(__name__)
+
+#: How long a process has to hand its unit back before it is killed.
+GRACE_SECONDS = 2
+
+
+class Pool:
+    def __init__(self, store: Store, on_change: Callable[[], None]) -> None:
+        """`on_change` is called, from a thread, whenever a job may have ended."""
+        self._store, self._on_change = store, on_change
+        # One byte is one wake-up, which one idle process reads.
+        self._wake_reader, self._wake_writer = os.pipe()
+        os.set_blocking(self._wake_writer, False)
+        self._lock = threading.Lock()
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._ready: set[str] = set()
+        self._compiled, self._stopping = threading.Event(), threading.Event()
+        size = store.settings.workers or cpu_budget(use_cgroup_quota=True).count
+        self._threads = [threading.Thread(target=self._supervise, args=[n], daemon=True) for n in range(size)]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def wake(self, count: int = 1) -> None:
+        if not self._stopping.is_set():
+            with suppress(BlockingIOError):  # a full pipe holds wake-ups enough
+                os.write(self._wake_writer, bytes(count))
+
+    def obstacle(self) -> str | None:
+        return None if self._ready else "The workers are starting. The first start compiles their kernels."
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopping.set()
+            processes = list(self._processes.values())
+        self._compiled.set()
+        for process in processes:
+            process.terminate()
+        give_up = time.monotonic() + GRACE_SECONDS
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, give_up - time.monotonic()))
+            process.kill()
+        for thread in self._threads:
+            thread.join()
+        os.close(self._wake_reader)
+        os.close(self._wake_writer)
+
+    def _supervise(self, place: int) -> None:
+        if place:
+            self._compiled.wait()  # the first process fills the kernel cache for the rest
+        while not self._stopping.is_set():
+            holder = uuid.uuid4().hex
+            try:
+                status = self._run_process(holder)
+                if status == 0 or self._stopping.is_set():
+                    units.hand_back(self._store, holder)
+                else:
+                    log.warning("A worker process ended with status %s; starting another", status)
+                    units.record_crash(self._store, holder)
+                self._on_change()
+            except Exception:
+                log.exception("Could not supervise a worker process")
+            self.wake()
+            self._stopping.wait(0.1 if self._compiled.is_set() else 2)
+
+    def _run_process(self, holder: str) -> int:
+        with self._lock:
+            if self._stopping.is_set():
+                return 0
+            process = self._processes[holder] = subprocess.Popen(
+                [
+                    *command("shark_worker.pool_process"),
+                    holder,
+                    str(self._wake_reader),
+                    str(self._wake_writer),
+                ],
+                env=environment(self._store.settings),
+                stdin=subprocess.PIPE,  # never written: its end tells the process that we have died
+                stdout=subprocess.PIPE,  # a byte when it is ready, and one after each unit
+                pass_fds=(self._wake_reader, self._wake_writer),
+                start_new_session=True,  # Ctrl-C comes to us alone
+            )
+        with process:
+            while process.stdout and process.stdout.read(1):
+                self._ready.add(holder)
+                self._compiled.set()
+                self._on_change()
+            self._ready.discard(holder)
+            status = process.wait()
+        with self._lock:
+            del self._processes[holder]
+        return status

@@ -1,0 +1,60 @@
+"""One process of the embedded pool."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from shark_store.errors import UnavailableError
+from shark_store.settings import Settings
+from shark_store.store import Store
+
+log = logging.getLogger("shark_worker")
+ORPHAN_SECONDS = 3
+
+
+def main(holder: str, wake_reader: int, wake_writer: int) -> None:
+    reports = os.dup(1)
+    os.dup2(2, 1)  # what a library prints must not be taken for a report
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+    from shark_engine.pipeline import warm_up  # slow, so only once the parent is watched
+
+    from shark_worker.work import run_next
+
+    def wake(count: int) -> None:
+        with suppress(BlockingIOError):
+            os.write(wake_writer, bytes(count))
+
+    warm_up()
+    store = Store(Settings())
+    signal.signal(signal.SIGTERM, _stop)
+    with suppress(BrokenPipeError):
+        os.write(reports, b".")
+        while True:
+            try:
+                while run_next(store, holder, wake):
+                    os.write(reports, b".")
+            except UnavailableError as error:
+                log.warning("%s", error)
+            os.read(wake_reader, 1)
+
+
+def _stop(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit(0)
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    time.sleep(ORPHAN_SECONDS)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))

@@ -1,0 +1,117 @@
+"""Claim one unit, run it, commit. Both runners are shells around `run_next`."""
+
+import logging
+from collections.abc import Callable
+
+from shark_engine.outcome import Outcome
+from shark_engine.prepared import Prepared, prepare
+
+from shark_engine import pipeline
+from shark_engine.errors import SharkError
+from shark_engine.features.roles import text_columns
+from shark_engine.progress import Progress
+from shark_engine.spec import Spec, parse_options
+from shark_engine.tables import ReadOptions, read_table
+from shark_store import datasets, units
+from shark_store.errors import UnavailableError
+from shark_store.store import Store
+from shark_store.units import Claim
+from shark_worker.lease import LeaseLost, leased
+
+log = logging.getLogger(__name__)
+
+#: Tells the workers that this many units are waiting.
+Wake = Callable[[int], None]
+
+
+def run_next(store: Store, holder: str, wake: Wake) -> bool:
+    """Run the next unit, if there is one. SystemExit hands it back; an outage leaves it to its lease."""
+    claim = units.claim(store, holder) if units.queued(store) else None
+    if claim is None:
+        return False
+    try:
+        with leased(store, claim) as progress:
+            _run(store, claim, progress, wake)
+    except LeaseLost:
+        store.blobs.delete(claim.work_folder)
+        store.blobs.delete(claim.output_folder)
+    except UnavailableError:
+        raise
+    except BaseException as error:  # a panic in Polars is no Exception
+        if stop := _request_to_stop(error):
+            units.hand_back(store, holder)
+            raise stop from None
+        units.give_up(store, claim, _as_failure(error, claim))
+    return True
+
+
+def _run(store: Store, claim: Claim, progress: Progress, wake: Wake) -> None:
+    job = claim.job
+    spec = parse_options(Spec, job.spec)
+    if job.prepared:
+        prepared = Prepared.load(store.blobs.folder(job.prepared))
+    else:
+        prepared = _prepare(store, claim, spec, progress)
+    if claim.task is not None:
+        output = pipeline.run_unit(prepared, spec, claim.task, progress)
+        return _require(units.complete(store, claim, _put_output(store, claim, output)))
+
+    earlier = units.outputs(store, job.id) if job.prepared else []
+    step = pipeline.advance(prepared, spec, [store.blobs.file(key).read_bytes() for key in earlier], progress)
+    if isinstance(step, Outcome):
+        _put(store, claim.output_folder, step)
+        return _require(units.succeed(store, claim))
+    folder = job.prepared or _put(store, f"{claim.work_folder}/prepared", prepared)
+    carried = _put_output(store, claim, step.carried)
+    _require(
+        units.start_round(
+            store, claim, step.units, output=carried, prepared=folder, start=step.start, end=step.end
+        )
+    )
+    wake(len(step.units))
+
+
+def _prepare(store: Store, claim: Claim, spec: Spec, progress: Progress) -> Prepared:
+    source = datasets.source(store, claim.job.dataset_id)
+    options = parse_options(ReadOptions, claim.job.read_options)
+    table = read_table(source, options, store.settings.limits, keep_text=text_columns(spec))
+    return prepare(table, spec, progress)
+
+
+def _put(store: Store, folder: str, files: Prepared | Outcome) -> str:
+    with store.blobs.scratch() as scratch:
+        files.save(scratch)
+        store.blobs.put(folder, scratch)
+    return folder
+
+
+def _put_output(store: Store, claim: Claim, output: bytes) -> str:
+    with store.blobs.scratch() as scratch:
+        (scratch / "output").write_bytes(output)
+        store.blobs.put(claim.work_folder, scratch)
+    return f"{claim.work_folder}/output"
+
+
+def _require(committed: bool) -> None:
+    if not committed:
+        raise LeaseLost
+
+
+def _request_to_stop(error: BaseException | None) -> BaseException | None:
+    # Compiled code turns an exception from a signal handler into the cause of a SystemError.
+    while error and not isinstance(error, SystemExit | KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error
+
+
+def _as_failure(error: BaseException, claim: Claim) -> SharkError:
+    if isinstance(error, SharkError):
+        return error
+    if isinstance(error, MemoryError):
+        detail = "The worker ran out of memory. Use fewer rows or columns, or give the workers more memory."
+        return SharkError("out_of_memory", detail)
+    log.error("Job %s failed", claim.job.id, exc_info=error)
+    detail = (
+        f"The worker met an unexpected {type(error).__name__}. Its log has the details, under the job's id."
+    )
+    return SharkError("internal_error", detail)
