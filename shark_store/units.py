@@ -41,7 +41,7 @@ _CLAIM = (
     .values(status="running", attempt=units.c.attempt + 1, lease_until=Now() + sa.bindparam("lease"))
     .returning(units.c.id, units.c.attempt, units.c.task, units.c.job_id)
 )
-# A claim holds a unit before its job, so it must not wait for the job. Whoever holds a queued job is ending it.
+# A claim locks a unit before its job, so it must not wait for the job. If that is locked, it is ending.
 _UNSTARTED = sa.select(jobs.c.id).where(jobs.c.id == sa.bindparam("job"), jobs.c.status == "queued")
 _START = (
     jobs.update()

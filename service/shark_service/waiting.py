@@ -63,5 +63,6 @@ class Waiters:
             with suppress(UnavailableError):
                 running = await asyncio.to_thread(jobs.unfinished, self._store, set(asked.values()))
                 for ended, job_id in asked.items():
-                    if job_id not in running and self._waiting.pop(ended, None):
+                    if job_id not in running and ended in self._waiting:
+                        del self._waiting[ended]
                         ended.set_result(None)
