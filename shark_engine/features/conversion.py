@@ -1,5 +1,7 @@
 """A column as the numbers, booleans or categories that a feature needs: the same at fit and at predict."""
 
+import math
+
 import polars as pl
 
 from shark_engine.errors import InputError
@@ -37,7 +39,7 @@ def present(column: pl.Series) -> pl.Series:
     if not column.dtype.is_float():
         return column.drop_nulls() if column.has_nulls() else column
     # A sum is finite only if every term is, and costs less than a mask.
-    if not column.has_nulls() and abs(column.sum()) < float("inf"):
+    if not column.has_nulls() and math.isfinite(column.sum()):
         return column
     return column.filter(column.is_finite())
 

@@ -142,7 +142,7 @@ def _port_kind(ports: pl.Series) -> Kind:
 def _text_kind(values: pl.Series, named: Hint | None) -> Kind:
     sample = values.gather_every(-(-len(values) // _SAMPLE))
     shaped = sample.str.contains(_ANY_SHAPE).sum()
-    if shaped and shaped >= 0.8 * (~is_missing(sample)).sum():
+    if shaped and 5 * shaped >= 4 * (~is_missing(sample)).sum():
         return max(_SHAPES, key=lambda kind: sample.str.contains(f"(?i)^({_SHAPES[kind]})$").sum())
     if named in _NAMED:
         return _NAMED[named]

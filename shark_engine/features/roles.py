@@ -136,7 +136,7 @@ def match_columns(table: Table, kinds: Mapping[str, Use]) -> tuple[pl.DataFrame,
         others = f" {len(absent) - 1} more of its columns are absent too." if absent[1:] else ""
         raise InputError(
             "missing_column",
-            f"The model needs column {absent[0]!r}, which the data lacks.{others}{_nearest(absent[0], table)}",
+            f"The data lacks the model's column {absent[0]!r}.{others}{_nearest(absent[0], table)}",
             column=absent[0],
         )
     columns, warnings = [], []

@@ -15,6 +15,7 @@ from shark_engine.tables.table import Table
 
 _STRAY_SHARE = 0.1  # of a numeric column's cells may be unreadable
 _MANY_NUMBERS = 20  # with more distinct numbers than this, a majority is enough
+_MARK_SAMPLE = 2000  # cells spread over a column; all are searched only if these show no decimal mark
 _EITHER_MARK = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"  # 1,234 or 1.234
 _SHOWS_MARK: dict[Decimal, str] = {
     ".": r"^[^.]*\.[0-9]+([eE][-+]?[0-9]+)?[^0-9.,]*$|^[^.]*(,[0-9]{3}){2}$",
@@ -48,7 +49,8 @@ def type_columns(table: Table, keep_text: Collection[str]) -> Table:
             shown += [_mark_shown(column) for column in text if column.name in numbers]
             shown += ["." for column in table.frame if column.dtype.is_float()]
         if "," in shown or "." in shown:
-            options = options.model_copy(update={"decimal": max(".,", key=shown.count)})
+            commas = shown.count(",") > shown.count(".")
+            options = options.model_copy(update={"decimal": "," if commas else "."})
     for column in text:
         name = column.name
         if name in numbers and (options.decimal != "," or numbers[name].dtype.is_integer()):
@@ -106,7 +108,7 @@ def _plain_numbers(text: list[pl.Series]) -> dict[str, pl.Series]:
 
 
 def _is_flag(text: pl.Series) -> bool:
-    return len(text) > 2 and text.is_in(["0", "1"]).all()
+    return len(text) > 2 and not text.has_nulls() and text.is_in(["0", "1"]).all()
 
 
 def _is_code(text: pl.Series, numbers: pl.Series) -> bool:
@@ -129,6 +131,8 @@ def _has_numbers(text: pl.Series) -> bool:
 
 def _mark_shown(text: pl.Series) -> Decimal | None:
     """The decimal mark that most cells show beyond doubt."""
+    if len(text) > _MARK_SAMPLE and (mark := _mark_shown(text.gather_every(len(text) // _MARK_SAMPLE + 1))):
+        return mark
     cell = pl.first().str.strip_chars()
     clear = cell.str.contains(cells.NUMBER_LIKE) & ~cell.str.contains(_EITHER_MARK)
     counts = ((clear & cell.str.contains(shows)).sum().alias(mark) for mark, shows in _SHOWS_MARK.items())
@@ -140,6 +144,7 @@ def _mark_assumed(text: pl.Series, options: ReadOptions, warnings: list[Notice])
     """The mark for a column that shows none itself, such as one of 1,234 and 5,678."""
     decimal = options.decimal or ("," if options.delimiter == ";" and _holds(text, ",") else ".")
     doubtful = text.filter(text.str.contains(_EITHER_MARK))
+    doubtful = doubtful.filter(cells.to_numbers(doubtful, decimal).is_not_null())
     if doubtful.is_empty() or (decimal == "." and not _holds(doubtful, ",")):
         return decimal
     if decimal == "," == options.decimal and not _holds(doubtful, "."):
@@ -164,13 +169,14 @@ def _holds(text: pl.Series, mark: str) -> bool:
 
 
 def _numbers_or_text(text: pl.Series, decimal: Decimal, warnings: list[Notice]) -> pl.Series:
-    numbers = text.cast(pl.Float64 if decimal == "." else pl.Int64, strict=False).cast(pl.Float64)
+    swapped = text if decimal == "." else text.str.replace_many([".", ","], [",", "."])
+    numbers = swapped.cast(pl.Float64, strict=False)
     rows = numbers.is_null().arg_true()
     numbers = numbers.scatter(rows, cells.to_numbers(text.gather(rows), decimal))
     faults = unreadable_cells(text, numbers)
     good, bad = numbers.count(), sum(fault.count or 0 for fault in faults)
-    if bad > 1 and (text.str.contains("^([0-9a-f]{2})+$").all() and text.str.len_bytes().n_unique() == 1):
-        return text  # hexadecimal, of which some cells happen to have no letter
+    if bad > 1 and _is_hexadecimal(text.drop_nulls()):
+        return text
     few = bad <= _STRAY_SHARE * (good + bad) or (bad == 1 and good > 2)
     if not few and not (good > bad and numbers.n_unique() > _MANY_NUMBERS):
         if good > bad:
@@ -183,6 +189,11 @@ def _numbers_or_text(text: pl.Series, decimal: Decimal, warnings: list[Notice]) 
     warnings += faults
     whole = text.str.strip_chars().cast(pl.Int64, strict=False)
     return whole if whole.count() == good else numbers
+
+
+def _is_hexadecimal(text: pl.Series) -> bool:
+    """Such as 02, 1b and 18, though most cells may happen to have no letter."""
+    return text.str.contains("^([0-9a-f]{2})+$").all() and text.str.len_bytes().n_unique() == 1
 
 
 def _booleans_or_text(text: pl.Series) -> pl.Series:

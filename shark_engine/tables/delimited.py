@@ -28,7 +28,7 @@ _TYPED_ATTEMPTS = 3
 
 def is_delimited(source: Source) -> bool:
     opening = source.opening(4096)
-    return "\0" not in opening and len(set(_CONTROL.findall(opening))) <= 2
+    return len(_CONTROL.findall(opening)) <= 1 + len(opening) // 100
 
 
 def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
@@ -51,7 +51,7 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
     frame = _drop_total(frame, warnings)
     if notes:
         message = (
-            f"{len(notes)} title, comment or footer line(s) were skipped. "
+            f"{len(notes)} line(s) of titles, units, comments or footers were skipped. "
             f"The first is line {notes[0].line}: {dialect.delimiter.join(notes[0].cells)[:60]!r}."
         )
         warnings.append(Notice(code="skipped_lines", message=message, count=len(notes)))
@@ -95,15 +95,14 @@ def _numeric_columns(opening: str, dialect: Dialect, keep_text: Collection[str])
     except _POLARS_FAULTS:
         return {}
     floats, integers = (sample.cast(dtype, strict=False) for dtype in (pl.Float64, pl.Int64))
+    codes = sample.select(pl.all().str.contains("^(0[0-9]|[0-9]{16,}$)").any()).row(0)
     numeric = {}
-    for text, as_float, as_integer in zip(sample, floats, integers, strict=True):
+    for text, as_float, as_integer, is_code in zip(sample, floats, integers, codes, strict=True):
         if as_float.null_count() > text.null_count():
             if text.str.contains("^[-+0-9.]*[0-9],[0-9]+$").any():
                 return {}  # beside decimal commas, 1.234 may be a thousand
-        elif text.name not in keep_text and not names_an_id(text.name):
-            whole = as_integer.null_count() == text.null_count()
-            if not text.str.contains("^(0[0-9]|[0-9]{16,}$)").any():
-                numeric[text.name] = whole
+        elif not (is_code or text.name in keep_text or names_an_id(text.name)):
+            numeric[text.name] = as_integer.null_count() == text.null_count()
     return numeric
 
 
@@ -122,7 +121,8 @@ def _parse(data: Path | bytes, dialect: Dialect, numeric: dict[str, bool]) -> pl
             whole = [frame[name] for name, is_whole in numeric.items() if is_whole]
             wrong = [column.name for column in whole if (column.abs() >= 2**53).any()]
             if not wrong:
-                return _with_integers(frame, whole) if _rows_are_full(frame, data, dialect) else None
+                regular = not _spans_lines(frame) and _rows_are_full(frame, data, dialect)
+                return _with_integers(frame, whole) if regular else None
         retry = attempt + 1 < _TYPED_ATTEMPTS
         numeric = {name: is_whole for name, is_whole in numeric.items() if retry and name not in wrong}
     return None
@@ -131,6 +131,12 @@ def _parse(data: Path | bytes, dialect: Dialect, numeric: dict[str, bool]) -> pl
 def _with_integers(frame: pl.DataFrame, candidates: list[pl.Series]) -> pl.DataFrame:
     cast = [(column, column.cast(pl.Int64, strict=False)) for column in candidates]
     return frame.with_columns(whole for column, whole in cast if whole.eq_missing(column).all())
+
+
+def _spans_lines(frame: pl.DataFrame) -> bool:
+    """A cell with a line end may be whole rows that a stray quote swallowed, which Polars allows."""
+    found = frame.select(pl.col(pl.String).str.contains("[\r\n]").any())
+    return any(column[0] for column in found)
 
 
 def _rows_are_full(frame: pl.DataFrame, data: Path | bytes, dialect: Dialect) -> bool:
@@ -162,7 +168,7 @@ def _tidy_and_parse(text: str, dialect: Dialect, notes: list[Record], *, cut: bo
             continue
         if len(cells) > width and not filled(cells[width:]):
             cells = cells[:width]
-        if len(cells) == width and cells not in titles:
+        if len(cells) == width:
             if footer:
                 raise _ragged(footer[0], dialect)
             writer.writerow(cells)

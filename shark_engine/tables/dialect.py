@@ -14,7 +14,7 @@ from shark_engine.errors import InputError
 from shark_engine.result import Notice
 from shark_engine.spec import Limits
 from shark_engine.tables.cells import looks_numeric
-from shark_engine.tables.headers import check_width, decide_header, is_header, name_columns
+from shark_engine.tables.headers import check_width, decide_header, is_header, is_units, name_columns
 from shark_engine.tables.options import ReadOptions
 
 _DELIMITERS = "\t;,| "  # ties go to the earlier
@@ -46,8 +46,8 @@ def records(text: str, delimiter: str, padded: bool, *, strict: bool = True) -> 
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     # Quotes in a tab-separated file are often just characters, so there they need not be balanced.
     literal = delimiter == "\t" and not re.search(r'(?:^|[\t\r\n])"(?:[^"\t]|"")*"(?:[\t\r\n]|$)', text)
-    quoting = csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=strict, quoting=quoting)
+    quote = None if literal else '"'
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=strict, quotechar=quote)
     line = 1
     try:
         for cells in reader:
@@ -82,15 +82,17 @@ def detect_dialect(text: str, options: ReadOptions, limits: Limits) -> Dialect:
     if is_comment(first) and len(rows) > 1 and not is_comment(rows[1].cells):
         first = _uncommented(first, len(rows[1].cells))
     body = [row.cells for row in rows[1:]]
-    if len(body) > 1 and all(len(row) == len(first) + 1 and row[-1].strip() for row in body):
-        if len({row[0] for row in body}) == len(body) and text.lstrip().startswith('"'):
-            first = ["", *first]  # R quotes its header and leaves the row names out of it
+    one_longer = all(len(row) == len(first) + 1 and row[-1].strip() for row in body)
+    if one_longer and text.startswith('"') and len({row[0] for row in body}) == len(body) > 1:
+        first = ["", *first]  # R quotes its header and leaves the row names out of it
     has_header, warnings = decide_header([first, *body], options)
     check_width(len(first), limits)
     names, renamed = name_columns(first if has_header else [], len(first), options)
     first_line = rows[0].line
     if has_header:
         first_line += 1 + len(re.findall(r"\r\n?|\n", delimiter.join(first)))
+        if len(body) > 2 and is_units(body[0], body[1:]):
+            titles, first_line = [*titles, rows[1]], rows[2].line
     header = rows[0].cells if has_header else None
     return Dialect(delimiter, padded, names, header, titles, first_line, warnings + renamed)
 
@@ -169,7 +171,7 @@ def _table_start(rows: list[Record], options: ReadOptions) -> int:
             last = index == start - 1 and options.header is not False
             if last and width > 1 and filled(_uncommented(row, width)) == width >= len(row) - 1:
                 return index
-        elif filled(row) > 1 or _has_numbers(row) or (len(row) == width and not row[0].strip()):
+        elif filled(row) > 1 or _has_numbers(row) or len(row) == width:
             return index
     return start
 

@@ -15,6 +15,7 @@ Row = Sequence[str]
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
 _ID_WORDS = {"id", "uid", "uuid", "guid", "fuid", "pid", "ppid", "identifier"}
 _JOINED_ID = re.compile(r"(user|flow|session|customer|host|record|row|sample|object|process|account)id")
+_POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns, or none
 _NEVER_A_NAME = re.compile(r"(\d+\.){3}\d+|\d+[-/]\d+[-/]\d+.*|(?i:true|false)")
 
 
@@ -72,6 +73,15 @@ def _is_numbering(numbers: list[str], first: Row, body: Sequence[Row], beside_a_
     return start == 0 and steps == {1} and (fractions or len(numbers) >= 5)
 
 
+def is_units(row: Row, body: Sequence[Row]) -> bool:
+    """Whether the row under a header has no number, but words above several columns of numbers."""
+    if any(map(looks_numeric, row)):
+        return False
+    columns = zip(row, *body[:10], strict=False)
+    worded = (below for cell, *below in columns if cell.strip().lower() not in MISSING)
+    return sum(all(map(looks_numeric, below)) for below in worded) > 1
+
+
 def decide_header(rows: Sequence[Row], options: ReadOptions) -> tuple[bool, list[Notice]]:
     if options.header is not None:
         return options.header, []
@@ -110,6 +120,7 @@ def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[st
     sent = [*given, *header[len(given) :]]
     sent += [""] * (width - len(sent))
     wanted = [" ".join(name.strip().splitlines()) or f"column_{n}" for n, name in enumerate(sent, 1)]
+    wanted = [f"{name}_" if _POLARS_PATTERN.fullmatch(name) else name for name in wanted]
     taken, uses, names = set(wanted), dict[str, int](), []
     for base in wanted:
         name = base

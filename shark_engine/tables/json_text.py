@@ -22,16 +22,17 @@ _DECODER = json.JSONDecoder(
 _GAP = re.compile(r"[\s\ufeff\x1e]*")
 _OBJECT = re.compile(r'\s*\{\s*["}\']')
 _ARRAY = re.compile(r'\s*\[\s*([\[\]{"]|$|(-?[0-9][-+.0-9eE]*|null|true|false|NaN|-?Infinity)\s*[,\]])')
+_COMMENTS = re.compile(r"(\s*+(//|#|```).*\n)*")  # invalid, but best reported as invalid JSON
 _ARRAY_PER_LINE = re.compile(r"\s*\[[^\[\r\n][^\r\n]*\][ \t]*[\r\n]\s*\[")
 
 
 def is_lines(source: Source) -> bool:
-    opening = source.opening(4096)
+    opening = _COMMENTS.sub("", source.opening(4096), count=1)
     return bool(_OBJECT.match(opening) or (_ARRAY.match(opening) and _is_row_per_line(source.opening())))
 
 
 def is_array(source: Source) -> bool:
-    return _ARRAY.match(source.opening(4096)) is not None
+    return _ARRAY.match(_COMMENTS.sub("", source.opening(4096), count=1)) is not None
 
 
 def read_lines(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:

@@ -10,7 +10,7 @@ def flatten(frame: pl.DataFrame, prefix: str = "") -> list[pl.Series]:
     columns = []
     for column in frame:
         if column.dtype == pl.Struct:
-            columns += flatten(column.struct.unnest(), f"{prefix}{column.name}.")
+            columns += flatten(column.alias("struct").struct.unnest(), f"{prefix}{column.name}.")
         else:
             columns.append(column.alias(prefix + column.name))
     return columns

@@ -74,7 +74,7 @@ def _from_objects(objects: Iterator[Any], limits: Limits, warnings: list[Notice]
                 f"them would fill more than the limit of {limits.max_file_bytes:,} bytes. Send fewer keys.",
             )
         batch.append(cells)
-        if len(batch) == _BATCH_ROWS:
+        if len(batch) >= _BATCH_ROWS and names:
             frames.append(_frame(batch, names))
             batch = []
     if not names:
@@ -88,7 +88,7 @@ def _from_objects(objects: Iterator[Any], limits: Limits, warnings: list[Notice]
 
 def _frame(batch: list[Cells], names: Iterable[str]) -> pl.DataFrame:
     columns = {name: [cells.get(name) for cells in batch] for name in names}
-    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String), height=len(batch))
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 
 
 def _flatten(pairs: Pairs, prefix: str, cells: Cells, depth: int, limits: Limits) -> int:

@@ -64,7 +64,8 @@ def test_every_dialect_gives_the_same_table(read, name):
         (",a\n0,5.5\n1,6.5\n", ["column_1", "a"], 2),
         ('"a" "b"\n"1" 5 6\n"2" 7 8\n', ["column_1", "a", "b"], 2),
         (" len,len ,len,len_2\n1,2,3,4\n", ["len", "len_3", "len_4", "len_2"], 1),
-        ('"two\nlines",^a.*$,*\n1,2,3\n', ["two lines", "^a.*$", "*"], 1),
+        ('"two\nlines",^a.*$,*\n1,2,3\n', ["two lines", "^a.*$_", "*_"], 1),
+        ("name,\nAyr,\nEly,2.5\nRye,3\n", ["name", "column_2"], 3),
         ("name\nNew York\nSan Jose\nLos Angeles\n", ["name"], 3),
         ("x\n1\n2\n", ["x"], 2),
     ],
@@ -86,6 +87,7 @@ def test_options_override_detection(read):
 def test_quotes(read):
     assert read('a,b\n1,"x,\n""y"""\n2,\n').frame["b"].to_list() == ['x,\n"y"', None]
     assert read('a,b\n1,5" disk\n2,tape\n').frame["b"].to_list() == ['5" disk', "tape"]
+    assert read('a\tb\n"\t1\n"\t2\n').frame.rows() == [('"', 1), ('"', 2)]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +102,7 @@ def test_quotes(read):
         ("a,b,c\n1,2\n4,5\n", "ragged_row", "Line 2 has 2"),
         ("1,2\n1,2,3\n4,5,6\n", "ragged_row", "Line 2 has 3"),
         ('a,b\n1,2\n3,"x\n5,6\n', "invalid_quotes", "Line 3"),
+        ('a,b\n1,"x\n2,y\n3,"z"w"\n', "invalid_quotes", "Line 2"),
         ("a,b\n1,2\nb,a\n3,4\n5,6\n", "columns_reordered", "another order"),
         ("x\n1,5\n2,5\n", "ambiguous_delimiter", "`decimal`"),
         ("a\tb\n1,234\t1\n5,678\t2\n", "ambiguous_number", "'1,234'"),
