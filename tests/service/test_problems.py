@@ -28,7 +28,7 @@ REFUSED_JOBS = [
     ({"files": [("file", TABLE), ("file", TABLE)]}, 422, "more than one"),
     ({"files": {"k": b"\xff"}}, 422, "UTF-8"),
     ({"files": {"table": b"x" * 5_000_000}}, 413, "field `file`"),
-    ({"content": b"nonsense", "headers": FORM}, 422, "malformed"),
+    ({"content": b"--b\r\nno colon\r\n", "headers": FORM}, 422, "malformed"),
     (
         {"content": b'--b\r\nContent-Disposition: form-data; name="file"\r\n\r\nx', "headers": FORM},
         422,
