@@ -1,0 +1,118 @@
+"""Escaping a local optimum: free the centre that is missed least, and split the cluster that gains most."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from shark_engine.algorithms.lloyd import Rule, iterate
+from shark_engine.algorithms.partition import Partition
+from shark_engine.algorithms.run import Run
+from shark_engine.arrays import F64
+from shark_engine.kernels.split import cut, highest_of_each
+from shark_engine.progress import Progress
+
+_TRIES = 2  # moves tried from one optimum before it is accepted
+_TRIAL_PASSES = 6  # passes in which a move must prove itself
+_SPLIT_PASSES = 3
+#: A move is tried when its split regains at least this share of what its merge costs. The estimate is
+#: pessimistic, since rows and weights adjust afterwards.
+_PROMISING = 0.25
+
+
+def relocate(
+    partition: Partition, run: Run, rule: Rule, max_iter: int, rng: Generator, progress: Progress
+) -> Run:
+    """Improve `run`, whose state is `partition`, for as long as a move lowers the criterion."""
+    k = len(run.centres)
+    for _ in range(2 * k if k > 2 and run.sizes.min() > 1e-6 else 0):
+        for centres in _moves(partition, run.metric, rng):
+            trial = partition.with_centres(centres)
+            tried = iterate(trial, run.weights, rule, min(_TRIAL_PASSES, max_iter), progress)
+            if tried.criterion < run.criterion - 1e-9 * abs(run.criterion):
+                break
+        else:
+            break
+        passes = tried.iterations
+        if not tried.converged and passes < max_iter:
+            tried = iterate(trial, tried.weights, rule, max_iter - passes, progress)
+            passes += tried.iterations
+        partition, run = trial, replace(tried, iterations=passes)
+    return run
+
+
+def _moves(partition: Partition, metric: F64, rng: Generator) -> Iterator[F64]:
+    """Sets of centres worth trying: every move that pays by itself at once, then the best ones singly."""
+    weights = metric[partition.matrix.players]
+    centres, sizes = partition.centres, partition.sizes
+    gains, halves = _splits(partition, metric, rng)
+    costs, partners = _merges(centres, sizes, weights)
+
+    def moved(moves: list[tuple[int, int]]) -> F64:
+        result = centres.copy()
+        for freed, split in moves:
+            pair = [freed, partners[freed]]
+            result[partners[freed]] = np.average(centres[pair], axis=0, weights=sizes[pair])
+            result[freed], result[split] = halves[:, split]
+        return result
+
+    cheapest = [a for a in np.argsort(costs, kind="stable") if partners[partners[a]] != a or a < partners[a]]
+    richest = np.argsort(-gains, kind="stable")
+    together: list[tuple[int, int]] = []
+    touched: set[int] = set()
+    for split in richest:
+        freed = next((a for a in cheapest if not {a, partners[a]} & {split, *touched}), None)
+        if freed is None or gains[split] <= costs[freed]:
+            break
+        if split not in touched:
+            together.append((freed, split))
+            touched |= {freed, partners[freed], split}
+    if len(together) > 1:
+        yield moved(together)
+    singles = [(a, c) for a in cheapest[:3] for c in richest[:3] if c not in (a, partners[a])]
+    for freed, split in sorted(singles, key=lambda move: costs[move[0]] - gains[move[1]])[:_TRIES]:
+        if gains[split] > _PROMISING * costs[freed]:
+            yield moved([(freed, split)])
+
+
+def _merges(centres: F64, sizes: F64, weights: F64) -> tuple[F64, list[int]]:
+    """For each cluster, the least that joining another would add to the weighted sum, and which other."""
+    products = np.einsum("av,bv->ab", centres * weights, centres)
+    gaps = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    costs = np.maximum(gaps, 0) * np.outer(sizes, sizes) / (sizes[:, None] + sizes)
+    np.fill_diagonal(costs, np.inf)
+    return costs.min(axis=1), costs.argmin(axis=1).tolist()
+
+
+def _splits(partition: Partition, metric: F64, rng: Generator) -> tuple[F64, F64]:
+    """What each cluster gains from a split (k), and the centres of its halves (2, k, m).
+
+    Two cuts are refined by 2-means and the better is kept: one through the centre, which finds two groups
+    of like size, and one halfway to the farthest row, which finds a small distant group.
+    """
+    x, labels, centres = partition.matrix, partition.labels, partition.centres
+    weights = metric[x.players]
+    far = x.own_distances(labels, centres, metric)
+    best_gains, best_halves = np.zeros(len(centres)), np.stack([centres, centres])
+    for scores, through_centre in ((far * rng.random(x.rows), True), (far, False)):
+        chosen = np.full(len(centres), -1)
+        highest_of_each(labels, scores, chosen)
+        outer = x.dense[chosen].astype(np.float64)
+        inner = 2 * centres - outer if through_centre else centres
+        beyond, sums, sizes = np.zeros(x.rows, np.int32), np.zeros_like(centres), np.zeros(len(centres))
+        for _ in range(_SPLIT_PASSES):
+            normals = (outer - inner) * weights
+            thresholds = (normals * (outer + inner)).sum(axis=1) / 2
+            plane = (normals.astype(np.float32), thresholds.astype(np.float32))
+            cut(x.dense, x.mass, labels, *plane, beyond, sums, sizes)
+            rest = partition.sizes - sizes
+            outer = sums / np.maximum(sizes, 1e-6)[:, None]
+            inner = (partition.sums - sums) / np.maximum(rest, 1e-6)[:, None]
+        gains = (
+            ((outer - inner) ** 2 * weights).sum(axis=1) * sizes * rest / np.maximum(partition.sizes, 1e-6)
+        )
+        better = (gains > best_gains) & (np.minimum(sizes, rest) > 1e-6)
+        best_gains[better] = gains[better]
+        best_halves[:, better] = outer[better], inner[better]
+    return best_gains, best_halves

@@ -1,0 +1,35 @@
+"""Turns a weighting rule into a whole algorithm: seeding, iteration and relocation."""
+
+from collections.abc import Callable
+
+from numpy.random import Generator
+
+from shark_engine.algorithms.lloyd import Rule, iterate
+from shark_engine.algorithms.partition import Partition
+from shark_engine.algorithms.relocation import relocate
+from shark_engine.algorithms.run import Algorithm, Run, Setup
+from shark_engine.algorithms.seeding import greedy_plus_plus, random_rows
+from shark_engine.matrix import Matrix
+from shark_engine.progress import Progress
+
+
+def weighted_kmeans(
+    summary: str, make_rule: Callable[[Matrix, Setup], Rule], *, paper_seeds_at_random: bool = True
+) -> Algorithm:
+    def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
+        rule = make_rule(matrix, setup)
+        if setup.paper and paper_seeds_at_random:
+            centres = random_rows(matrix, setup.k, rng)
+        else:
+            centres = greedy_plus_plus(matrix, setup.k, rule.metric(rule.initial), rng, progress)
+        partition = Partition(matrix, centres, repairs=not setup.paper)
+        run = iterate(partition, rule.initial, rule, setup.max_iter, progress)
+        if setup.paper:
+            return run if run.sizes.all() else None
+        return relocate(partition, run, rule, setup.max_iter, rng, progress)
+
+    def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
+        rule = make_rule(matrix, setup)
+        return iterate(Partition(matrix, run.centres), run.weights, rule, setup.max_iter, progress)
+
+    return Algorithm(summary, start, resume)

@@ -1,0 +1,1 @@
+"""What a clustering means: relevance, anomaly and quality."""

@@ -1,0 +1,24 @@
+"""How much each feature has to do with the clusters."""
+
+import numpy as np
+
+from shark_engine.algorithms.run import Run
+from shark_engine.arrays import F64
+from shark_engine.features.encoding import Encoder
+from shark_engine.matrix import Matrix
+from shark_engine.result import Feature
+
+
+def relevance(matrix: Matrix, run: Run) -> F64:
+    """1 − φ/T. A weight is no importance: heavy-tailed noise has a small φ, and so a large weight."""
+    totals = matrix.totals
+    return np.clip(1 - np.divide(run.dispersions, totals, out=np.ones_like(totals), where=totals > 0), 0, 1)
+
+
+def features(matrix: Matrix, run: Run, encoders: list[Encoder]) -> list[Feature]:
+    columns = zip(encoders, run.weights, run.dispersions, relevance(matrix, run), strict=True)
+    found = [
+        Feature(name=encoder.name, weight=weight, shapley=phi, relevance=share, transform=encoder.transform)
+        for encoder, weight, phi, share in columns
+    ]
+    return sorted(found, key=lambda feature: -feature.relevance)

@@ -1,0 +1,1 @@
+"""Which columns are features, and how they become a matrix and back."""

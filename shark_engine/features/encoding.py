@@ -1,0 +1,208 @@
+"""Feature columns to a matrix and back. The fitted encoding is part of the model, and replays on new rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from shark_engine.arrays import BLOCK, F32, F64, I32, Floats
+from shark_engine.errors import InputError
+from shark_engine.features.scaling import Method, Scale, fit_scales, write_scaled
+from shark_engine.matrix import empty_blocks
+from shark_engine.progress import SILENT, Progress
+from shark_engine.result import Notice
+from shark_engine.spec import Missing
+
+#: Two different levels are then 1 apart, as the ends of a range-scaled number are.
+INDICATOR = math.sqrt(0.5)
+_MOST_LEVELS = 32
+_RARE = 0.001  # a level under this share of the rows is pooled
+_MOST_REMEMBERED = 10_000
+POOLED = "(other)"
+
+
+class Number(BaseModel):
+    """A number or a boolean: one column of the matrix."""
+
+    kind: Literal["number", "boolean"]
+    name: str
+    fill: float = Field(description="What a missing cell becomes.")
+    scale: Scale
+    low: float
+    high: float
+    integer: bool
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    @property
+    def transform(self) -> str:
+        return self.scale.name
+
+    def original(self, values: F64) -> float:
+        return min(max(self.scale.original(float(values[0])), self.low), self.high)
+
+
+class Category(BaseModel):
+    """A category: one indicator for each level, where null is a level too, then one for the pooled levels."""
+
+    kind: Literal["category"] = "category"
+    name: str
+    levels: list[str | None]
+    pooled: list[str | None] = Field(description="The most frequent of the levels that share an indicator.")
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + bool(self.pooled)
+
+    @property
+    def transform(self) -> str:
+        return "one-hot"
+
+    def level(self, index: int) -> str | None:
+        return self.levels[index] if index < len(self.levels) else POOLED
+
+    def original(self, values: F64) -> str | None:
+        return self.level(int(values.argmax()))
+
+    def codes(self, column: pl.Series) -> I32:
+        """Each cell's indicator. Any other level gets the one after the levels, which only pooling makes."""
+        other = len(self.levels)
+        known = {level: index for index, level in enumerate(self.levels) if level is not None}
+        absent = self.levels.index(None) if None in self.levels else other
+        codes = column.replace_strict(known, default=other, return_dtype=pl.Int32) if known else None
+        found = np.full(len(column), other, np.int32) if codes is None else codes.to_numpy()
+        return np.where(column.is_null().to_numpy(), np.int32(absent), found)
+
+
+Encoder = Annotated[Number | Category, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True)
+class Complete:
+    """The rows that are left once the `missing` option has been applied."""
+
+    frame: pl.DataFrame
+    kept: NDArray[np.bool_] | None  # per input row; None if all were kept
+    warnings: list[Notice]
+
+
+def apply_missing(frame: pl.DataFrame, missing: Missing) -> Complete:
+    """Drop or refuse the rows with missing cells, or say which cells the encoding will fill."""
+    gaps = {column.name: gap for column in frame if (gap := _gaps(column)) is not None}
+    if not gaps:
+        return Complete(frame, None, [])
+    if missing == "error":
+        row, name = min((int(gap.argmax()), name) for name, gap in gaps.items())
+        detail = (
+            f"Row {row} (counted from 0) has no usable value in column {name!r}. "
+            "Mend it, or set `missing` to impute, zero or drop."
+        )
+        raise InputError("missing_value", detail, row, name)
+    if missing == "drop":
+        kept = ~np.logical_or.reduce(list(gaps.values()))
+        count = int((~kept).sum())
+        message = f"{count} of {len(kept)} rows have a missing cell and were left without a cluster."
+        return Complete(frame.filter(kept), kept, [Notice(code="rows_dropped", message=message, count=count)])
+    warnings = []
+    for name, gap in gaps.items():
+        count = int(gap.sum())
+        fill = "0" if missing == "zero" else "the column's median"
+        fill = "a level of their own" if frame[name].dtype == pl.String else fill
+        message = f"{count} missing or infinite cells of {name!r} were read as {fill}."
+        warnings.append(Notice(code="cells_imputed", message=message, column=name, count=count))
+    return Complete(frame, None, warnings)
+
+
+def fit_encoding(
+    frame: pl.DataFrame, method: Method, may_log: bool, missing: Missing, progress: Progress = SILENT
+) -> list[Encoder]:
+    encoders: list[Encoder] = []
+    for index, column in enumerate(frame):
+        progress(index / frame.width)
+        if column.dtype == pl.String:
+            encoders.append(_fit_category(column))
+        else:
+            encoders.append(_fit_number(column, method, may_log, missing))
+    return encoders
+
+
+def encode(encoders: list[Encoder], frame: pl.DataFrame, progress: Progress = SILENT) -> F32:
+    """The blocks of the matrix."""
+    blocks = empty_blocks(frame.height, sum(encoder.width for encoder in encoders))
+    first = 0
+    for encoder in encoders:
+        progress(first / blocks.shape[1])
+        column = frame[encoder.name]
+        if isinstance(encoder, Number):
+            write_scaled(numbers(column, encoder.fill)[:, None], [encoder.scale], blocks, first)
+        else:
+            codes = encoder.codes(column)
+            rows = np.flatnonzero(codes < encoder.width)
+            blocks[rows // BLOCK, first + codes[rows], rows % BLOCK] = INDICATOR
+        first += encoder.width
+    return blocks
+
+
+def players(encoders: list[Encoder]) -> I32:
+    return np.repeat(np.arange(len(encoders), dtype=np.int32), [encoder.width for encoder in encoders])
+
+
+def spans(encoders: list[Encoder]) -> list[slice]:
+    """Each encoder's columns of the matrix."""
+    stops = np.cumsum([encoder.width for encoder in encoders]).tolist()
+    return [slice(stop - encoder.width, stop) for encoder, stop in zip(encoders, stops, strict=True)]
+
+
+def decode(encoders: list[Encoder], point: F64) -> dict[str, float | str | None]:
+    """A centre in the columns' own units. A category shows its commonest level."""
+    return {e.name: e.original(point[span]) for e, span in zip(encoders, spans(encoders), strict=True)}
+
+
+def numbers(column: pl.Series, fill: float) -> Floats:
+    values: Floats = (column if column.dtype == pl.Float32 else column.cast(pl.Float64)).to_numpy()
+    finite = np.isfinite(values)
+    return values if finite.all() else np.where(finite, values, np.float64(fill))
+
+
+def _gaps(column: pl.Series) -> NDArray[np.bool_] | None:
+    if column.dtype.is_float():
+        finite = np.isfinite(column.to_numpy())
+        return None if finite.all() else ~finite
+    return column.is_null().to_numpy() if column.has_nulls() else None
+
+
+def _fit_number(column: pl.Series, method: Method, may_log: bool, missing: Missing) -> Number:
+    values = numbers(column, np.nan)
+    gaps = np.isnan(values)
+    fill = 0.0
+    if gaps.any():
+        if missing != "zero" and not gaps.all():
+            fill = float(np.quantile(values[~gaps], 0.5, method="lower"))
+        values = np.where(gaps, np.float64(fill), values)
+    (scale,) = fit_scales(values[:, None], [column.name], method, may_log)
+    if missing != "zero" and not gaps.any():
+        fill = scale.original(0)
+    head = values[:64]
+    return Number(
+        kind="boolean" if column.dtype == pl.Boolean else "number",
+        name=column.name,
+        fill=fill,
+        scale=scale,
+        low=float(values.min()),
+        high=float(values.max()),
+        integer=bool((head == np.rint(head)).all() and (values == np.rint(values)).all()),
+    )
+
+
+def _fit_category(column: pl.Series) -> Category:
+    counts = column.alias("level").value_counts().sort("count", "level", descending=[True, False])
+    levels = counts["level"].head(_MOST_LEVELS + _MOST_REMEMBERED).to_list()
+    own = min(_MOST_LEVELS, max(1, int((counts["count"] >= _RARE * len(column)).sum())))
+    own += len(levels) == own + 1  # a pool of one level is that level
+    return Category(name=column.name, levels=levels[:own], pooled=levels[own:])

@@ -1,0 +1,1 @@
+"""All Numba code. Importing a module compiles its kernels, or loads them from Numba's cache."""

@@ -1,0 +1,159 @@
+"""A float32 vector type for Numba, whose auto-vectoriser cannot keep a tile of sums in registers.
+
+LLVM lowers the vector to whatever the processor has. Offsets count elements from an array's start and are
+not checked. Numba's cache does not notice edits to this file: delete `__pycache__` after one.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, njit, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, register_model
+
+#: Two hardware registers wide on AVX-512 and on AVX2.
+LANES = 32 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 16
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, LANES)
+
+
+def kernel(*signatures: str, reorder: bool = False) -> Any:
+    """Compile now, into the cache. Kernels release the GIL so that heartbeat threads keep running.
+
+    With `reorder`, sums may be reassociated, which lets LLVM vectorise them.
+    """
+    fastmath = {"reassoc", "contract"} if reorder else False
+    return njit(list(signatures), cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+
+
+#: For a helper that is compiled as part of the kernels that call it.
+inline: Any = njit(inline="always", error_model="numpy")
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+vector = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+def _call(builder: Any, name: str, returns: Any, args: Any) -> Any:
+    kind = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, _FLOATS), align=4, typ=_FLOATS)
+
+    return vector(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, _FLOATS), align=4)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching a cache line. An offset past the end is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, ir.IntType(8))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(3), _INT(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(_FLOATS(ir.Undefined), args[0], _INT(0))
+        return builder.shuffle_vector(first, first, _INTS(None))
+
+    return vector(types.float32), emit
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, args)
+
+    return vector(vector, vector, vector), emit
+
+
+@intrinsic
+def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+
+    return vector(vector, vector, vector, vector), emit
+
+
+@intrinsic
+def lanes_not_above(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane where a <= b, or where either is NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _bits(builder, builder.fcmp_unordered("<=", args[0], args[1]))
+
+    return types.int64(vector, vector), emit
+
+
+@intrinsic
+def lanes_unlike(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """A bit for each lane where the int32 array differs from `value`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        held = builder.load(_address(context, builder, signature, args, _INTS), align=4, typ=_INTS)
+        return _bits(builder, builder.icmp_signed("!=", held, builder.fptosi(args[2], _INTS)))
+
+    return types.int64(array, types.intp, vector), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), emit
+
+
+def _elementwise(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    def typed(_: Any, a: Any, b: Any) -> Any:
+        return vector(vector, vector), lambda context, builder, signature, args: operation(builder, *args)
+
+    return intrinsic(typed)
+
+
+add = _elementwise(lambda builder, a, b: builder.fadd(a, b))
+subtract = _elementwise(lambda builder, a, b: builder.fsub(a, b))
+multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b))
+minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import shark_engine
+from benchmarks.synthetic import NOISE, gaussian_clusters
+from shark_engine import SHARK, InputError, KMeans
+
+ESTIMATORS = [getattr(shark_engine, name) for name in shark_engine.__all__]
+ESTIMATORS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "fit")]
+
+
+@parametrize_with_checks([estimator(3, n_init=2) for estimator in ESTIMATORS])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", [SHARK, KMeans])
+@pytest.mark.parametrize("protocol", ["default", "paper"])
+def test_rescaling_a_column_changes_no_label(estimator, protocol):
+    x, _ = gaussian_clusters(600, 6, 4, 3)
+    model = estimator(4, scaling="range", protocol=protocol)
+    np.testing.assert_array_equal(model.fit_predict(x), model.fit_predict(x * np.geomspace(1e-6, 1e9, 9) + 5))
+
+
+@pytest.mark.parametrize("kind", NOISE)
+@pytest.mark.parametrize("scaling", ["auto", "range"])
+def test_no_kind_of_noise_takes_over(kind, scaling):
+    tables = [gaussian_clusters(2000, 20, 5, 10, seed, kind) for seed in range(5)]
+    scores = [adjusted_rand_score(truth, SHARK(5, scaling=scaling).fit_predict(x)) for x, truth in tables]
+    assert np.mean(scores) >= 0.95
+
+
+def test_relocation_finds_all_of_fifty_clusters_from_one_start():
+    x, truth = gaussian_clusters(5000, 50, 50, 25)
+    model = SHARK(50, n_init=1).fit(x)
+    assert adjusted_rand_score(truth, model.labels_) >= 0.99
+    assert model.relevance_[:50].min() > model.relevance_[50:].max()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_sample_keeps_a_small_distant_cluster(seed):
+    x, truth = gaussian_clusters(100_000, 20, 5, 10, seed)
+    x[:100, :20] = np.random.default_rng(seed).normal(6, 1, (100, 20))
+    truth[:100] = 5
+    labels = SHARK(6, random_state=seed).fit_predict(x)
+    assert np.flatnonzero(labels == 5).tolist() == list(range(100))
+    assert adjusted_rand_score(truth, labels) > 0.9
+
+
+def test_centres_are_in_the_callers_units_and_the_largest_cluster_is_first():
+    x, _ = gaussian_clusters(500, 5, 4)
+    model = SHARK(4).fit(x * 100 + 7)
+    means = [(x * 100 + 7)[model.labels_ == cluster].mean(axis=0) for cluster in range(4)]
+    np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-3)
+    assert (np.diff(np.bincount(model.labels_)) <= 0).all()
+    np.testing.assert_array_equal(model.transform(x * 100 + 7).argmin(axis=1), model.labels_)
+
+
+def test_a_constant_column_gets_no_weight():
+    x, _ = gaussian_clusters(200, 3, 2)
+    assert SHARK(2).fit(np.column_stack([x, np.full(200, 0.1)])).feature_weights_[3] == 0
+
+
+def test_a_bad_parameter_is_named():
+    with pytest.raises(InputError, match="scaling = 'minmax'"):
+        SHARK(2, scaling="minmax").fit(np.eye(3))

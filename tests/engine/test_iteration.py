@@ -1,0 +1,106 @@
+from itertools import combinations, pairwise
+from math import factorial
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.synthetic import gaussian_clusters, range_scaled
+from shark_engine.algorithms import kmeans, shark
+from shark_engine.algorithms.lloyd import iterate
+from shark_engine.algorithms.partition import Partition
+from shark_engine.algorithms.run import Setup
+from shark_engine.matrix import from_values
+from tests.engine import oracles
+
+quick = settings(max_examples=40, derandomize=True, deadline=None)
+seeds = st.integers(0, 10**6)
+
+
+def stored(values):
+    """The matrix, and the float32 values that it holds."""
+    matrix = from_values(values)
+    return matrix, matrix.dense.astype(np.float64)
+
+
+def run_from(matrix, centres, rule, passes=300):
+    return iterate(Partition(matrix, centres), rule.initial, rule, passes)
+
+
+@pytest.mark.parametrize(("module", "oracle"), [(shark, oracles.shark), (kmeans, oracles.kmeans)])
+@pytest.mark.parametrize("shape", [(101, 3, 2, 0), (1000, 10, 5, 5), (777, 20, 11, 10), (2000, 50, 23, 25)])
+def test_the_kernel_agrees_with_the_equations(module, oracle, shape):
+    k = shape[2]
+    matrix, x = stored(range_scaled(gaussian_clusters(*shape)[0]))
+    labels, centres, weights = oracle(x, x[:k])
+    run = run_from(matrix, x[:k], module.rule(matrix, Setup(k, True, 300)))
+    assert run.converged
+    np.testing.assert_array_equal(run.labels, labels)
+    np.testing.assert_allclose(run.centres, centres, atol=1e-12)
+    np.testing.assert_allclose(run.weights, weights, rtol=1e-9)
+
+
+def test_four_points_worked_by_hand():
+    matrix, x = stored(np.array([[0.0, 0], [1, 2], [10, 0], [11, 2]]))
+    run = run_from(matrix, x[[0, 2]], shark.paper_rule(matrix))
+    assert run.labels.tolist() == [0, 0, 1, 1]
+    assert run.dispersions.tolist() == [1, 4]
+    assert run.weights.tolist() == pytest.approx([0.8, 0.2])
+    assert run.objective == pytest.approx(1.6)
+
+
+def test_shapley_values_over_all_subsets_equal_the_closed_form():
+    matrix, x = stored(gaussian_clusters(200, 4, 3, 2)[0])
+    run = run_from(matrix, x[:3], shark.paper_rule(matrix))
+    m = x.shape[1]
+
+    def cost(subset):
+        return sum(((x[:, v] - run.centres[run.labels, v]) ** 2).sum() for v in subset)
+
+    for v in range(m):
+        others = [u for u in range(m) if u != v]
+        value = sum(
+            factorial(size) * factorial(m - size - 1) / factorial(m) * (cost((*subset, v)) - cost(subset))
+            for size in range(m)
+            for subset in combinations(others, size)
+        )
+        assert run.dispersions[v] == pytest.approx(value)
+
+
+@quick
+@given(seeds, st.integers(2, 9))
+def test_the_sum_of_logs_never_rises(seed, k):
+    rng = np.random.default_rng(seed)
+    columns = [rng.normal(size=90), rng.random(90) < 0.2, rng.poisson(0.5, 90), rng.lognormal(0, 2, 90)]
+    matrix, _ = stored(np.column_stack(columns))
+    rule, centres = shark.floored_rule(matrix), rng.normal(size=(k, 4))  # some start empty
+    criteria = [run_from(matrix, centres, rule, passes).criterion for passes in range(1, 12)]
+    assert all(later <= earlier + 1e-9 for earlier, later in pairwise(criteria))
+
+
+@quick
+@given(seeds, st.integers(1, 70), st.integers(1, 12), st.sampled_from([0, 1e3, 1e6]))
+def test_near_ties_are_settled_as_the_definition_would(seed, rows, k, offset):
+    rng = np.random.default_rng(seed)
+    matrix, x = stored(rng.integers(3, size=(rows, 5)) + offset)
+    centres, weights = rng.integers(3, size=(k, 5)) + offset + 0.0, 2.0 ** rng.integers(-3, 3, 5)
+    partition = Partition(matrix, centres)
+    partition.assign(weights)
+    np.testing.assert_array_equal(partition.labels, oracles.nearest(x, centres, weights))
+
+
+def test_the_floor_of_equally_likely_levels_is_sheppards_correction():
+    matrix, _ = stored(np.tile(np.arange(5.0) * 3, 1000)[:, None])
+    assert matrix.floors[0] == pytest.approx(5000 * 3**2 / 12)
+
+
+def test_the_paper_gives_no_weight_to_a_feature_without_dispersion():
+    matrix, x = stored(np.array([[0.1, 0], [0.1, 0.01], [0.7, 1], [0.7, 1.01]]))
+    assert run_from(matrix, x[[0, 2]], shark.paper_rule(matrix)).weights.tolist() == [0, 1]
+
+
+def test_an_empty_cluster_is_refilled():
+    matrix, _ = stored(np.array([[0.0], [1], [2], [9]]))
+    run = run_from(matrix, np.array([[1.0], [100], [200]]), shark.floored_rule(matrix))
+    assert sorted(run.sizes) == [1, 1, 2]

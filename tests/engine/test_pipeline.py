@@ -1,0 +1,108 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks.synthetic import gaussian_clusters
+from shark_engine import InputError, pipeline
+from shark_engine.prepared import Prepared, prepare
+from shark_engine.progress import Progress
+from shark_engine.spec import Spec
+from shark_engine.tables import from_frame
+
+
+def cluster(columns, **spec):
+    return pipeline.cluster(from_frame(pl.DataFrame(columns, strict=False)), Spec(**spec))
+
+
+def warned(outcome, code):
+    return {notice.column: notice.count for notice in outcome.result.warnings if notice.code == code}
+
+
+GAPS = {"x": [1.0, 2, None, 3, 50, float("inf"), 51, 52], "y": [1.5, 2, 1, 2, 9, 8, 9, 8]}
+
+
+def test_missing_cells_are_imputed_and_counted():
+    outcome = cluster(GAPS, k=2)
+    assert warned(outcome, "cells_imputed") == {"x": 2}
+    assert outcome.labels["cluster"].null_count() == 0
+
+
+def test_a_dropped_row_keeps_its_place():
+    outcome = cluster(GAPS | {"label": list("aaaabbbb")}, k=2, missing="drop")
+    assert outcome.labels["cluster"].is_null().arg_true().to_list() == [2, 5]
+    assert outcome.labels["row"].to_list() == list(range(8))
+    assert (outcome.result.rows, outcome.result.metrics.ari) == (8, 1)
+
+
+def test_missing_error_names_the_cell():
+    with pytest.raises(InputError) as raised:
+        cluster(GAPS, k=2, missing="error")
+    assert (raised.value.row, raised.value.column) == (2, "x")
+
+
+def test_missing_zero_reads_a_gap_as_zero():
+    outcome = cluster({"x": [None, None, None, 7.0, 9.0]}, k=2, missing="zero", scaling="range")
+    assert [found.center["x"] for found in outcome.result.clusters] == [0, 8]
+
+
+def test_a_category_is_one_feature_and_centres_are_in_the_columns_units():
+    rng = np.random.default_rng(0)
+    columns = {
+        "proto": ["tcp"] * 60 + ["udp"] * 40,
+        "secure": [True] * 60 + [False] * 40,
+        "size": [500.5, 501.5] * 30 + [20.0, 22.0] * 20,
+        "noise": rng.choice(["a", "b", "c"], 100),
+        "fixed": [1] * 100,
+    }
+    result = cluster(columns, k=2).result
+    assert [feature.name for feature in result.features][3:] == ["noise"]
+    assert sum(feature.weight for feature in result.features) == pytest.approx(1)
+    assert result.clusters[0].center | {"noise": 0} == {"proto": "tcp", "secure": 1, "size": 501, "noise": 0}
+
+
+def test_k_above_the_distinct_rows_is_refused():
+    with pytest.raises(InputError, match="only 2 distinct rows"):
+        cluster({"x": [1, 1, 1, 9]}, k=3)
+
+
+def test_one_huge_flow_does_not_take_a_cluster():
+    rng = np.random.default_rng(0)
+    sizes = [*rng.normal(100, 10, 300), *rng.normal(100_000, 10_000, 300), 4e9]
+    result = cluster({"bytes": sizes}, k=2).result
+    assert [found.size for found in result.clusters] == [301, 300]
+    assert result.features[0].transform == "log+range"
+
+
+def test_large_values_keep_their_small_differences():
+    result = cluster({"t": [1700000000, 1700000003] * 3}, k=2, numeric=["t"], scaling="none").result
+    assert sorted(found.center["t"] for found in result.clusters) == [1700000000, 1700000003]
+
+
+def test_distance_and_anomaly_follow_their_definitions():
+    outcome = cluster({"x": [0.0, 0, 0, 4, 100, 100]}, k=2, scaling="none")
+    assert outcome.labels["distance"].to_list() == pytest.approx([1, 1, 1, 3, 0, 0])
+    assert outcome.labels["anomaly"].to_list() == pytest.approx([2 / 6, 2 / 6, 2 / 6, 5 / 6, 0, 0])
+
+
+@pytest.mark.parametrize("rows", [1500, 12_000])
+def test_units_in_any_order_give_the_result_of_one_process(rows, tmp_path, monkeypatch):
+    table, spec = from_frame(pl.DataFrame(gaussian_clusters(rows, 6, 7, 3)[0])), Spec(k=7, seed=3)
+    alone = pipeline.cluster(table, spec)
+    monkeypatch.setattr(pipeline, "_UNIT_COST", 1)
+    prepare(table, spec).save(tmp_path)
+    prepared, outputs = Prepared.load(tmp_path), []
+    while isinstance(step := pipeline.advance(prepared, spec, outputs), pipeline.Round):
+        outputs += [*(pipeline.run_unit(prepared, spec, unit) for unit in reversed(step.units)), step.carried]
+    assert len(outputs) > 2
+    assert step.labels.equals(alone.labels)
+    assert step.result.model_dump(exclude={"seconds"}) == alone.result.model_dump(exclude={"seconds"})
+
+
+def test_progress_rises_through_the_stages():
+    reports = []
+    table = from_frame(pl.DataFrame(gaussian_clusters(500, 4, 3)[0]))
+    pipeline.cluster(table, Spec(k=3), Progress(lambda *report: reports.append(report)))
+    shares = [round(share, 9) for share, _ in reports]
+    assert shares == sorted(shares)
+    assert len(set(shares)) > 8
+    assert list(dict.fromkeys(stage for _, stage in reports)) == ["preparing", "fitting", "finishing"]
