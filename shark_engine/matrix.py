@@ -43,7 +43,7 @@ class Matrix:
     @cached_property
     def floors(self) -> F64:
         """r_v = T_v / (e^(2 H_v) − 1): a partition cannot gain more from a player than its entropy."""
-        return self.totals / np.expm1(2 * np.maximum(self.entropies, 1e-12))
+        return np.asarray(self.totals / np.expm1(2 * np.maximum(self.entropies, 1e-12)))
 
     @cached_property
     def dense(self) -> F32:

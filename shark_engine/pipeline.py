@@ -19,7 +19,7 @@ from shark_engine.tables import Table, from_frame
 
 _SEARCHED, _FITTED = 0.8, 0.9  # shares of a job's progress
 #: Rows × columns × centres, summed over its starts, that make a unit worth its overhead: about 0.2 s.
-_UNIT_COST = 1.5e8
+_UNIT_COST = 1e8
 _MOST_UNITS = 64
 
 
@@ -88,6 +88,6 @@ def _run(prepared: Prepared, spec: Spec, batch: list[Start], progress: Progress)
 
 def _into_units(prepared: Prepared, batch: list[Start]) -> list[list[Start]]:
     """Deal the starts out into units of about equal cost."""
-    cost = prepared.sample.rows * prepared.sample.width * sum(start.k + 10 for start in batch)
+    cost = prepared.sample.rows * (prepared.sample.width + 10) * sum(start.k + 10 for start in batch)
     count = max(1, min(int(cost / _UNIT_COST), len(batch), _MOST_UNITS))
     return [batch[first::count] for first in range(count)]

@@ -10,7 +10,7 @@ from shark_engine.progress import SILENT, Progress
 
 def nearest(matrix: Matrix, centres: F64, metric: F64, progress: Progress = SILENT) -> I32:
     partition = Partition(matrix, centres)
-    partition.assign(metric, progress)
+    partition.assign(np.array(metric), progress)  # a copy, as an unpickled model may be read-only
     return partition.labels
 
 

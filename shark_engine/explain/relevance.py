@@ -12,7 +12,8 @@ from shark_engine.result import Feature
 def relevance(matrix: Matrix, run: Run) -> F64:
     """1 − φ/T. A weight is no importance: heavy-tailed noise has a small φ, and so a large weight."""
     totals = matrix.totals
-    return np.clip(1 - np.divide(run.dispersions, totals, out=np.ones_like(totals), where=totals > 0), 0, 1)
+    left: F64 = np.divide(run.dispersions, totals, out=np.ones_like(totals), where=totals > 0)
+    return 1 - np.minimum(left, 1.0)
 
 
 def features(matrix: Matrix, run: Run, encoders: list[Encoder]) -> list[Feature]:

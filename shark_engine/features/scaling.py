@@ -113,5 +113,5 @@ def _extremes(values: Floats) -> F64:
     if rows > 4 * fold and width > 1 and values.flags.c_contiguous:
         folded = values[: rows - rows % fold].reshape(-1, fold * width)
         ends = np.concatenate([folded.min(axis=0), folded.max(axis=0)]).reshape(-1, width)
-        values = np.concatenate([ends, values[rows - fold :]])
+        values = np.concatenate([ends, values[rows - fold :]], dtype=np.float64)
     return np.array([values.min(axis=0), values.max(axis=0)], np.float64)

@@ -34,7 +34,7 @@ def kernel(*signatures: str, reorder: bool = False) -> Any:
 inline: Any = njit(inline="always", error_model="numpy")
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     def __init__(self) -> None:
         super().__init__(name=f"float32x{LANES}")
 

@@ -4,14 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.synthetic import NOISE, gaussian_clusters
 from tests.servers import redis_server, shark_serve, shark_worker
-
-NOISES = {
-    "coin flips": lambda random, shape: random.integers(2, size=shape),
-    "rare flags": lambda random, shape: random.random(shape) < 0.005,
-    "mostly zero": lambda random, shape: random.random(shape) * (random.random(shape) < 0.1),
-    "log-normal": lambda random, shape: random.lognormal(sigma=2, size=shape),
-}
 
 
 @pytest.fixture(scope="module")
@@ -58,13 +52,9 @@ def cluster(api, embedded):
 
 
 def gaussians(path, seed, rows, features, k, noise, noise_columns):
-    """The paper's generator: centres N(0, I), variances U(0.5, 1.5), at least 20 rows in each cluster."""
-    random = np.random.default_rng(seed)
-    label = np.repeat(np.arange(k), 20 + random.multinomial(rows - 20 * k, np.full(k, 1 / k)))
-    spread = np.sqrt(random.uniform(0.5, 1.5, size=k))[label, None]
-    signal = random.normal(size=(k, features))[label] + spread * random.normal(size=(rows, features))
+    values, label = gaussian_clusters(rows, features, k, noise_columns, seed, noise)
     names = [f"signal_{n}" for n in range(features)] + [f"noise_{n}" for n in range(noise_columns)]
-    frame = pl.DataFrame(np.hstack([signal, noise(random, (rows, noise_columns))]), schema=names)
+    frame = pl.DataFrame(values, schema=names)
     frame.with_columns(label=label).write_csv(path)
     return path
 
@@ -85,7 +75,7 @@ def test_iris(cluster, data_folder):
 
 
 def test_fifty_clusters_among_noise_columns(cluster, tmp_path):
-    path = gaussians(tmp_path / "in.csv", 0, 5000, 50, 50, lambda random, shape: random.random(shape), 25)
+    path = gaussians(tmp_path / "in.csv", 0, 5000, 50, 50, "uniform", 25)
     result, _ = cluster(path, k=50, label_column="label")
     assert result["metrics"]["ari"] >= 0.99
     assert [feature["name"].split("_")[0] for feature in result["features"]] == ["signal"] * 50 + [
@@ -93,9 +83,9 @@ def test_fifty_clusters_among_noise_columns(cluster, tmp_path):
     ] * 25
 
 
-@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("noise", list(NOISE)[1:])
 def test_noise_that_is_not_uniform(cluster, tmp_path, noise):
-    paths = (gaussians(tmp_path / "in.csv", seed, 2000, 20, 5, NOISES[noise], 10) for seed in range(5))
+    paths = (gaussians(tmp_path / "in.csv", seed, 2000, 20, 5, noise, 10) for seed in range(5))
     assert np.mean([cluster(path, k=5, label_column="label")[0]["metrics"]["ari"] for path in paths]) >= 0.95
 
 

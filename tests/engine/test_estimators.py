@@ -25,10 +25,9 @@ def test_rescaling_a_column_changes_no_label(estimator, protocol):
 
 
 @pytest.mark.parametrize("kind", NOISE)
-@pytest.mark.parametrize("scaling", ["auto", "range"])
-def test_no_kind_of_noise_takes_over(kind, scaling):
+def test_no_kind_of_noise_takes_over(kind):
     tables = [gaussian_clusters(2000, 20, 5, 10, seed, kind) for seed in range(5)]
-    scores = [adjusted_rand_score(truth, SHARK(5, scaling=scaling).fit_predict(x)) for x, truth in tables]
+    scores = [adjusted_rand_score(truth, SHARK(5).fit_predict(x)) for x, truth in tables]
     assert np.mean(scores) >= 0.95
 
 

@@ -80,7 +80,7 @@ def test_the_sum_of_logs_never_rises(seed, k):
 
 
 @quick
-@given(seeds, st.integers(1, 70), st.integers(1, 12), st.sampled_from([0, 1e3, 1e6]))
+@given(seeds, st.integers(1, 70), st.integers(1, 12), st.sampled_from([0.0, 1e3, 1e6]))
 def test_near_ties_are_settled_as_the_definition_would(seed, rows, k, offset):
     rng = np.random.default_rng(seed)
     matrix, x = stored(rng.integers(3, size=(rows, 5)) + offset)
