@@ -11,6 +11,7 @@ from shark_engine.explain.anomaly import share_below
 from shark_engine.explain.metrics import measure
 from shark_engine.explain.relevance import features
 from shark_engine.features.encoding import decode
+from shark_engine.model import Model, ModelCluster
 from shark_engine.outcome import Outcome
 from shark_engine.prepared import Prepared
 from shark_engine.progress import Progress
@@ -52,7 +53,16 @@ def conclude(prepared: Prepared, spec: Spec, run: Run, progress: Progress) -> Ou
         warnings=warnings,
     )
     progress(0.7)
-    return Outcome(result, _label_rows(prepared, ids[labels], distances, share_below(distances)))
+    model = Model(
+        engine_version=ENGINE_VERSION,
+        algorithm=spec.algorithm,
+        missing=spec.missing,
+        missing_values=about.missing_values,
+        features=about.encoders,
+        weights=run.metric.tolist(),
+        clusters=[ModelCluster(id=ids[c], center=run.centres[c].tolist()) for c in range(k)],
+    )
+    return Outcome(result, _label_rows(prepared, ids[labels], distances, share_below(distances)), model)
 
 
 def _label_rows(prepared: Prepared, clusters: I64, distances: F64, anomalies: F64) -> pl.DataFrame:

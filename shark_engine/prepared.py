@@ -29,6 +29,7 @@ class Description(BaseModel):
     rows: int
     columns: list[Column]
     encoders: list[Encoder]
+    missing_values: list[str] | dict[str, list[str]] | None
     warnings: list[Notice]
     seconds: float
 
@@ -83,6 +84,7 @@ def prepare(table: Table, spec: Spec, progress: Progress = SILENT) -> Prepared:
         rows=table.frame.height,
         columns=roles.columns,
         encoders=encoders,
+        missing_values=table.options.missing_values,
         warnings=[*table.warnings, *roles.warnings, *complete.warnings],
         seconds=time.perf_counter() - began,
     )

@@ -42,13 +42,15 @@ class Blobs:
                     obstore.put(self._store, f"{folder}/{file.name}", file)
                 file.replace(target / file.name)
                 continue
+            _sync(file)  # before it gets its name, so that a key is whole or absent
             try:
                 file.replace(target / file.name)  # spares a copy
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     raise
-                shutil.copyfile(file, target / file.name)
-            _sync(target / file.name)
+                copy = Path(shutil.copyfile(file, target / f"{source.name}.part"))
+                _sync(copy)
+                copy.replace(target / file.name)
         if not self._remote:
             for directory in (target, *target.parents[: folder.count("/") + 1]):
                 _sync(directory)
@@ -68,6 +70,12 @@ class Blobs:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 (scratch / "part").replace(path)
         return path
+
+    def find(self, key: str) -> Path | None:
+        """As `file`, for a key that may not exist."""
+        with suppress(FileNotFoundError):
+            return self.file(key).resolve(strict=True)
+        return None
 
     def folder(self, folder: str) -> Path:
         """A local folder with every file of `folder`."""

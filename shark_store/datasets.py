@@ -76,6 +76,20 @@ def source(store: Store, dataset_id: str) -> Path:
     return store.blobs.file(f"{_folder(dataset_id)}/{SOURCE_FILE}")
 
 
+def derived(store: Store, dataset_id: str, name: str) -> Path | None:
+    """A local path for a file that was made from the dataset, if it has been kept."""
+    return store.blobs.find(f"{_folder(dataset_id)}/{name}")
+
+
+def keep_derived(store: Store, dataset_id: str, scratch: Path) -> None:
+    """Keep the files in `scratch` for as long as the dataset exists."""
+    store.blobs.put(_folder(dataset_id), scratch)
+    try:
+        get(store, dataset_id)
+    except NotFoundError:  # it was deleted meanwhile
+        store.blobs.delete(_folder(dataset_id))
+
+
 def delete(store: Store, dataset_id: str) -> None:
     with store.db.write() as connection:
         find(connection, dataset_id, lock=True)

@@ -1,13 +1,14 @@
 """Checks what a caller sent, as far as its first part shows, and records it."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from shark_engine.errors import InputError, LimitError
-from shark_engine.features.roles import check_columns, text_columns
+from shark_engine.features.roles import check_columns, resolve_columns, text_columns
+from shark_engine.memory import memory_needed
 from shark_engine.spec import Limits, Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, preview
-from shark_service.models import JobOptions, JobRequest
+from shark_service.models import DryRun, JobOptions, JobRequest, JobSpec
 from shark_service.uploads import MAX_OPTIONS_BYTES, Upload
 from shark_store import datasets, jobs
 from shark_store.database import Record
@@ -40,8 +41,36 @@ def accept_dataset(store: Store, fields: dict[str, Any], upload: Upload) -> Reco
     return datasets.create(store, _describe(upload, table, options))
 
 
+class Checked(NamedTuple):
+    request: JobRequest
+    spec: Spec
+    options: ReadOptions
+    table: Table  # its first part
+
+
 def accept_job(store: Store, fields: dict[str, Any], upload: Upload) -> Record:
     """Queue the job that `fields` describe, on `upload` if a file has been written to it."""
+    request, spec, options, table = check_job(store, fields, upload)
+    dataset = request.dataset_id or _describe(upload, table, options)
+    return jobs.create(store, _new_job(request, spec, options), dataset)
+
+
+def dry_run(store: Store, fields: dict[str, Any], upload: Upload) -> DryRun:
+    request, spec, _, table = check_job(store, fields, upload)
+    roles = resolve_columns(table, spec)
+    resolved = JobSpec(**dict(spec), **dict(table.options), deadline_seconds=request.deadline_seconds)
+    return DryRun(
+        spec=resolved,
+        format=table.format,
+        sampled=table.sampled,
+        rows=table.estimated_rows,
+        columns=roles.columns,
+        memory_bytes=memory_needed(table, roles.features),
+        warnings=[*table.warnings, *roles.warnings],
+    )
+
+
+def check_job(store: Store, fields: dict[str, Any], upload: Upload) -> Checked:
     limits = store.settings.limits
     data = fields.pop("data", None)  # the reader checks it, much faster than a model would
     _check_storable(fields, limits)
@@ -63,9 +92,7 @@ def accept_job(store: Store, fields: dict[str, Any], upload: Upload) -> Record:
     path = upload.path if request.dataset_id is None else datasets.source(store, request.dataset_id)
     table = preview(path, options, limits, keep_text=text_columns(spec))
     check_columns(table, spec)
-    return jobs.create(
-        store, _new_job(request, spec, options), request.dataset_id or _describe(upload, table, options)
-    )
+    return Checked(request, spec, options, table)
 
 
 def _share_of(model: type[Options], fields: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from shark_engine.result import Notice, Result
+from shark_engine.result import Column, Notice, Result
 from shark_engine.spec import Options, Spec, Whole
 from shark_engine.tables import ReadOptions
 from shark_store.schema import Status
@@ -69,6 +69,20 @@ class JobSummary(BaseModel):
 
 class Job(JobSummary):
     result: Result | None = Field(description="Null until the job has succeeded.")
+
+
+class DryRun(BaseModel):
+    """What a job would make of its table."""
+
+    spec: JobSpec = Field(description="With the defaults, and the reader options that were detected.")
+    format: str
+    sampled: bool = Field(
+        description="True if only the first part was read, so later rows may change a role."
+    )
+    rows: int = Field(description="An estimate if `sampled`.")
+    columns: list[Column]
+    memory_bytes: int = Field(description="An estimate of the most memory that a worker would use.")
+    warnings: list[Notice]
 
 
 class JobPage(BaseModel):

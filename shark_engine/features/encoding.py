@@ -1,6 +1,5 @@
 """Feature columns to a matrix and back. The fitted encoding is part of the model, and replays on new rows."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -11,18 +10,12 @@ from pydantic import BaseModel, Field
 
 from shark_engine.arrays import BLOCK, F32, F64, I32, Floats
 from shark_engine.errors import InputError
+from shark_engine.features.categories import INDICATOR, Category, fit_category
 from shark_engine.features.scaling import Method, Scale, fit_scales, write_scaled
 from shark_engine.matrix import empty_blocks
 from shark_engine.progress import SILENT, Progress
 from shark_engine.result import Notice
 from shark_engine.spec import Missing
-
-#: Two different levels are then 1 apart, as the ends of a range-scaled number are.
-INDICATOR = math.sqrt(0.5)
-_MOST_LEVELS = 32
-_RARE = 0.001  # a level under this share of the rows is pooled
-_MOST_REMEMBERED = 10_000
-POOLED = "(other)"
 
 
 class Number(BaseModel):
@@ -46,38 +39,6 @@ class Number(BaseModel):
 
     def original(self, values: F64) -> float:
         return min(max(self.scale.original(float(values[0])), self.low), self.high)
-
-
-class Category(BaseModel):
-    """A category: one indicator for each level, where null is a level too, then one for the pooled levels."""
-
-    kind: Literal["category"] = "category"
-    name: str
-    levels: list[str | None]
-    pooled: list[str | None] = Field(description="The most frequent of the levels that share an indicator.")
-
-    @property
-    def width(self) -> int:
-        return len(self.levels) + bool(self.pooled)
-
-    @property
-    def transform(self) -> str:
-        return "one-hot"
-
-    def level(self, index: int) -> str | None:
-        return self.levels[index] if index < len(self.levels) else POOLED
-
-    def original(self, values: F64) -> str | None:
-        return self.level(int(values.argmax()))
-
-    def codes(self, column: pl.Series) -> I32:
-        """Each cell's indicator. Any other level gets the one after the levels, which only pooling makes."""
-        other = len(self.levels)
-        known = {level: index for index, level in enumerate(self.levels) if level is not None}
-        absent = self.levels.index(None) if None in self.levels else other
-        codes = column.replace_strict(known, default=other, return_dtype=pl.Int32) if known else None
-        found = np.full(len(column), other, np.int32) if codes is None else codes.to_numpy()
-        return np.where(column.is_null().to_numpy(), np.int32(absent), found)
 
 
 Encoder = Annotated[Number | Category, Field(discriminator="kind")]
@@ -126,7 +87,7 @@ def fit_encoding(
     for index, column in enumerate(frame):
         progress(index / frame.width)
         if column.dtype == pl.String:
-            encoders.append(_fit_category(column))
+            encoders.append(fit_category(column))
         else:
             encoders.append(_fit_number(column, method, may_log, missing))
     return encoders
@@ -198,11 +159,3 @@ def _fit_number(column: pl.Series, method: Method, may_log: bool, missing: Missi
         high=float(values.max()),
         integer=bool((head == np.rint(head)).all() and (values == np.rint(values)).all()),
     )
-
-
-def _fit_category(column: pl.Series) -> Category:
-    counts = column.alias("level").value_counts().sort("count", "level", descending=[True, False])
-    levels = counts["level"].head(_MOST_LEVELS + _MOST_REMEMBERED).to_list()
-    own = min(_MOST_LEVELS, max(1, int((counts["count"] >= _RARE * len(column)).sum())))
-    own += len(levels) == own + 1  # a pool of one level is that level
-    return Category(name=column.name, levels=levels[:own], pooled=levels[own:])

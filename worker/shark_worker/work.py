@@ -3,20 +3,18 @@
 import logging
 from collections.abc import Callable
 
-from shark_engine.outcome import Outcome
-from shark_engine.prepared import Prepared, prepare
-
 from shark_engine import pipeline
 from shark_engine.errors import SharkError
-from shark_engine.features.roles import text_columns
+from shark_engine.outcome import Outcome
+from shark_engine.prepared import Prepared, prepare
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec, parse_options
-from shark_engine.tables import ReadOptions, read_table
-from shark_store import datasets, units
+from shark_store import units
 from shark_store.errors import UnavailableError
 from shark_store.store import Store
 from shark_store.units import Claim
 from shark_worker.lease import LeaseLost, leased
+from shark_worker.reading import typed_table
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +44,18 @@ def run_next(store: Store, holder: str, wake: Wake) -> bool:
 
 
 def _run(store: Store, claim: Claim, progress: Progress, wake: Wake) -> None:
+    spec = parse_options(Spec, claim.job.spec)
+    if claim.job.prepared:
+        return _step(
+            store, claim, Prepared.load(store.blobs.folder(claim.job.prepared)), spec, progress, wake
+        )
+    progress.part(0, 0, "reading")()
+    with typed_table(store, claim.job, spec) as table:
+        _step(store, claim, prepare(table, spec, progress), spec, progress, wake)
+
+
+def _step(store: Store, claim: Claim, prepared: Prepared, spec: Spec, progress: Progress, wake: Wake) -> None:
     job = claim.job
-    spec = parse_options(Spec, job.spec)
-    if job.prepared:
-        prepared = Prepared.load(store.blobs.folder(job.prepared))
-    else:
-        prepared = _prepare(store, claim, spec, progress)
     if claim.task is not None:
         output = pipeline.run_unit(prepared, spec, claim.task, progress)
         return _require(units.complete(store, claim, _put_output(store, claim, output)))
@@ -69,13 +73,6 @@ def _run(store: Store, claim: Claim, progress: Progress, wake: Wake) -> None:
         )
     )
     wake(len(step.units))
-
-
-def _prepare(store: Store, claim: Claim, spec: Spec, progress: Progress) -> Prepared:
-    source = datasets.source(store, claim.job.dataset_id)
-    options = parse_options(ReadOptions, claim.job.read_options)
-    table = read_table(source, options, store.settings.limits, keep_text=text_columns(spec))
-    return prepare(table, spec, progress)
 
 
 def _put(store: Store, folder: str, files: Prepared | Outcome) -> str:

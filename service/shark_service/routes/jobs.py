@@ -9,7 +9,7 @@ from shark_engine.errors import InputError
 from shark_service import intake, uploads
 from shark_service.context import Context, PageQuery, Wait
 from shark_service.forms import from_text
-from shark_service.models import Job, JobPage, JobRequest, JobSummary
+from shark_service.models import DryRun, Job, JobPage, JobRequest, JobSummary
 from shark_service.problems import RETRY_AFTER, documented, problem_from
 from shark_service.routes.results import read_result
 from shark_store import jobs
@@ -18,7 +18,11 @@ from shark_store.schema import UNFINISHED, Status
 from shark_store.store import Store
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=documented(422, 503))
-_DONE_IN_TIME = {"model": Job, "description": "The job ended within the wait. Its `status` says how."}
+_DONE_IN_TIME = {
+    "model": Job | DryRun,
+    "description": "The job ended within the wait, and its `status` says how; or the answer to a dry run.",
+}
+_DRY_RUN = Query(description="Answer with the column roles and the memory needed, and store nothing.")
 
 
 class JobQuery(PageQuery):
@@ -29,13 +33,20 @@ class JobQuery(PageQuery):
 @router.post(
     "",
     status_code=202,
+    response_model=Job,
     response_description="The job is recorded, and has not ended yet.",
     responses={200: _DONE_IN_TIME, **documented(404, 413, 507)},
 )
-async def create_job(request: Request, response: Response, service: Context, wait: Wait) -> Job:
+async def create_job(
+    request: Request,
+    response: Response,
+    service: Context,
+    wait: Wait,
+    dry_run: Annotated[bool, _DRY_RUN] = False,
+) -> Job | Response:
     """Cluster a file (multipart), inline `data` or a stored dataset."""
     store = service.store
-    for name in request.query_params:
+    for name in request.query_params.keys() - {"dry_run"}:
         detail = f"{name[:100]!r} is in the query, but a job's options go in its form or JSON body."
         raise InputError("invalid_parameter", detail)
     with store.blobs.scratch() as folder:
@@ -46,6 +57,9 @@ async def create_job(request: Request, response: Response, service: Context, wai
             body = await uploads.receive_json(request, store.settings.max_inline_bytes)
             fields = await run_in_threadpool(intake.json_fields, body)
             del body  # not to be held through the wait
+        if dry_run:
+            answer = await run_in_threadpool(intake.dry_run, store, fields, upload)
+            return Response(answer.model_dump_json(by_alias=True), media_type="application/json")
         record = await run_in_threadpool(intake.accept_job, store, fields, upload)
     service.runner.wake()
     response.headers["Location"] = f"{router.prefix}/{record.id}"

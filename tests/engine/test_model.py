@@ -1,0 +1,30 @@
+import numpy as np
+import polars as pl
+
+from shark_engine import pipeline
+from shark_engine.model import Model
+from shark_engine.prepared import prepare
+from shark_engine.spec import Spec
+from shark_engine.tables import from_frame
+
+
+def mixed(rows=300, seed=0):
+    rng = np.random.default_rng(seed)
+    group = np.arange(rows) % 3
+    return pl.DataFrame(
+        {
+            "bytes": (10.0 ** (2 + 1.5 * group) * rng.lognormal(0, 0.7, rows)).astype(int),
+            "rate": np.where(rng.random(rows) < 0.05, np.nan, group + rng.normal(0, 0.3, rows)),
+            "proto": np.array(["tcp", "udp", "tcp"])[group],
+            "dest_port": np.array([443, 53, 22])[group],
+            "local": rng.random(rows) < 0.5,
+        }
+    )
+
+
+def test_the_encoding_replays_on_reordered_rows_and_columns():
+    frame, spec = mixed(), Spec(k=3)
+    model = Model.model_validate_json(pipeline.cluster(from_frame(frame), spec).model.model_dump_json())
+    some = frame[:7].reverse().select(*reversed(frame.columns), extra=pl.lit("x"))
+    replayed = model.encode(model.columns_of(from_frame(some)).frame)
+    np.testing.assert_array_equal(replayed.dense, prepare(from_frame(frame), spec).matrix.dense[:7][::-1])
