@@ -33,6 +33,7 @@ TIMESTAMP = Kind("timestamp", None, "A timestamp says when, not what.")
 ROW_NUMBER = Kind("row_number", None, "A running row number.")
 TEXT = Kind("text", None, "Free text.")
 LIST = Kind("list", None, "Its cells are lists of several values.")
+INTERNAL = Kind("internal", None, "Bookkeeping of the system that exported the data.")
 CONSTANT = Kind("constant", None, "Every row has the same value.")
 EMPTY = Kind("empty", None, "It has no values.")
 
@@ -48,7 +49,7 @@ _SHAPES = {
     TIMESTAMP: rf"\[?({_DATE})([ T:,].{{0,40}})?|\d\d?:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m|z)?",
     IDENTIFIER: r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?",
     HASH: r"([0-9a-f]{8}){4,}",
-    LIST: r"\[.*, .*\]",
+    LIST: r"\[(.*, .*|[-.0-9]+)\]",
 }
 _ANY_SHAPE = f"(?i)^({'|'.join(_SHAPES.values())})$"
 _NAMED: dict[Hint | None, Kind] = {
@@ -67,11 +68,13 @@ def classify(values: pl.Series, *, first: bool, unnamed: bool) -> Kind:
 
     `first` marks the leftmost column, and `unnamed` one that has no name although the others do.
     """
+    named = "counter" if first and unnamed else hint(values.name)
+    if named == "internal":
+        return INTERNAL
     if values.dtype == pl.Boolean:
         return BOOLEAN
     if values.dtype.is_temporal():
         return TIMESTAMP
-    named = "counter" if first and unnamed else hint(values.name)
     return _text_kind(values, named) if values.dtype == pl.String else _number_kind(values, named, first)
 
 
@@ -144,6 +147,8 @@ def _text_kind(values: pl.Series, named: Hint | None) -> Kind:
     shaped = sample.str.contains(_ANY_SHAPE).sum()
     if shaped and 5 * shaped >= 4 * (~is_missing(sample)).sum():
         return max(_SHAPES, key=lambda kind: sample.str.contains(f"(?i)^({_SHAPES[kind]})$").sum())
+    if 2 * shaped >= len(sample) and sample.str.contains(r"^\[.*\]$").all():
+        return LIST
     if named in _NAMED:
         return _NAMED[named]
     if named == "port":

@@ -6,10 +6,12 @@ keys whose type varies, and round a long id that shares a column with a fraction
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from shark_engine.errors import InputError
+from shark_engine.result import Notice
 from shark_engine.spec import Limits
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.records import Pairs, tabulate, too_deep
@@ -37,7 +39,7 @@ def is_array(source: Source) -> bool:
 
 def read_lines(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
     text, warnings = source.text()
-    return tabulate(_checked(_lines(text), source, limits), "jsonl", options, limits, warnings)
+    return tabulate(_unwrapped(text, source, limits, warnings), "jsonl", options, limits, warnings)
 
 
 def read_array(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
@@ -54,13 +56,52 @@ def _skip(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
+def documents(text: str, source: Source, limits: Limits, path: tuple[str, ...]) -> Iterator[Any]:
+    """The top-level values. If a sample ends inside the first, it keeps only the array at `path`."""
+    values = _checked(_lines(text), source, limits)
+    first = list(islice(values, 1))
+    if first or not source.sampled:
+        return chain(first, values)
+    document: Any = list(_leading_records(text, source, limits, re.escape(path[-1])))
+    for key in reversed(path):
+        document = Pairs([(key, document)])
+    return iter([document])
+
+
+def _leading_records(text: str, source: Source, limits: Limits, key: str) -> Iterator[Any]:
+    """The records under the first such key, in an object of which a sample holds only the start."""
+    found = re.search(rf'"{key}"\s*:\s*(?=\[\s*\{{)', text)
+    if not found:
+        raise _one_object()
+    return _checked(_array(text, found.end()), source, limits)
+
+
+def _unwrapped(text: str, source: Source, limits: Limits, warnings: list[Notice]) -> Iterator[Any]:
+    """The top-level values, or the records of a lone object that wraps one array of them."""
+    values = _checked(_lines(text), source, limits)
+    first = list(islice(values, 2))
+    if not first and source.sampled:
+        return _leading_records(text, source, limits, '[^"]*')
+    if len(first) == 1 and type(first[0]) is Pairs:
+        arrays = [
+            pair for pair in first[0] if type(pair[1]) is list and pair[1] and type(pair[1][0]) is Pairs
+        ]
+        if len(arrays) == 1:
+            [(key, records)] = arrays
+            if others := len(first[0]) - 1:
+                message = f"The rows were read from {key[:60]!r}; {others} other key(s) were skipped."
+                warnings.append(Notice(code="skipped_keys", message=message, count=others))
+            return chain(records)
+        if _holds_a_table(first[0]):
+            raise _one_object()
+    return chain(first, values)
+
+
 def _lines(text: str) -> Iterator[Any]:
-    position = start = _skip(text, 0)
+    position = _skip(text, 0)
     while position < len(text):
         value, end = _DECODER.raw_decode(text, position)
-        alone, position = position == start, _skip(text, end)
-        if alone and position == len(text) and type(value) is Pairs and _holds_a_table(value):
-            raise _one_object()
+        position = _skip(text, end)
         yield value
 
 
@@ -70,24 +111,26 @@ def _elements(text: str) -> Iterator[Any]:
     while position < len(text):
         if text[position] != "[":
             raise json.JSONDecodeError("Expecting an array", text, position)
-        position = _skip(text, position + 1)
-        while not text.startswith("]", position):
-            value, position = _DECODER.raw_decode(text, position)
-            position = _skip(text, position)
-            if text.startswith(",", position):
-                position = _skip(text, position + 1)
-            elif not text.startswith("]", position):
-                raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
-            yield value
-        position = _skip(text, position + 1)
+        position = yield from _array(text, position)
+
+
+def _array(text: str, position: int) -> Generator[Any, None, int]:
+    """The elements of the array that opens at `position`. Returns where the next value starts."""
+    position = _skip(text, position + 1)
+    while not text.startswith("]", position):
+        value, position = _DECODER.raw_decode(text, position)
+        position = _skip(text, position)
+        if text.startswith(",", position):
+            position = _skip(text, position + 1)
+        elif not text.startswith("]", position):
+            raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
+        yield value
+    return _skip(text, position + 1)
 
 
 def _checked(values: Iterator[Any], source: Source, limits: Limits) -> Iterator[Any]:
-    seen = False
     try:
-        for value in values:
-            seen = True
-            yield value
+        yield from values
     except RecursionError:
         raise too_deep(limits) from None
     except json.JSONDecodeError as error:
@@ -98,8 +141,6 @@ def _checked(values: Iterator[Any], source: Source, limits: Limits) -> Iterator[
                 f"Line {error.lineno}, character {error.colno} is not valid JSON "
                 f"({error.msg.removesuffix(' at')}). Correct it, or check that the file was not cut short.",
             ) from None
-        if not seen:
-            raise _one_object() from None
 
 
 def _holds_a_table(pairs: Pairs) -> bool:

@@ -49,6 +49,13 @@ def tabulate(
     return Table(frame, format, options, warnings + renamed, records=is_records)
 
 
+def member(value: Any, *path: str) -> Any:
+    """What nested objects hold under these keys, or None."""
+    for key in path:
+        value = dict(value).get(key) if type(value) is Pairs else None
+    return value
+
+
 def too_deep(limits: Limits) -> LimitError:
     return LimitError(
         "json_too_deep", f"The JSON is nested more than {limits.max_json_depth} deep. Flatten it."

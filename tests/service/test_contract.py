@@ -57,7 +57,7 @@ def test_every_code_is_documented():
 
 
 def test_every_field_and_setting_is_documented():
-    assert set(JobRequest.model_fields) - listed("docs/api.md") == set()
+    assert set(JobRequest.model_fields) - listed("docs/api.md") - listed("docs/input.md") == set()
     assert {f"SHARK_{name.upper()}" for name in Settings.model_fields} - listed("docs/operations.md") == set()
 
 

@@ -66,7 +66,7 @@ def test_a_repeated_key_is_counted(read):
         ('[{"a":"\\ud800"}]', "invalid_json", "surrogate"),
         ('// flows\n[{"a":1,"b":2}]', "invalid_json", "Line 1"),
         ('[{"a":1},[2]]', "invalid_records", "Row 1"),
-        ('{"data":[{"a":1},{"a":2}]}', "invalid_records", "one object"),
+        ('{"x":[{"a":1},{"a":2}],"y":[{"b":1}]}', "invalid_records", "one object"),
         ('{"a":[1,2],"b":[3,4]}', "invalid_records", "one object"),
         ("[[1,2],[3]]", "ragged_row", "Row 1"),
     ],

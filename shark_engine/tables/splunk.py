@@ -1,0 +1,54 @@
+"""Splunk's JSON exports. Its CSV exports are ordinary CSV."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from shark_engine.errors import InputError
+from shark_engine.result import Notice
+from shark_engine.spec import Limits
+from shark_engine.tables.json_text import documents
+from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.records import Pairs, member, tabulate
+from shark_engine.tables.source import Source
+from shark_engine.tables.table import Table
+
+_EXPORT = re.compile(r'\s*\{\s*"preview"\s*:\s*(true|false)\s*,\s*"(offset|init_offset|lastrow|results?)"')
+
+
+def is_export(source: Source) -> bool:
+    return _EXPORT.match(source.opening(4096)) is not None
+
+
+def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
+    text, warnings = source.text()
+    # The start of a long export may hold only previews, which still show the columns.
+    keep_previews = source.sampled and not re.search(r'"preview"\s*:\s*false', text[: text.rfind("\n")])
+    results = _results(documents(text, source, limits, ("results",)), keep_previews, warnings)
+    return tabulate(results, "splunk", options, limits, warnings)
+
+
+def _results(entries: Iterator[Any], keep_previews: bool, warnings: list[Notice]) -> Iterator[Any]:
+    final = previews = others = 0
+    for entry in entries:
+        result = member(entry, "result")
+        rows = [result] if type(result) is Pairs else member(entry, "results")
+        if type(rows) is not list:
+            others += 1
+        elif member(entry, "preview") is True and not keep_previews:
+            previews += len(rows)
+        else:
+            final += len(rows)
+            yield from rows
+    if not final:
+        raise InputError(
+            "no_rows",
+            f"The Splunk export has no final results and {previews} preview row(s). "
+            "Export a finished search that found events.",
+        )
+    if previews:
+        message = f"{previews} preview row(s) were skipped, as the final results replace them."
+        warnings.append(Notice(code="preview_rows", message=message, count=previews))
+    if others:
+        message = f"{others} line(s) of the export hold no result and were skipped."
+        warnings.append(Notice(code="skipped_lines", message=message, count=others))
