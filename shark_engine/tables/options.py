@@ -6,7 +6,20 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from shark_engine.spec import Options
 
-FormatName = Literal["csv", "json", "jsonl"]
+FormatName = Literal[
+    "csv",
+    "json",
+    "jsonl",
+    "zeek",
+    "elasticsearch",
+    "splunk",
+    "vpc_flow",
+    "argus",
+    "parquet",
+    "npy",
+    "xlsx",
+    "arff",
+]
 Decimal = Literal[".", ","]
 Marker = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 

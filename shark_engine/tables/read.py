@@ -10,7 +10,19 @@ import polars as pl
 
 from shark_engine.errors import InputError
 from shark_engine.spec import Limits
-from shark_engine.tables import delimited, json_text
+from shark_engine.tables import (
+    arff,
+    argus,
+    delimited,
+    elasticsearch,
+    json_text,
+    npy,
+    parquet,
+    splunk,
+    vpc_flow,
+    xlsx,
+    zeek,
+)
 from shark_engine.tables.columns import type_columns
 from shark_engine.tables.headers import name_columns
 from shark_engine.tables.native import flatten
@@ -28,16 +40,26 @@ class Format(NamedTuple):
 
 # The first format to recognise the content reads it.
 FORMATS: dict[FormatName, Format] = {
+    "parquet": Format(parquet.is_parquet, parquet.read),
+    "npy": Format(npy.is_npy, npy.read),
+    "xlsx": Format(xlsx.is_xlsx, xlsx.read),
+    "arff": Format(arff.is_arff, arff.read),
+    "zeek": Format(zeek.is_zeek, zeek.read),
+    "elasticsearch": Format(elasticsearch.is_response, elasticsearch.read),
+    "splunk": Format(splunk.is_export, splunk.read),
     "jsonl": Format(json_text.is_lines, json_text.read_lines),
     "json": Format(json_text.is_array, json_text.read_array),
+    "vpc_flow": Format(vpc_flow.is_flow_log, vpc_flow.read),
+    "argus": Format(argus.is_flows, argus.read),
     "csv": Format(delimited.is_delimited, delimited.read),
 }
 _UNREADABLE = {
     rb"%PDF-": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
     rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)": "a packet capture",
-    rb"\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ": "compressed",
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "an archive or an office document",
+    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf": "compressed with bzip2, xz or 7-Zip",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected office document",
+    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": "an HTML or XML document",
 }
 _DETECT = ReadOptions()
@@ -48,14 +70,16 @@ def read_table(
     path: Path, options: ReadOptions = _DETECT, limits: Limits = _LIMITS, *, keep_text: Collection[str] = ()
 ) -> Table:
     """Read a whole file. Columns in `keep_text` come back exactly as sent."""
-    return _read(open_source(path, options.encoding, limits, sample=False), options, limits, keep_text)
+    with open_source(path, options.encoding, limits, sample=False) as source:
+        return _read(source, options, limits, keep_text)
 
 
 def preview(
     path: Path, options: ReadOptions = _DETECT, limits: Limits = _LIMITS, *, keep_text: Collection[str] = ()
 ) -> Table:
     """Read about the first megabyte of a file."""
-    return _read(open_source(path, options.encoding, limits, sample=True), options, limits, keep_text)
+    with open_source(path, options.encoding, limits, sample=True) as source:
+        return _read(source, options, limits, keep_text)
 
 
 def from_frame(
@@ -70,14 +94,18 @@ def from_frame(
 
 def _read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
     table = FORMATS[options.format or _detect(source)].read(source, options, limits, keep_text)
-    return _typed(replace(table, sampled=source.sampled), keep_text)
+    if source.sampled and not table.estimated_rows:
+        rows = table.frame.height * source.size // len(source.head)
+        table = replace(table, sampled=True, estimated_rows=rows)
+    return _typed(table, keep_text)
 
 
 def _typed(table: Table, keep_text: Collection[str]) -> Table:
     if table.frame.is_empty():
         found = "a header but no rows" if table.frame.width else "no rows"
         raise InputError("no_rows", f"The data has {found}. Send at least one row of values.")
-    return type_columns(table, keep_text)
+    rows = max(table.frame.height, table.estimated_rows if table.sampled else 0)
+    return type_columns(replace(table, estimated_rows=rows), keep_text)
 
 
 def _detect(source: Source) -> FormatName:

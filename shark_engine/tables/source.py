@@ -1,17 +1,28 @@
 """The bytes to be read, and their decoding as text."""
 
 import codecs
+import os
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
-from shark_engine.errors import InputError, LimitError
+from shark_engine.errors import InputError
 from shark_engine.result import Notice
 from shark_engine.spec import Limits
+from shark_engine.tables.compression import check_size, compression, expand
 
 HEAD_BYTES = 2**20
 _HEAD_LINES = 4  # a head grows until it holds this many lines, for very wide tables
 _MAX_HEAD_BYTES = 8 * HEAD_BYTES
+_SAMPLE_BYTES = 2 * _MAX_HEAD_BYTES  # unpacked for a preview
+_SMALL_FILE_BYTES = 4 * 2**20
+_MAX_LAYERS = 2
+_NEEDED_WHOLE = re.compile(rb"PAR1|PK\x03\x04|\x93NUMPY|\x1f\x8b|\x28\xb5\x2f\xfd")
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -30,6 +41,8 @@ class Source:
     complete: bool  # the head is the whole file
     sampled: bool  # the file is longer, but only the head may be read
     encoding: str | None  # None is UTF-8, with Windows-1252 for any byte that is not
+    size: int  # of the whole content; an estimate for a sample of compressed text
+    previewed: bool = False  # a format that expands must stop early, even in a small file
 
     def opening(self, size: int = _MAX_HEAD_BYTES) -> str:
         """The first bytes as text, for detection. It may end in mid-line."""
@@ -48,19 +61,47 @@ class Source:
         return text, [Notice(code="encoding_guessed", message=message, count=guessed)]
 
 
-def open_source(path: Path, encoding: str | None, limits: Limits, *, sample: bool) -> Source:
+@contextmanager
+def open_source(path: Path, encoding: str | None, limits: Limits, *, sample: bool) -> Iterator[Source]:
+    """The file without its compression. What was unpacked to disk lasts as long as the context."""
     size = path.stat().st_size
-    if size > limits.max_file_bytes:
-        raise LimitError(
-            "file_too_large",
-            f"The file has {size:,} bytes and the limit is {limits.max_file_bytes:,}. Send fewer rows.",
-        )
-    with path.open("rb") as file:
+    check_size(size, limits, "has")
+    with ExitStack() as stack:
+        file = stack.enter_context(path.open("rb"))
+        for layer in count():
+            if not (kind := compression(file)):
+                break
+            if layer == _MAX_LAYERS:
+                raise InputError(
+                    "unsupported_format", "The file is compressed many times over. Compress it only once."
+                )
+            path = Path(stack.enter_context(TemporaryDirectory(prefix="shark-"))) / "unpacked"
+            size = _unpack(file, kind, path, limits, sample=sample)
+            file = stack.enter_context(path.open("rb"))
         head = file.read(HEAD_BYTES)
         while len(head) < min(size, _MAX_HEAD_BYTES) and _line_ends(head) < _HEAD_LINES:
             head += file.read(HEAD_BYTES)
-    complete = len(head) >= size
-    return Source(path, head, complete, sample and not complete, encoding or _wide_encoding(head))
+        complete = len(head) >= size
+        encoding = encoding or _wide_encoding(head)
+        yield Source(path, head, complete, sample and not complete, encoding, size, sample)
+
+
+def _unpack(file: BinaryIO, kind: str, target: Path, limits: Limits, *, sample: bool) -> int:
+    """Write the content to `target` and give its size. A sample of text is its start, and an estimate."""
+    packed, size, start = os.fstat(file.fileno()).st_size, 0, b""
+    with target.open("wb") as out:
+        for chunk in expand(file, kind, limits):
+            start += chunk[: 8 - len(start)]
+            partial = sample and size > _SAMPLE_BYTES and not _NEEDED_WHOLE.match(start)
+            size += len(chunk)
+            if not partial:
+                out.write(chunk)
+                continue
+            estimate = size * packed // file.tell()
+            # A small file that is heading past the limit is followed there, to refuse it at once.
+            if estimate <= limits.max_file_bytes or file.tell() > _SMALL_FILE_BYTES:
+                return estimate
+    return size
 
 
 def _line_ends(data: bytes) -> int:

@@ -19,6 +19,7 @@ class Table:
     sampled: bool = False  # only the first part of the file was read
     records: bool = False  # each row names its own columns, so a column may simply be absent
     categories: list[str] = field(default_factory=list)  # columns that the file declares to be categories
+    estimated_rows: int = 0  # in the whole file; exact unless sampled
 
     @property
     def columns_final(self) -> bool:
