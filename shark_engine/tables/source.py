@@ -41,7 +41,7 @@ class Source:
     complete: bool  # the head is the whole file
     sampled: bool  # the file is longer, but only the head may be read
     encoding: str | None  # None is UTF-8, with Windows-1252 for any byte that is not
-    size: int  # of the whole content; an estimate for a sample of compressed text
+    size: int  # of the whole content; estimated for a sample of large compressed text
     previewed: bool = False  # a format that expands must stop early, even in a small file
 
     def opening(self, size: int = _MAX_HEAD_BYTES) -> str:
@@ -89,18 +89,15 @@ def open_source(path: Path, encoding: str | None, limits: Limits, *, sample: boo
 def _unpack(file: BinaryIO, kind: str, target: Path, limits: Limits, *, sample: bool) -> int:
     """Write the content to `target` and give its size. A sample of text is its start, and an estimate."""
     packed, size, start = os.fstat(file.fileno()).st_size, 0, b""
+    # A small file is measured first, so that one that expands past the limit never reaches the disk.
+    measured = sum(map(len, expand(file, kind, limits))) if packed <= _SMALL_FILE_BYTES else 0
+    file.seek(0)
     with target.open("wb") as out:
         for chunk in expand(file, kind, limits):
             start += chunk[: 8 - len(start)]
-            partial = sample and size > _SAMPLE_BYTES and not _NEEDED_WHOLE.match(start)
-            size += len(chunk)
-            if not partial:
-                out.write(chunk)
-                continue
-            estimate = size * packed // file.tell()
-            # A small file that is heading past the limit is followed there, to refuse it at once.
-            if estimate <= limits.max_file_bytes or file.tell() > _SMALL_FILE_BYTES:
-                return estimate
+            size += out.write(chunk)
+            if sample and size > _SAMPLE_BYTES and not _NEEDED_WHOLE.match(start):
+                return measured or size * packed // file.tell()
     return size
 
 

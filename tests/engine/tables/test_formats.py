@@ -187,6 +187,7 @@ def test_a_preview_reads_the_start_and_estimates_the_rest(read, monkeypatch, nam
     for module in ("source", "parquet", "npy"):
         monkeypatch.setattr(f"shark_engine.tables.{module}.HEAD_BYTES", 4096)
     monkeypatch.setattr(source, "_SAMPLE_BYTES", 8192)
+    monkeypatch.setattr(source, "_SMALL_FILE_BYTES", 0)
     monkeypatch.setattr(xlsx_parts, "_SAMPLE_BYTES", 20_000)
     rows = 4000 if name == "xlsx" else 40_000
     frame = pl.DataFrame(np.random.default_rng(0).random((rows, 2)), ["a", "b"], orient="row")
