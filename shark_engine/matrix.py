@@ -65,7 +65,7 @@ class Matrix:
         """(k, n) squared distances, under player weights that are shared or (k, players)."""
         out = np.empty((len(centres), len(self.blocks) * BLOCK), np.float32)
         spread = self._spread(weights, len(centres)).astype(np.float32)
-        distances.to_centres(self.blocks, np.ascontiguousarray(centres, np.float32), spread, out)
+        distances.to_centres(self.blocks, centres.astype(np.float32, order="C"), spread, out)
         return out[:, : self.rows]
 
     def own_distances(self, labels: I32, centres: F64, weights: F64) -> F64:
@@ -89,7 +89,7 @@ class Matrix:
         return found[:wanted]
 
     def _spread(self, weights: F64, k: int) -> F64:
-        return np.ascontiguousarray(np.broadcast_to(weights[..., self.players], (k, self.width)))
+        return np.broadcast_to(weights[..., self.players], (k, self.width)).copy()
 
 
 def empty_blocks(rows: int, width: int) -> F32:

@@ -9,7 +9,7 @@ _PROCESS = 350 * 2**20  # a worker with its libraries loaded
 _PER_ROW = 100  # labels, distances, ranks and the temporaries of one column
 #: What reading takes at its height, as a multiple of the typed table.
 _READING = {"parquet": 1.2, "npy": 2.0, "xlsx": 12.0}
-_READING_TEXT, _READING_RECORDS = 3.0, 12.0
+_READING_TEXT, _READING_RECORDS = 2.0, 12.0
 
 
 def memory_needed(table: Table, features: pl.DataFrame) -> int:
