@@ -1,0 +1,1 @@
+"""Reproduces the experiments of the SHARK paper: `python -m benchmarks.paper --help`."""
