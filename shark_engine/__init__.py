@@ -6,9 +6,21 @@ from typing import TYPE_CHECKING, Any
 from shark_engine.errors import InputError, LimitError, SharkError
 
 if TYPE_CHECKING:
-    from shark_engine.estimators import SHARK, KMeans
+    from shark_engine.estimators import EWKM, FWSA, KMTD, SHARK, KMeans, LocalSHARK, LWKMeans, WKMeans
 
-__all__ = ["SHARK", "InputError", "KMeans", "LimitError", "SharkError"]
+__all__ = [
+    "EWKM",
+    "FWSA",
+    "KMTD",
+    "SHARK",
+    "InputError",
+    "KMeans",
+    "LWKMeans",
+    "LimitError",
+    "LocalSHARK",
+    "SharkError",
+    "WKMeans",
+]
 
 #: Changes whenever the same data, spec and seed may give another result.
 ENGINE_VERSION = "1"

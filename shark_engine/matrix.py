@@ -1,6 +1,7 @@
 """The encoded rows as the kernels read them, with the statistics that every algorithm needs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,8 @@ class Matrix:
     squares: F64  # (m) Σ mass · x²
     reach: F64  # (m) max |x|
     entropies: F64  # (players) of the distinct values, in nats
+    resolutions: F64  # (players) a variance per row that is added to the floor
+    votes: F64  # (players) under 1 for those that repeat others
 
     @property
     def width(self) -> int:
@@ -43,7 +46,8 @@ class Matrix:
     @cached_property
     def floors(self) -> F64:
         """r_v = T_v / (e^(2 H_v) − 1): a partition cannot gain more from a player than its entropy."""
-        return np.asarray(self.totals / np.expm1(2 * np.maximum(self.entropies, 1e-12)))
+        discrete: F64 = self.totals / np.expm1(2 * np.maximum(self.entropies, 1e-12))
+        return discrete + self.total_mass * self.resolutions
 
     @cached_property
     def dense(self) -> F32:
@@ -58,8 +62,18 @@ class Matrix:
         return self.blocks[rows // BLOCK, :, rows % BLOCK]
 
     def subset(self, rows: I64, mass: F64 | None = None) -> "Matrix":
-        """Some of the rows. They keep the entropies of the whole, and so its floors."""
-        return from_blocks(to_blocks(self.take(rows)), len(rows), self.players, mass, self.entropies)
+        """Some of the rows. They keep the floors and votes of the whole."""
+        part = from_blocks(to_blocks(self.take(rows)), len(rows), self.players, mass, self.entropies)
+        return replace(part, resolutions=self.resolutions, votes=self.votes)
+
+    def pieces(self, k: int) -> Iterator[tuple[slice, "Matrix"]]:
+        """Views of runs of rows, each short enough for a (k, rows) array. Their statistics are the whole's."""
+        step = BLOCK * max(1, 2**20 // (BLOCK * (k + self.width)))
+        for first in range(0, self.rows, step):
+            rows = slice(first, min(first + step, self.rows))
+            blocks = self.blocks[first // BLOCK : (first + step) // BLOCK]
+            piece = replace(self, blocks=blocks, rows=rows.stop - first, mass=self.mass[rows])
+            yield rows, self if step >= self.rows else piece
 
     def distances(self, centres: F64, weights: F64) -> F32:
         """(k, n) squared distances, under player weights that are shared or (k, players)."""
@@ -125,7 +139,8 @@ def from_blocks(
     reach = lanes[2].max(axis=1)
     if entropies is None:
         entropies = _entropies(blocks, rows, players, mean, reach)
-    return Matrix(blocks, rows, players, mass, mean, lanes[1].sum(axis=1), reach, entropies)
+    squares, ones = lanes[1].sum(axis=1), np.ones(len(entropies))
+    return Matrix(blocks, rows, players, mass, mean, squares, reach, entropies, 0 * ones, ones)
 
 
 def probe_rows(rows: int) -> I64:

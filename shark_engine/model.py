@@ -7,16 +7,19 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
+from shark_engine.catalog import AlgorithmName
 from shark_engine.features.encoding import Complete, Encoder, apply_missing, encode, players
 from shark_engine.features.roles import match_columns
 from shark_engine.matrix import Matrix, from_blocks
-from shark_engine.spec import AlgorithmName, Missing
+from shark_engine.spec import Missing
 from shark_engine.tables import Table
 
 
 class ModelCluster(BaseModel):
     id: int
     center: list[float] = Field(description="In encoded units: the features' matrix columns, in order.")
+    weights: list[float] | None = Field(default=None, description="Its own, in place of the model's.")
+    offset: float | None = Field(default=None, description="With its own weights: added to a row's cost.")
 
 
 class Model(BaseModel):

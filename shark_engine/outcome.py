@@ -12,8 +12,11 @@ if TYPE_CHECKING:  # it loads the kernels, which a reader of stored results does
     from shark_engine.model import Model
 
 RESULT_FILE = "result.json"
-LABELS_FILE = "labels.parquet"
 MODEL_FILE = "model.json"
+
+
+def labels_file(compared: str | None = None) -> str:
+    return f"labels-{compared}.parquet" if compared else "labels.parquet"
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,10 @@ class Outcome:
     result: Result
     labels: pl.DataFrame  # row, id, cluster, distance, anomaly: one for each input row
     model: "Model"
+    compared: dict[str, pl.DataFrame]  # the labels of each compared algorithm
 
     def save(self, folder: Path) -> None:
         (folder / RESULT_FILE).write_text(self.result.model_dump_json(), encoding="utf-8")
         self.model.save(folder / MODEL_FILE)
-        self.labels.write_parquet(folder / LABELS_FILE, compression="lz4", row_group_size=2**17)
+        for algorithm, labels in [(None, self.labels), *self.compared.items()]:
+            labels.write_parquet(folder / labels_file(algorithm), compression="lz4", row_group_size=2**17)

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from shark_engine.algorithms.search import Start, best_of, finish, run_start, starts
-from shark_engine.conclusion import conclude
+from shark_engine.conclusion import conclude, fit_all_rows
 from shark_engine.ledger import Ledger
 from shark_engine.outcome import Outcome
 from shark_engine.prepared import PREPARED, Prepared, prepare
 from shark_engine.progress import SILENT, Progress
+from shark_engine.schedule import Start, comparison_starts, decide, run_all, spec_of, sweep_starts, winner
 from shark_engine.spec import Spec
 from shark_engine.tables import Table, from_frame
 
-_SEARCHED, _FITTED = 0.8, 0.9  # shares of a job's progress
+_SWEPT, _SEARCHED, _FITTED = 0.7, 0.8, 0.95  # shares of a job's progress
 #: Rows × columns × centres, summed over its starts, that make a unit worth its overhead: about 0.2 s.
 _UNIT_COST = 1e8
-_MOST_UNITS = 64
+_MOST_UNITS = 48
 
 
 @dataclass(frozen=True)
@@ -51,23 +51,42 @@ def advance(
     """Take the job as far as is worth doing alone: to its outcome, or to work that others should share."""
     began = time.perf_counter()
     ledger = Ledger.merged(outputs)
-    wanted = starts(spec)
-    missing = [start for start in wanted if start not in ledger.runs]
-    units = _into_units(prepared, missing)
-    if len(units) > 1:
-        carried = Ledger(seconds=time.perf_counter() - began)
-        return Round([json.dumps(unit) for unit in units], carried.to_bytes(), PREPARED, _SEARCHED)
-    ledger.runs |= _run(prepared, spec, missing, progress.part(PREPARED, _SEARCHED, "fitting")).runs
-    run = best_of([ledger.runs[start] for start in wanted])
-    run = finish(prepared.matrix, prepared.sample, spec, run, progress.part(_SEARCHED, _FITTED, "fitting"))
-    outcome = conclude(prepared, spec, run, progress.part(_FITTED, 1, "finishing"))
+    done_here = Ledger()
+
+    def obtain(wanted: list[Start], start: float, end: float) -> Round | None:
+        missing = [one for one in wanted if one not in ledger.runs]
+        if len(units := _into_units(prepared, spec, missing)) > 1:
+            done_here.seconds = time.perf_counter() - began
+            return Round([json.dumps(unit) for unit in units], done_here.to_bytes(), start, end)
+        done_here.runs |= run_all(prepared, spec, missing, progress.part(start, end, "fitting"))
+        ledger.runs |= done_here.runs
+        return None
+
+    first = sweep_starts(spec, prepared.about.ks) + (
+        [] if spec.k == "auto" else comparison_starts(spec, spec.k)
+    )
+    if pending := obtain(first, PREPARED, _SWEPT):
+        return pending
+    decision, sweep = decide(prepared, spec, ledger.runs)
+    if pending := obtain(comparison_starts(spec, decision.k), _SWEPT, _SEARCHED):
+        return pending
+    fits = []
+    for slot in range(count := 1 + len(spec.compare)):
+        seconds = sum(run.seconds for start, run in ledger.runs.items() if run and start.slot == slot)
+        span = progress.part(_SEARCHED, _FITTED, "finishing").step(slot, count)
+        run = winner(spec, ledger.runs, slot, decision.k)
+        fits.append(fit_all_rows(prepared, spec_of(spec, slot), run, seconds, span))
+    outcome = conclude(prepared, decision.k, fits[0], fits[1:])
+    outcome.result.k_search = sweep
+    outcome.result.warnings += decision.warnings
     outcome.result.seconds += ledger.seconds + time.perf_counter() - began
     return outcome
 
 
 def run_unit(prepared: Prepared, spec: Spec, unit: str, progress: Progress = SILENT) -> bytes:
-    batch = [Start(*start) for start in json.loads(unit)]
-    return _run(prepared, spec, batch, progress.part(0, 1, "fitting")).to_bytes()
+    began, batch = time.perf_counter(), [Start(*start) for start in json.loads(unit)]
+    runs = run_all(prepared, spec, batch, progress.part(0, 1, "fitting"))
+    return Ledger(runs, time.perf_counter() - began).to_bytes()
 
 
 def warm_up() -> None:
@@ -77,17 +96,13 @@ def warm_up() -> None:
     cluster(from_frame(frame), Spec(k=3, restarts=1))
 
 
-def _run(prepared: Prepared, spec: Spec, batch: list[Start], progress: Progress) -> Ledger:
-    began = time.perf_counter()
-    runs = {
-        start: run_start(prepared.sample, spec, start, progress.step(index, len(batch)))
-        for index, start in enumerate(batch)
-    }
-    return Ledger(runs, time.perf_counter() - began)
-
-
-def _into_units(prepared: Prepared, batch: list[Start]) -> list[list[Start]]:
-    """Deal the starts out into units of about equal cost."""
-    cost = prepared.sample.rows * (prepared.sample.width + 10) * sum(start.k + 10 for start in batch)
-    count = max(1, min(int(cost / _UNIT_COST), len(batch), _MOST_UNITS))
-    return [batch[first::count] for first in range(count)]
+def _into_units(prepared: Prepared, spec: Spec, batch: list[Start]) -> list[list[Start]]:
+    """Cut the starts into units of about equal cost, the dearest first so that workers end together."""
+    sample = prepared.view(spec).sample
+    batch = sorted(batch, key=lambda start: (-start.k, start))
+    costs = np.cumsum([0.0, *(sample.rows * (sample.width + 10) * (start.k + 10) for start in batch)])
+    count = max(1, min(int(costs[-1] / _UNIT_COST), len(batch), _MOST_UNITS))
+    units: dict[int, list[Start]] = {}
+    for start, before in zip(batch, costs, strict=False):
+        units.setdefault(int(before / costs[-1] * count + 1e-9), []).append(start)
+    return list(units.values())

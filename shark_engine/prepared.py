@@ -3,16 +3,17 @@
 import time
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from shark_engine.algorithms.search import check_k, scaling_of, search_matrix
+from shark_engine.algorithms.search import scaling_of, search_matrix, values_of_k
 from shark_engine.errors import InputError
 from shark_engine.features.encoding import Encoder, apply_missing, encode, fit_encoding, players
+from shark_engine.features.influence import limit_influence
 from shark_engine.features.roles import resolve_columns
 from shark_engine.matrix import Matrix, from_blocks
 from shark_engine.progress import SILENT, Progress
@@ -28,17 +29,25 @@ _ARRAYS = [field.name for field in fields(Matrix) if field.name != "rows"]
 class Description(BaseModel):
     rows: int
     columns: list[Column]
-    encoders: list[Encoder]
+    encoders: dict[str, list[Encoder]]  # for each scaling that the job's algorithms use
+    ks: list[int]  # the values of k to try
     missing_values: list[str] | dict[str, list[str]] | None
     warnings: list[Notice]
     seconds: float
 
 
+class View(NamedTuple):
+    """The table under one scaling."""
+
+    encoders: list[Encoder]
+    matrix: Matrix
+    sample: Matrix  # what the search runs on: the matrix itself unless that is large
+
+
 @dataclass(frozen=True)
 class Prepared:
     about: Description
-    matrix: Matrix
-    sample: Matrix  # what the search runs on: the matrix itself unless that is large
+    views: dict[str, View]
     #: Per input row, whichever there are of `id`, `truth` (the label column, as codes) and `kept`.
     extras: pl.DataFrame
 
@@ -46,19 +55,31 @@ class Prepared:
     def kept(self) -> NDArray[np.bool_] | None:
         return self.extras["kept"].to_numpy() if "kept" in self.extras else None
 
+    @property
+    def truth(self) -> pl.Series | None:
+        """The known classes of the rows that were kept."""
+        truth = self.extras.get_column("truth", default=None)
+        return truth if truth is None or self.kept is None else truth.filter(self.kept)
+
+    def view(self, spec: Spec) -> View:
+        return self.views[scaling_of(spec)[0]]
+
     def save(self, folder: Path) -> None:
         (folder / "about.json").write_text(self.about.model_dump_json(), encoding="utf-8")
         self.extras.write_ipc(folder / "extras.arrow")
-        _save_matrix(self.matrix, folder / "matrix")
-        if self.sample is not self.matrix:
-            _save_matrix(self.sample, folder / "sample")
+        for scaling, view in self.views.items():
+            _save_matrix(view.matrix, folder / scaling)
+            if view.sample is not view.matrix:
+                _save_matrix(view.sample, folder / f"{scaling}-sample")
 
     @classmethod
     def load(cls, folder: Path) -> "Prepared":
         about = Description.model_validate_json((folder / "about.json").read_bytes())
-        matrix = _load_matrix(folder / "matrix")
-        sample = _load_matrix(folder / "sample") if (folder / "sample.npz").exists() else matrix
-        return cls(about, matrix, sample, pl.read_ipc(folder / "extras.arrow"))
+        views = {}
+        for scaling, encoders in about.encoders.items():
+            matrix, sample = _load_matrix(folder / scaling), folder / f"{scaling}-sample.npz"
+            views[scaling] = View(encoders, matrix, _load_matrix(sample) if sample.exists() else matrix)
+        return cls(about, views, pl.read_ipc(folder / "extras.arrow"))
 
 
 def prepare(table: Table, spec: Spec, progress: Progress = SILENT) -> Prepared:
@@ -72,23 +93,30 @@ def prepare(table: Table, spec: Spec, progress: Progress = SILENT) -> Prepared:
     if not frame.height:
         detail = "Every row has a missing cell. Set `missing` to impute, or ignore the columns with gaps."
         raise InputError("too_few_rows", detail)
-    encoders = fit_encoding(frame, *scaling_of(spec), spec.missing, progress.part(0, 0.4))
-    blocks = encode(encoders, frame, progress.part(0.4, 0.9))
-    matrix = from_blocks(blocks, frame.height, players(encoders))
-    check_k(matrix, spec)
+    views: dict[str, View] = {}
+    ks: list[int] = []
+    scalings = list(dict.fromkeys(scaling_of(one) for one in (spec, *spec.compared())))
+    for index, (method, adapt) in enumerate(scalings):
+        span = progress.step(index, len(scalings))
+        encoders = fit_encoding(frame, method, adapt, spec.missing, span.part(0, 0.4))
+        matrix = from_blocks(encode(encoders, frame, span.part(0.4, 0.9)), frame.height, players(encoders))
+        if adapt:
+            matrix = limit_influence(matrix, [encoder.logged for encoder in encoders])
+        ks = ks or values_of_k(matrix, spec)
+        views[method] = View(encoders, matrix, search_matrix(matrix, spec, ks[-1]))
     extras: dict[str, Any] = {"id": roles.ids, "kept": complete.kept}
     if roles.truth is not None:
         extras["truth"] = roles.truth.rank("dense")
-    sample = search_matrix(matrix, spec)
     about = Description(
         rows=table.frame.height,
         columns=roles.columns,
-        encoders=encoders,
+        encoders={method: view.encoders for method, view in views.items()},
+        ks=ks,
         missing_values=table.options.missing_values,
         warnings=[*table.warnings, *roles.warnings, *complete.warnings],
         seconds=time.perf_counter() - began,
     )
-    return Prepared(about, matrix, sample, pl.DataFrame({n: v for n, v in extras.items() if v is not None}))
+    return Prepared(about, views, pl.DataFrame({n: v for n, v in extras.items() if v is not None}))
 
 
 def _save_matrix(matrix: Matrix, stem: Path) -> None:

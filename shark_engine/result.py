@@ -42,15 +42,40 @@ class Cluster(Report):
     id: int = Field(description="0 is the largest.")
     size: int
     center: dict[str, float | str | None] = Field(description="By column name, in the column's own units.")
+    weights: dict[str, float] | None = Field(default=None, description="Its own, if the algorithm has such.")
 
 
 class Metrics(Report):
+    """Each is null where it is undefined. Distances are under the algorithm's weights."""
+
+    silhouette: float | None = Field(default=None, description="On a sample of 2,048 rows; higher is better.")
+    davies_bouldin: float | None = Field(default=None, description="Lower is better.")
+    calinski_harabasz: float | None = Field(default=None, description="Higher is better.")
+    stability: float | None = Field(default=None, description="Mean ARI with fits on halves of the rows.")
     ari: float | None = Field(default=None, description="Adjusted Rand index against the label column.")
     ami: float | None = Field(default=None, description="Adjusted mutual information against it.")
 
 
+class KTried(Report):
+    k: int
+    objective: float
+    kmeans_objective: float | None = Field(description="The k-means sum of squares, per feature.")
+    score: float = Field(description="The highest is chosen.")
+    weight_stability: float | None = Field(description="Median cosine of the weights, from 5 restarts on.")
+
+
+class Comparison(Report):
+    algorithm: str
+    params: dict[str, float]
+    metrics: Metrics
+    features: list[Feature]
+    agreement: float = Field(description="The adjusted Rand index against the main algorithm's labels.")
+    seconds: float
+
+
 class Result(Report):
     algorithm: str
+    params: dict[str, float] = Field(description="As used, with any `auto` resolved.")
     engine_version: str
     k: int
     rows: int
@@ -58,9 +83,11 @@ class Result(Report):
     converged: bool
     seconds: float
     objective: float = Field(description="The algorithm's published objective.")
-    criterion: float = Field(description="The figure by which runs were ranked.")
+    criterion: float = Field(description="The figure by which runs were ranked; the lowest wins.")
     features: list[Feature] = Field(description="Most relevant first.")
     clusters: list[Cluster]
     columns: list[Column]
     metrics: Metrics
+    k_search: list[KTried] = Field(default=[], description="Empty unless k was `auto`.")
+    comparison: list[Comparison] = []
     warnings: list[Notice]

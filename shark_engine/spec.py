@@ -3,11 +3,19 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
+from shark_engine.catalog import AlgorithmName, Value, with_defaults
 from shark_engine.errors import InputError, suggestion
 
-AlgorithmName = Literal["shark", "kmeans"]
 Protocol = Literal["default", "paper"]
 Scaling = Literal["auto", "range", "zscore", "none"]
 Missing = Literal["impute", "zero", "drop", "error"]
@@ -15,22 +23,43 @@ Missing = Literal["impute", "zero", "drop", "error"]
 
 def _not_a_boolean(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError("expected a whole number, not true or false")
+        raise ValueError("expected a number, not true or false")
     return value
 
 
 Whole = BeforeValidator(_not_a_boolean)
+Count = Annotated[int, Field(ge=1), Whole]
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Spec(Options):
-    """What to cluster and how."""
+class Choice(Options):
+    """An algorithm and its parameters."""
 
     algorithm: AlgorithmName = Field(default="shark", description="The clustering algorithm.")
-    k: Annotated[int, Field(ge=1), Whole] = Field(description="The number of clusters.")
+    params: dict[str, Annotated[Value, Whole]] = Field(
+        default={}, validate_default=True, description="The algorithm's parameters."
+    )
+
+    @field_validator("params")
+    @classmethod
+    def _its_own(cls, params: dict[str, Value], info: ValidationInfo) -> dict[str, Value]:
+        return with_defaults(info.data["algorithm"], params) if "algorithm" in info.data else params
+
+
+class Spec(Choice):
+    """What to cluster and how."""
+
+    k: Count | Literal["auto"] = Field(default="auto", description="The number of clusters.")
+    k_min: Count = Field(default=2, description="The least k that `auto` tries.")
+    k_max: Count | None = Field(
+        default=None, description="The most that it tries: by default the root of the rows, up to 50."
+    )
+    compare: list[AlgorithmName | Choice] = Field(
+        default=[], description="Further algorithms to run on the same data at the same k."
+    )
     seed: Annotated[int, Field(ge=0, lt=2**53), Whole] = Field(
         default=0, description="The same data, spec, seed and engine version give the same result."
     )
@@ -51,6 +80,26 @@ class Spec(Options):
     categorical: list[str] = Field(default=[], description="Columns to treat as categories.")
     numeric: list[str] = Field(default=[], description="Columns to treat as numbers.")
     missing: Missing = Field(default="impute", description="What to do with missing and infinite cells.")
+
+    @field_validator("k_max")
+    @classmethod
+    def _not_below_k_min(cls, k_max: int | None, info: ValidationInfo) -> int | None:
+        if k_max is not None and k_max < info.data.get("k_min", 1):
+            raise ValueError(f"it is below k_min, which is {info.data['k_min']}")
+        return k_max
+
+    @field_validator("compare")
+    @classmethod
+    def _each_once(cls, entries: list[AlgorithmName | Choice]) -> list[AlgorithmName | Choice]:
+        names = [entry if isinstance(entry, str) else entry.algorithm for entry in entries]
+        if len(set(names)) < len(names):
+            raise ValueError("name each algorithm once, since its output is fetched by name")
+        return entries
+
+    def compared(self) -> list["Spec"]:
+        """This spec with each algorithm of `compare` in place of its own."""
+        choices = [Choice(algorithm=entry) if isinstance(entry, str) else entry for entry in self.compare]
+        return [self.model_copy(update=dict(choice)) for choice in choices]
 
 
 class Limits(Options):

@@ -35,6 +35,9 @@ class Settings(BaseSettings, Limits):
 
 
 def check_limits(spec: Spec, limits: Limits) -> None:
-    if isinstance(spec.k, int) and spec.k > limits.max_k:
-        detail = f"k = {spec.k} is above the limit of {limits.max_k:,}. Lower k, or raise SHARK_MAX_K."
-        raise InputError("k_above_limit", detail)
+    for name, value in (("k", spec.k), ("k_min", spec.k_min), ("k_max", spec.k_max)):
+        if isinstance(value, int) and value > limits.max_k:
+            detail = (
+                f"{name} = {value} is above the limit of {limits.max_k:,}. Lower it, or raise SHARK_MAX_K."
+            )
+            raise InputError("k_above_limit", detail)

@@ -3,17 +3,43 @@
 import numpy as np
 
 from shark_engine.algorithms.partition import Partition
-from shark_engine.arrays import F64, I32, I64
+from shark_engine.algorithms.run import Run
+from shark_engine.arrays import F64, I32
+from shark_engine.kernels.clusters import cheapest
 from shark_engine.matrix import Matrix
 from shark_engine.progress import SILENT, Progress
 
 
-def nearest(matrix: Matrix, centres: F64, metric: F64, progress: Progress = SILENT) -> I32:
-    partition = Partition(matrix, centres)
-    partition.assign(np.array(metric), progress)  # a copy, as an unpickled model may be read-only
-    return partition.labels
+def nearest(
+    matrix: Matrix, centres: F64, metric: F64, offsets: F64 | None = None, progress: Progress = SILENT
+) -> I32:
+    """The cheapest cluster of each row. `offsets` (k) go with a `metric` of (k, players)."""
+    # The arrays are copied, as those of an unpickled model may be read-only.
+    if offsets is None:
+        partition = Partition(matrix, centres)
+        partition.assign(np.array(metric), progress)
+        return partition.labels
+    labels = np.zeros(matrix.rows, np.int32)
+    for rows, piece in matrix.pieces(len(centres)):
+        progress()
+        cheapest(np.ascontiguousarray(piece.distances(centres, metric)), np.array(offsets), labels[rows])
+    return labels
 
 
-def ids_by_size(labels: I32, k: int) -> I64:
+def labels_of(matrix: Matrix, run: Run, progress: Progress = SILENT) -> I32:
+    """The labels that `run` gives the rows it was fitted on."""
+    if run.converged and run.labels is not None:
+        return run.labels
+    return nearest(matrix, run.centres, run.metric, run.offsets, progress)
+
+
+def distances_to_own(matrix: Matrix, labels: I32, centres: F64, metric: F64) -> F64:
+    """Weighted Euclidean distances, with each cluster's weights scaled to sum to 1."""
+    return np.sqrt(
+        matrix.own_distances(labels, np.array(centres), metric / metric.sum(axis=-1, keepdims=True))
+    )
+
+
+def ids_by_size(labels: I32, k: int) -> I32:
     """The public id of each of a run's clusters: 0 for the largest."""
-    return np.argsort(np.argsort(-np.bincount(labels, minlength=k), kind="stable"))
+    return np.argsort(np.argsort(-np.bincount(labels, minlength=k), kind="stable")).astype(np.int32)

@@ -17,4 +17,4 @@ def rule(matrix: Matrix, _: Setup) -> Rule:
     )
 
 
-ALGORITHM = weighted_kmeans("Plain k-means, seeded by greedy k-means++.", rule, paper_seeds_at_random=False)
+ALGORITHM = weighted_kmeans(rule, paper_seeds_at_random=False)

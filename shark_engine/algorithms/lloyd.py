@@ -8,6 +8,7 @@ import numpy as np
 from shark_engine.algorithms.partition import Partition
 from shark_engine.algorithms.run import Run
 from shark_engine.arrays import F64
+from shark_engine.matrix import Matrix
 from shark_engine.progress import SILENT, Progress
 
 
@@ -51,6 +52,12 @@ def iterate(
         converged=converged,
         labels=partition.labels,
     )
+
+
+def inverse_or_zero(matrix: Matrix) -> Callable[[F64], F64]:
+    """φ ↦ 1/φ, and 0 where φ is zero but for rounding."""
+    zero = np.where(matrix.totals > 0, 1e-20 * matrix.totals, np.inf)
+    return lambda phi: 1 / np.where(phi > zero, phi, np.inf)
 
 
 def equal_weights(players: int) -> F64:

@@ -1,12 +1,13 @@
 """What an algorithm is given, what it returns, and what it must provide."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 from numpy.random import Generator
 
 from shark_engine.arrays import F64, I32
+from shark_engine.catalog import Value
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
 
@@ -16,30 +17,46 @@ class Setup:
     k: int
     paper: bool
     max_iter: int
-    params: Mapping[str, float] = field(default_factory=dict)
+    params: Mapping[str, Value] = field(default_factory=dict)
+
+    def number(self, name: str) -> float:
+        return float(self.params[name])
+
+    def with_params(self, params: Mapping[str, Value]) -> "Setup":
+        return replace(self, params={**self.params, **params})
 
 
 @dataclass(frozen=True)
 class Run:
-    """One clustering. A row belongs to the centre that is nearest under `metric`."""
+    """One clustering. A row belongs to the centre that is nearest under `metric`, plus its offset."""
 
     centres: F64  # (k, m)
     weights: F64  # (players) as the algorithm defines them
-    metric: F64  # (players) what multiplies the squared differences
+    metric: F64  # (players), or (k, players) with `offsets`: what multiplies the squared differences
     dispersions: F64  # (players) φ, which are the Shapley values
     sizes: F64  # (k)
     criterion: float  # the lowest wins
     objective: float
     iterations: int
     converged: bool
+    offsets: F64 | None = None  # (k)
+    params: Mapping[str, Value] = field(default_factory=dict)  # as they were used
+    seconds: float = 0.0  # that its start took
     labels: I32 | None = None  # absent once a run has been stored
+
+    @property
+    def cluster_weights(self) -> F64 | None:
+        """(k, players), each row summing to 1, if the clusters weigh the players differently."""
+        if self.offsets is None or (self.metric == self.metric[:, :1]).all():
+            return None
+        return np.asarray(self.metric / self.metric.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    summary: str
     #: One run from a random start, or None if the protocol discards it.
     start: Callable[[Matrix, Setup, Generator, Progress], Run | None]
     #: Carries a run that was found on a sample over to all the rows.
     resume: Callable[[Matrix, Run, Setup, Progress], Run]
-    scaling: Literal["range", "zscore"] = "range"
+    #: Settles the parameters that depend on the data, once for all the starts at one k.
+    tune: Callable[[Matrix, Setup, Generator, Progress], Setup] | None = None

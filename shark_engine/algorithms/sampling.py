@@ -1,6 +1,9 @@
 """The sample that a large table is searched on."""
 
+from collections.abc import Iterator
+
 import numpy as np
+from numpy.random import Generator
 
 from shark_engine.matrix import Matrix
 
@@ -32,3 +35,10 @@ def search_sample(matrix: Matrix, k: int, seed: int) -> Matrix:
     rows = np.flatnonzero(np.random.default_rng(seed).random(matrix.rows, np.float32) < chances)
     mass = 1 / chances[rows].astype(np.float64)
     return matrix.subset(rows, mass * (matrix.rows / mass.sum()))
+
+
+def halves(matrix: Matrix, k: int, rng: Generator) -> Iterator[Matrix]:
+    """Two random samples that share no row: half the rows each, or as many as a search needs."""
+    size = min(matrix.rows // 2, max(_FEWEST_ROWS // 2, _ROWS_PER_CLUSTER // 2 * k))
+    for rows in rng.choice(matrix.rows, (2, size), replace=False):
+        yield matrix.subset(rows, matrix.mass[rows] if len(matrix.mass) else None)

@@ -1,13 +1,17 @@
 """Many starts of an algorithm, and the best of them. A start depends only on the seed and its place."""
 
+import math
+import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from shark_engine.algorithms import ALGORITHMS
+from shark_engine.algorithms.choice import choose_k
+from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Run, Setup
 from shark_engine.algorithms.sampling import search_sample
+from shark_engine.catalog import CATALOG
 from shark_engine.errors import InputError
 from shark_engine.features.scaling import Method
 from shark_engine.matrix import Matrix
@@ -15,65 +19,84 @@ from shark_engine.progress import SILENT, Progress
 from shark_engine.spec import Spec
 
 _RESTARTS = {"default": 5, "paper": 25}
-
-
-class Start(NamedTuple):
-    k: int
-    restart: int
+_MOST_AUTO_K = 50
 
 
 def scaling_of(spec: Spec) -> tuple[Method, bool]:
-    """The scaling that the spec comes to, and whether heavy tails may be log-transformed."""
+    """The scaling that the spec comes to, and whether it may adapt to the columns, as by a logarithm."""
     if spec.scaling != "auto":
         return spec.scaling, False
-    return ALGORITHMS[spec.algorithm].scaling, spec.protocol == "default"
+    return CATALOG[spec.algorithm].scaling, spec.protocol == "default"
 
 
-def check_k(matrix: Matrix, spec: Spec) -> None:
-    distinct = len(matrix.distinct_rows(min(spec.k, matrix.rows)))
-    if distinct < spec.k:
+def restarts_of(spec: Spec) -> int:
+    return spec.restarts or _RESTARTS[spec.protocol]
+
+
+def values_of_k(matrix: Matrix, spec: Spec) -> list[int]:
+    """Those to try. None is above the number of distinct rows."""
+    name, low, high = "k", spec.k, spec.k
+    if low == "auto" or high == "auto":
+        name, low = "k_min", spec.k_min
+        high = spec.k_max or max(low, min(math.ceil(math.sqrt(matrix.rows)), _MOST_AUTO_K))
+    distinct = len(matrix.distinct_rows(min(high, matrix.rows)))
+    if distinct < low:
         there = "is only 1 distinct row" if distinct == 1 else f"are only {distinct} distinct rows"
-        raise InputError("too_few_rows", f"k is {spec.k}, but there {there}. Lower k, or send more rows.")
+        raise InputError("too_few_rows", f"{name} is {low}, but there {there}. Lower it, or send more rows.")
+    return list(range(low, distinct + 1))
 
 
-def search_matrix(matrix: Matrix, spec: Spec) -> Matrix:
-    return matrix if spec.protocol == "paper" else search_sample(matrix, spec.k, spec.seed)
+def search_matrix(matrix: Matrix, spec: Spec, k: int) -> Matrix:
+    return matrix if spec.protocol == "paper" else search_sample(matrix, k, spec.seed)
 
 
-def starts(spec: Spec) -> list[Start]:
-    return [Start(spec.k, restart) for restart in range(spec.restarts or _RESTARTS[spec.protocol])]
+def run_starts(
+    sample: Matrix, spec: Spec, k: int, restarts: Sequence[int], progress: Progress = SILENT
+) -> list[Run | None]:
+    """The runs at these places among the starts for k. None stands for one that was discarded."""
+    algorithm, setup = ALGORITHMS[spec.algorithm], _setup(spec, k)
+    began, runs = time.perf_counter(), []
+    if algorithm.tune:
+        setup = algorithm.tune(
+            sample, setup, np.random.default_rng([spec.seed, k, 0, 1]), progress.part(0, 0)
+        )
+    for index, place in enumerate(restarts):
+        rng = np.random.default_rng([spec.seed, k, place])
+        run = algorithm.start(sample, setup, rng, progress.step(index, len(restarts)))
+        seconds, began = time.perf_counter() - began, time.perf_counter()
+        # Labels are cheap to make again, and a sweep would hold hundreds of them.
+        runs.append(run and replace(run, params=dict(setup.params), seconds=seconds, labels=None))
+    return runs
 
 
-def run_start(sample: Matrix, spec: Spec, start: Start, progress: Progress = SILENT) -> Run | None:
-    rng = np.random.default_rng([spec.seed, start.k, start.restart])
-    return ALGORITHMS[spec.algorithm].start(sample, _setup(spec, start.k), rng, progress)
-
-
-def best_of(runs: Sequence[Run | None]) -> Run:
-    """The run with the lowest criterion; of equals, the first."""
+def best_of(runs: Sequence[Run | None], spec: Spec) -> Run:
+    """The run with the lowest criterion among those that kept the most clusters; of equals, the first."""
     valid = [run for run in runs if run is not None]
     if not valid:
         detail = (
-            f"All {len(runs)} runs lost a cluster, and the paper's protocol discards such runs. "
-            "Lower k, or use the default protocol, which repairs them."
+            f"Every run of {spec.algorithm} lost a cluster, and the paper's protocol discards such runs. "
+            "Lower k, or use the default protocol."
         )
         raise InputError("no_valid_run", detail)
-    return min(valid, key=lambda run: run.criterion)
+    return min(valid, key=lambda run: (int((run.sizes < 1e-6).sum()), run.criterion))
 
 
 def finish(matrix: Matrix, sample: Matrix, spec: Spec, run: Run, progress: Progress = SILENT) -> Run:
     """The winning run, carried over to all the rows if it was found on a sample."""
     if sample is matrix:
         return run
-    return ALGORITHMS[spec.algorithm].resume(matrix, run, _setup(spec, len(run.centres)), progress)
+    setup = _setup(spec, len(run.centres)).with_params(run.params)
+    return replace(ALGORITHMS[spec.algorithm].resume(matrix, run, setup, progress), params=run.params)
 
 
 def fit(matrix: Matrix, spec: Spec) -> Run:
-    """The whole search, in this process."""
-    check_k(matrix, spec)
-    sample = search_matrix(matrix, spec)
-    return finish(matrix, sample, spec, best_of([run_start(sample, spec, start) for start in starts(spec)]))
+    """The whole search for one algorithm, in this process."""
+    ks = values_of_k(matrix, spec)
+    sample = search_matrix(matrix, spec, ks[-1])
+    runs = {k: run_starts(sample, spec, k, range(restarts_of(spec))) for k in ks}
+    best = {k: best_of(runs[k], spec) for k in [k for k in ks if any(runs[k])] or ks}
+    return finish(matrix, sample, spec, best[choose_k(sample, best).k if len(best) > 1 else min(best)])
 
 
 def _setup(spec: Spec, k: int) -> Setup:
-    return Setup(k, spec.protocol == "paper", spec.max_iter)
+    return Setup(k, spec.protocol == "paper", spec.max_iter, spec.params)

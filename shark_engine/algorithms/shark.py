@@ -2,39 +2,36 @@
 
 import numpy as np
 
-from shark_engine.algorithms.lloyd import Rule, equal_weights, normalised
+from shark_engine.algorithms.lloyd import Rule, equal_weights, inverse_or_zero, normalised
 from shark_engine.algorithms.run import Setup
 from shark_engine.algorithms.weighted import weighted_kmeans
 from shark_engine.arrays import F64
 from shark_engine.matrix import Matrix
 
-#: A dispersion under this share of the feature's total is zero but for rounding.
-ZERO = 1e-20
-
 
 def paper_rule(matrix: Matrix) -> Rule:
     """w ∝ 1/φ, and 0 where φ is 0. Σ w φ is then the harmonic mean of the dispersions that are not."""
-    zero = np.where(matrix.totals > 0, ZERO * matrix.totals, np.inf)
+    inverse = inverse_or_zero(matrix)
 
     def reweigh(phi: F64, _: F64) -> F64:
-        return normalised(1 / np.where(phi > zero, phi, np.inf))
+        return normalised(inverse(phi))
 
     def harmonic_mean(phi: F64, weights: F64) -> float:
         return float(reweigh(phi, weights) @ phi)
 
-    return Rule(equal_weights(len(zero)), reweigh, harmonic_mean, harmonic_mean)
+    return Rule(equal_weights(len(matrix.totals)), reweigh, harmonic_mean, harmonic_mean)
 
 
 def floored_rule(matrix: Matrix) -> Rule:
-    """w ∝ 1/(φ + r), ranked by Σ ln(φ + r), which by the AM-GM inequality no step can raise."""
+    """w ∝ a/(φ + r), ranked by Σ a ln(φ + r), which no step can raise. The votes a are mostly 1."""
     varies = matrix.totals > 0
     floors = np.where(varies, matrix.floors, np.inf)
 
     def reweigh(phi: F64, _: F64) -> F64:
-        return normalised(1 / (phi + floors))
+        return normalised(matrix.votes / (phi + floors))
 
     def sum_of_logs(phi: F64, _: F64) -> float:
-        return float(np.log((phi + floors)[varies]).sum())
+        return float(matrix.votes[varies] @ np.log((phi + floors)[varies]))
 
     return Rule(reweigh(matrix.totals, floors), reweigh, sum_of_logs, paper_rule(matrix).objective)
 
@@ -43,4 +40,4 @@ def rule(matrix: Matrix, setup: Setup) -> Rule:
     return paper_rule(matrix) if setup.paper else floored_rule(matrix)
 
 
-ALGORITHM = weighted_kmeans("k-means that weighs each feature by the inverse of its Shapley value.", rule)
+ALGORITHM = weighted_kmeans(rule)

@@ -14,7 +14,7 @@ from shark_engine.progress import Progress
 
 
 def weighted_kmeans(
-    summary: str, make_rule: Callable[[Matrix, Setup], Rule], *, paper_seeds_at_random: bool = True
+    make_rule: Callable[[Matrix, Setup], Rule], *, paper_seeds_at_random: bool = True
 ) -> Algorithm:
     def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
         rule = make_rule(matrix, setup)
@@ -32,4 +32,4 @@ def weighted_kmeans(
         rule = make_rule(matrix, setup)
         return iterate(Partition(matrix, run.centres), run.weights, rule, setup.max_iter, progress)
 
-    return Algorithm(summary, start, resume)
+    return Algorithm(start, resume)

@@ -1,16 +1,75 @@
-"""How good a clustering is."""
+"""How good a clustering is. Distances are under the algorithm's own weights; the cost is linear in rows."""
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
+from sklearn.metrics import adjusted_mutual_info_score
 
-from shark_engine.arrays import I32
+from shark_engine.algorithms.agreement import adjusted_rand, silhouette
+from shark_engine.algorithms.assignment import distances_to_own, nearest
+from shark_engine.algorithms.lloyd import normalised
+from shark_engine.algorithms.run import Run
+from shark_engine.algorithms.sampling import halves
+from shark_engine.algorithms.search import best_of, restarts_of, run_starts
+from shark_engine.arrays import F64, I32
+from shark_engine.matrix import Matrix, probe_rows
+from shark_engine.prepared import View
+from shark_engine.progress import Progress
 from shark_engine.result import Metrics
+from shark_engine.spec import Spec
+
+#: The chance term of the AMI takes time in rows × clusters × classes, so it is sampled beyond this.
+_AMI_ROWS = 50_000
+_MOST_CLASSES = 1000
 
 
-def measure(labels: I32, truth: pl.Series | None) -> Metrics:
+def measure(
+    view: View, spec: Spec, run: Run, labels: I32, distances: F64, truth: pl.Series | None, progress: Progress
+) -> Metrics:
     """`truth` holds the known classes as codes; rows where it is null are not scored."""
-    if truth is None or truth.null_count() == len(truth):
-        return Metrics()
-    known, found = truth.drop_nulls().to_numpy().astype(np.int64), labels[truth.is_not_null().to_numpy()]
-    return Metrics(ari=adjusted_rand_score(known, found), ami=adjusted_mutual_info_score(known, found))
+    matrix, sizes = view.matrix, np.bincount(labels, minlength=len(run.centres))
+    weights = normalised(run.metric if run.offsets is None else run.weights)
+    metrics = Metrics(
+        silhouette=silhouette(matrix, labels, weights),
+        stability=_stability(view, spec, run, labels, progress),
+    )
+    k, within = int((sizes > 0).sum()), float(weights @ run.dispersions)
+    if 1 < k < matrix.rows:
+        if run.offsets is not None:
+            distances = distances_to_own(matrix, labels, run.centres, weights)
+        spreads = np.bincount(labels, distances, len(sizes))[sizes > 0] / sizes[sizes > 0]
+        metrics.davies_bouldin = _davies_bouldin(
+            run.centres[sizes > 0] * np.sqrt(weights[matrix.players]), spreads
+        )
+        if within > 1e-18 * (total := float(weights @ matrix.totals)):
+            metrics.calinski_harabasz = (total - within) / (k - 1) / (within / (matrix.rows - k))
+    if truth is not None and truth.null_count() < len(truth):
+        known, found = truth.drop_nulls().to_numpy().astype(np.int32), labels[truth.is_not_null().to_numpy()]
+        metrics.ari = adjusted_rand(known, found)
+        if known.max() <= _MOST_CLASSES:
+            rows = np.random.default_rng(0).choice(len(known), min(len(known), _AMI_ROWS), replace=False)
+            metrics.ami = float(adjusted_mutual_info_score(known[rows], found[rows]))
+    return metrics
+
+
+def _davies_bouldin(centres: F64, spreads: F64) -> float:
+    gaps = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+    return float(((spreads + spreads[:, None]) / np.where(gaps > 0, gaps, np.inf)).max(axis=1).mean())
+
+
+def _stability(view: View, spec: Spec, run: Run, labels: I32, progress: Progress) -> float | None:
+    """The mean ARI between the labels and those of fits made afresh on two random halves of the rows."""
+    k, rows = len(run.centres), probe_rows(view.matrix.rows)
+    if not 1 < k <= view.sample.rows // 2:
+        return None
+    probe: Matrix = view.matrix.subset(rows)
+    chosen = spec.model_copy(update={"params": {name: run.params[name] for name in spec.params}})
+    restarts = range(min(5, max(1, restarts_of(spec) // 2)))
+    agreements = []
+    for index, half in enumerate(halves(view.sample, k, np.random.default_rng([spec.seed, k, 0, 2]))):
+        enough = len(half.distinct_rows(k)) == k or spec.protocol == "default"
+        if enough and any(runs := run_starts(half, chosen, k, restarts, progress.step(index, 2))):
+            again = best_of(runs, spec)
+            agreements.append(
+                adjusted_rand(labels[rows], nearest(probe, again.centres, again.metric, again.offsets))
+            )
+    return float(np.mean(agreements)) if agreements else None

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shark_engine.algorithms.lloyd import normalised
 from shark_engine.algorithms.run import Run
 from shark_engine.arrays import F64
 from shark_engine.features.encoding import Encoder
@@ -17,7 +18,7 @@ def relevance(matrix: Matrix, run: Run) -> F64:
 
 
 def features(matrix: Matrix, run: Run, encoders: list[Encoder]) -> list[Feature]:
-    columns = zip(encoders, run.weights, run.dispersions, relevance(matrix, run), strict=True)
+    columns = zip(encoders, normalised(run.weights), run.dispersions, relevance(matrix, run), strict=True)
     found = [
         Feature(name=encoder.name, weight=weight, shapley=phi, relevance=share, transform=encoder.transform)
         for encoder, weight, phi, share in columns

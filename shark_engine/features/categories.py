@@ -33,6 +33,10 @@ class Category(BaseModel):
     def transform(self) -> str:
         return "one-hot"
 
+    @property
+    def logged(self) -> bool:
+        return False
+
     def level(self, index: int) -> str | None:
         return self.levels[index] if index < len(self.levels) else POOLED
 

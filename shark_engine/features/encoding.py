@@ -37,6 +37,10 @@ class Number(BaseModel):
     def transform(self) -> str:
         return self.scale.name
 
+    @property
+    def logged(self) -> bool:
+        return self.scale.knee is not None
+
     def original(self, values: F64) -> float:
         return min(max(self.scale.original(float(values[0])), self.low), self.high)
 

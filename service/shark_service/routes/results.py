@@ -8,11 +8,13 @@ import polars as pl
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
-from shark_engine.outcome import LABELS_FILE, RESULT_FILE
 
+from shark_engine.catalog import AlgorithmName
+from shark_engine.errors import InputError
 from shark_engine.export import LabelOptions, weights_csv, write_labels
+from shark_engine.outcome import RESULT_FILE, labels_file
 from shark_engine.result import Feature, Result
-from shark_engine.spec import Options
+from shark_engine.spec import Options, Spec
 from shark_service.context import Context
 from shark_service.problems import documented
 from shark_store import jobs
@@ -40,7 +42,15 @@ class Label(BaseModel):
     anomaly: float | None = Field(description="The share of rows with a strictly smaller distance.")
 
 
-class WeightOptions(Options):
+class Whose(Options):
+    algorithm: AlgorithmName | None = Field(default=None, description="One of `compare`, for its output.")
+
+
+class LabelQuery(Whose, LabelOptions):
+    pass
+
+
+class WeightOptions(Whose):
     format: Literal["json", "csv"] = "json"
     escape: bool = Field(default=True, description=LabelOptions.model_fields["escape"].description)
 
@@ -75,7 +85,8 @@ def get_weights(
     job: Succeeded, options: Annotated[WeightOptions, Query()], service: Context
 ) -> list[Feature] | Response:
     """The result's `features`: one for each column used, most relevant first."""
-    features = read_result(service.store, job).features
+    result, compared = read_result(service.store, job), _compared(job, options)
+    features = next((other for other in result.comparison if other.algorithm == compared), result).features
     if options.format == "csv":
         return Response(weights_csv(features, escape=options.escape), media_type="text/csv")
     return features
@@ -86,12 +97,25 @@ def get_weights(
     response_model=list[Label],
     responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
 )
-def get_labels(job: Succeeded, options: Annotated[LabelOptions, Query()], service: Context) -> Response:
+def get_labels(job: Succeeded, options: Annotated[LabelQuery, Query()], service: Context) -> Response:
     """Every input row, in order."""
     with _unless_deleted(service.store, job):
-        path = service.store.blobs.file(f"{job.output}/{LABELS_FILE}").resolve(strict=True)
+        path = service.store.blobs.file(f"{job.output}/{labels_file(_compared(job, options))}").resolve(
+            strict=True
+        )
     pieces = write_labels(pl.scan_parquet(path, glob=False), options)
     return StreamingResponse(pieces, media_type=_MEDIA_TYPES[options.format])
+
+
+def _compared(job: Record, options: Whose) -> str | None:
+    """The compared algorithm that is asked for, or None for the main one."""
+    others = [other.algorithm for other in Spec.model_validate(job.spec).compared()]
+    if options.algorithm in others:
+        return options.algorithm
+    if options.algorithm not in (None, job.spec["algorithm"]):
+        ran = ", ".join([job.spec["algorithm"], *others])
+        raise InputError("invalid_parameter", f"The job did not run {options.algorithm}. It ran: {ran}.")
+    return None
 
 
 @contextmanager

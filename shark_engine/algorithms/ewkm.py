@@ -1,0 +1,44 @@
+"""Entropy-weighted k-means (Jing, Ng and Huang, 2007): each cluster's weights are softmax(−D / γ)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from shark_engine.algorithms.assignment import nearest
+from shark_engine.algorithms.lloyd import equal_weights
+from shark_engine.algorithms.local import Costs, Groups, iterate_locally
+from shark_engine.algorithms.run import Algorithm, Run, Setup
+from shark_engine.algorithms.seeding import greedy_plus_plus, random_rows
+from shark_engine.matrix import Matrix
+from shark_engine.progress import Progress
+
+
+def rule(gamma: float) -> Callable[[Groups], Costs]:
+    def reweigh(groups: Groups) -> Costs:
+        least = groups.within.min(axis=1, keepdims=True)
+        # Held above what float32 can tell from zero, so that the other features still break ties.
+        powers = np.exp(np.maximum((least - groups.within) / gamma, -60))
+        totals = powers.sum(axis=1, keepdims=True)
+        # At these weights, Σ w D + γ Σ w ln w comes to −γ ln Σ exp(−D / γ).
+        return Costs(powers / totals, np.zeros(len(least)), float((least - gamma * np.log(totals)).sum()))
+
+    return reweigh
+
+
+def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
+    equal = equal_weights(len(matrix.totals))
+    k = setup.k
+    centres = (
+        random_rows(matrix, k, rng) if setup.paper else greedy_plus_plus(matrix, k, equal, rng, progress)
+    )
+    labels = nearest(matrix, centres, equal)
+    return iterate_locally(matrix, labels, k, rule(setup.number("gamma")), setup.max_iter, progress)
+
+
+def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
+    labels = nearest(matrix, run.centres, run.metric, run.offsets, progress)
+    return iterate_locally(matrix, labels, setup.k, rule(setup.number("gamma")), setup.max_iter, progress)
+
+
+ALGORITHM = Algorithm(start, resume)
