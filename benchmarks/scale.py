@@ -38,7 +38,7 @@ def job(path: Path) -> tuple[float, float, float, float]:
 
 def main() -> None:
     print(
-        "| CSV, k = 10 | Seconds | Peak MB | Estimated MB | Time ratio | Memory ratio |\n|---|---|---|---|---|---|"
+        "| CSV, k = 10 | Seconds | Peak MB | Estimated MB | Time ratio | Memory ratio |\n" + "|---" * 6 + "|"
     )
     fresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     with TemporaryDirectory() as folder, fresh:

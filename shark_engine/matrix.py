@@ -27,7 +27,7 @@ class Matrix:
     reach: F64  # (m) max |x|
     entropies: F64  # (players) of the distinct values, in nats
     resolutions: F64  # (players) a variance per row that is added to the floor
-    votes: F64  # (players) under 1 for those that repeat others
+    votes: F64  # (players) how much each counts in SHARK's criterion
 
     @property
     def width(self) -> int:
@@ -67,7 +67,7 @@ class Matrix:
         return replace(part, resolutions=self.resolutions, votes=self.votes)
 
     def pieces(self, k: int) -> Iterator[tuple[slice, "Matrix"]]:
-        """Views of runs of rows, each short enough for a (k, rows) array. Their statistics are the whole's."""
+        """Views of runs of rows, short enough for a (k, rows) array. They keep the whole's statistics."""
         step = BLOCK * max(1, 2**20 // (BLOCK * (k + self.width)))
         for first in range(0, self.rows, step):
             rows = slice(first, min(first + step, self.rows))

@@ -35,7 +35,7 @@ def choose_k(sample: Matrix, runs: Mapping[int, Run]) -> Decision:
     whole = rule.criterion(sample.totals, rule.initial)
     falls = whole - np.array([rule.criterion(run.dispersions, run.weights) for run in runs.values()])
     gains = falls - 2 * np.array([_entropy(run.sizes) for run in runs.values()])
-    bic = gains - (ks - 1) * (sample.votes.sum() + 1) * np.log(n) / n
+    bic = gains - (ks - 1) * (np.minimum(sample.votes, 1).sum() + 1) * np.log(n) / n
     peak = int(bic.argmax())
     structured = bic[peak] > 3 / np.sqrt(n) and _beats_one_gaussian(sample, runs)
     scores = bic
@@ -64,7 +64,7 @@ def _entropy(sizes: F64) -> float:
 
 
 def _is_elbow(ks: F64, falls: F64, at: int) -> bool:
-    if at == len(ks) - 1:
+    if at >= len(ks) - 3:  # too little of the curve follows to tell
         return False
     others = np.flatnonzero(ks != ks[at])
     slopes = (falls[others] - falls[at]) / (ks[others] - ks[at])

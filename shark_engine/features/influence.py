@@ -1,4 +1,4 @@
-"""Two limits on a column's influence that `scaling: auto` adds, for tables such as flow logs."""
+"""How `scaling: auto` evens out the influence of columns, in tables such as flow logs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,25 +11,28 @@ from shark_engine.matrix import Matrix, probe_rows
 #: Votes are shared in tables of this many columns. A narrow table's correlations are mostly its
 #: clusters, and a wider one's would take quadratic time to find.
 _WIDE = range(33, 2049)
-_STRONG = 0.5**2  # r²
-#: The least variance of a logged amount, as a share of its squared span: about (span / 6.5)² / 12.
-_RESOLUTION = 0.002
+_NEAR_DUPLICATE = 0.98  # r²
+#: A category of three or more levels spans a plane at least, where a number spans a line.
+_CATEGORY_VOTES = 2.0
+#: The least variance of a logged amount, as a share of its squared span: about (span / 5)² / 12.
+_RESOLUTION = 0.003
 
 
 def limit_influence(matrix: Matrix, logged: Sequence[bool]) -> Matrix:
     """`logged` says which players are on a logarithmic scale."""
     wide = len(logged) in _WIDE and matrix.width in _WIDE
+    votes = np.where(np.bincount(matrix.players) > 2, _CATEGORY_VOTES, 1.0)
     if not wide and not any(logged):
-        return matrix
+        return replace(matrix, votes=votes)
     probe = matrix.take(probe_rows(matrix.rows))
     low, high = np.quantile(probe, [0.01, 0.99], axis=0)
     # A logarithm magnifies jitter among small amounts, and would let it split a flood of like rows.
     resolutions = _RESOLUTION * matrix.by_player((high - low) ** 2.0) * np.array(logged)
-    return replace(matrix, resolutions=resolutions, votes=_votes(matrix, probe) if wide else matrix.votes)
+    return replace(matrix, resolutions=resolutions, votes=votes * _shares(matrix, probe) if wide else votes)
 
 
-def _votes(matrix: Matrix, probe: F32) -> F64:
-    """1 / Σ r² over the players that each is strongly correlated with, itself included.
+def _shares(matrix: Matrix, probe: F32) -> F64:
+    """1 / Σ r² over all the players, if any two are near-duplicates; else 1.
 
     Five copies of a column then count as one. Between categories, r² is the RV coefficient.
     """
@@ -37,5 +40,5 @@ def _votes(matrix: Matrix, probe: F32) -> F64:
     shared = matrix.by_player(matrix.by_player((centred.T @ centred) ** 2).T)
     own = np.sqrt(np.maximum(shared.diagonal(), 1e-200))
     shared = shared / own / own[:, None]
-    np.fill_diagonal(shared, 1)
-    return np.asarray(1 / np.where(shared >= _STRONG, shared, 0).sum(axis=1).round(9))
+    np.fill_diagonal(shared, 0)
+    return np.asarray(1 / (1 + shared.sum(axis=1).round(9) * (shared.max() >= _NEAR_DUPLICATE)))

@@ -27,4 +27,6 @@ def test_the_encoding_replays_on_reordered_rows_and_columns():
     model = Model.model_validate_json(pipeline.cluster(from_frame(frame), spec).model.model_dump_json())
     some = frame[:7].reverse().select(*reversed(frame.columns), extra=pl.lit("x"))
     replayed = model.encode(model.columns_of(from_frame(some)).frame)
-    np.testing.assert_array_equal(replayed.dense, prepare(from_frame(frame), spec).view(spec).matrix.dense[:7][::-1])
+    np.testing.assert_array_equal(
+        replayed.dense, prepare(from_frame(frame), spec).view(spec).matrix.dense[:7][::-1]
+    )

@@ -85,8 +85,11 @@ def test_distance_and_anomaly_follow_their_definitions():
 
 
 @pytest.mark.parametrize("rows", [1500, 12_000])
-def test_units_in_any_order_give_the_result_of_one_process(rows, tmp_path, monkeypatch):
-    table, spec = from_frame(pl.DataFrame(gaussian_clusters(rows, 6, 7, 3)[0])), Spec(k=7, seed=3)
+@pytest.mark.parametrize(
+    "fields", [{"k": 7}, {"k_min": 6, "k_max": 8, "compare": ["lwkmeans", "shark_local"]}]
+)
+def test_units_in_any_order_give_the_result_of_one_process(rows, fields, tmp_path, monkeypatch):
+    table, spec = from_frame(pl.DataFrame(gaussian_clusters(rows, 6, 7, 3)[0])), Spec(seed=3, **fields)
     alone = pipeline.cluster(table, spec)
     monkeypatch.setattr(pipeline, "_UNIT_COST", 1)
     prepare(table, spec).save(tmp_path)
@@ -95,7 +98,8 @@ def test_units_in_any_order_give_the_result_of_one_process(rows, tmp_path, monke
         outputs += [*(pipeline.run_unit(prepared, spec, unit) for unit in reversed(step.units)), step.carried]
     assert len(outputs) > 2
     assert step.labels.equals(alone.labels)
-    assert step.result.model_dump(exclude={"seconds"}) == alone.result.model_dump(exclude={"seconds"})
+    times = {"seconds": True, "comparison": {"__all__": {"seconds"}}}
+    assert step.result.model_dump(exclude=times) == alone.result.model_dump(exclude=times)
 
 
 def test_progress_rises_through_the_stages():
