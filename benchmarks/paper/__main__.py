@@ -25,9 +25,10 @@ from shark_engine import ENGINE_VERSION
 
 PARTS = ["clean", "noisy", "diagonal", "real", "timing", "weights", "case"]
 REAL = ["blood", "glass", "iris", "new_thyroid", "telugu_vowels", "wine", "yeast"]
-#: Data sets for each synthetic configuration, and seeds for each real table.
-SETS = {"kmeans": 10, "fwsa": 3, "lwkmeans": 3, "kmtd": 1, "shark": tables.PAPER_SETS}
-K_MAX, QUICK_K_MAX, QUICK_SETS = 20, 4, 2
+#: Data sets for each synthetic configuration. A real table gets as many seeds, and at least FEWEST_SEEDS.
+SETS = {"kmeans": 10, "fwsa": 8, "lwkmeans": 8, "kmtd": 1, "shark": tables.PAPER_SETS}
+FEWEST_SEEDS, K_MAX = 10, 20
+QUICK_SETS, QUICK_K_MAX = 2, 4
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -72,8 +73,8 @@ def _sources(part: str, options: argparse.Namespace) -> list[Configuration] | li
 def _trials(part: str, options: argparse.Namespace) -> Iterator[Trial]:
     for source in _sources(part, options):
         for algorithm in ["shark"] if part in ("weights", "diagonal") else options.algorithms:
-            sets = min(SETS[algorithm], QUICK_SETS) if options.quick else SETS[algorithm]
-            for seed in range(options.sets or sets):
+            sets = max(SETS[algorithm], FEWEST_SEEDS) if part == "real" else SETS[algorithm]
+            for seed in range(options.sets or (min(sets, QUICK_SETS) if options.quick else sets)):
                 for protocol in ["paper", "default"] + [TRUTH] * (algorithm == "shark"):
                     yield Trial(source, seed, algorithm, protocol)
 
@@ -101,7 +102,11 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, help="default: all; real and case need SHARK_TEST_DATA")
     add("--algorithms", nargs="+", choices=list(ESTIMATORS), default=list(ESTIMATORS))
-    add("--quick", action="store_true", help="only the 1,000-row configurations, and two data sets of each")
+    add(
+        "--quick",
+        action="store_true",
+        help="only the 1,000-row configurations, and at most two data sets of each",
+    )
     add("--sets", type=int, help=f"data sets per configuration and seeds per real table; default: {SETS}")
     add("--k-max", type=int, help=f"where the case study's sweep ends; default: {K_MAX}")
     add("--cache", type=Path, default=caches / f"shark/paper-{ENGINE_VERSION}", help="default: %(default)s")

@@ -38,8 +38,8 @@ def curves(ks: Sequence[int], panels: dict[str, dict[str, list[float]]], label: 
         axes.set(title=title, xlabel="k")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(alpha=0.3)
-        axes.legend(frameon=False)
     grid[0].set_ylabel(label)
+    grid[-1].legend(loc="lower left", frameon=False)
     _save(figure, path)
 
 
