@@ -58,7 +58,7 @@ class Prepared:
     @property
     def truth(self) -> pl.Series | None:
         """The known classes of the rows that were kept."""
-        truth = self.extras.get_column("truth", default=None)
+        truth: pl.Series | None = self.extras.get_column("truth", default=None)
         return truth if truth is None or self.kept is None else truth.filter(self.kept)
 
     def view(self, spec: Spec) -> View:

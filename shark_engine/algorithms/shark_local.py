@@ -38,7 +38,7 @@ def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> R
     if pooled is None:
         return None
     run = iterate_locally(matrix, labels_of(matrix, pooled), setup.k, rule(matrix), setup.max_iter, progress)
-    # Starts rank as SHARK's do: the mixture's own likelihood favours clusters of near-identical rows.
+    # Starts rank as SHARK's do: on security tables the mixture's own likelihood picks worse ones.
     return replace(run, criterion=pooled.criterion)
 
 
