@@ -7,6 +7,7 @@ from shark_engine.errors import InputError, LimitError, SharkError
 
 if TYPE_CHECKING:
     from shark_engine.estimators import EWKM, FWSA, KMTD, SHARK, KMeans, LocalSHARK, LWKMeans, WKMeans
+    from shark_engine.model import Model
 
 __all__ = [
     "EWKM",
@@ -18,6 +19,7 @@ __all__ = [
     "LWKMeans",
     "LimitError",
     "LocalSHARK",
+    "Model",
     "SharkError",
     "WKMeans",
 ]
@@ -29,5 +31,7 @@ ENGINE_VERSION = "1"
 def __getattr__(name: str) -> Any:
     # Numba and scikit-learn take a second to import, which the API process need not pay.
     if name in __all__:
-        return getattr(import_module("shark_engine.estimators"), name)
+        return getattr(
+            import_module("shark_engine.model" if name == "Model" else "shark_engine.estimators"), name
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

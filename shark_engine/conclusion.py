@@ -9,19 +9,25 @@ import polars as pl
 from shark_engine import ENGINE_VERSION
 from shark_engine.algorithms.agreement import adjusted_rand
 from shark_engine.algorithms.assignment import distances_to_own, ids_by_size, labels_of
+from shark_engine.algorithms.lloyd import normalised
 from shark_engine.algorithms.run import Run
 from shark_engine.algorithms.search import finish
-from shark_engine.arrays import F64, I32
-from shark_engine.explain.anomaly import share_below
+from shark_engine.arrays import F64, I32, I64
+from shark_engine.explain.anomaly import Flags, novel_distance, outlying_clusters, share_below, unusualness
 from shark_engine.explain.metrics import measure
+from shark_engine.explain.profiles import members, profiles, sample_of_each
+from shark_engine.explain.projection import project
 from shark_engine.explain.relevance import features
+from shark_engine.explain.tracking import new_key
 from shark_engine.features.encoding import decode
 from shark_engine.model import Model, ModelCluster
-from shark_engine.outcome import Outcome
+from shark_engine.outcome import Outcome, label_rows
 from shark_engine.prepared import Prepared, View
 from shark_engine.progress import Progress
-from shark_engine.result import Cluster, Comparison, Metrics, Notice, Result
+from shark_engine.result import Cluster, Comparison, Example, Metrics, Notice, Result
 from shark_engine.spec import Spec
+
+_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,9 @@ class Fitted:
     labels: I32
     ids: I32  # each cluster's public id
     distances: F64
+    outlying: Flags
+    anomalies: F64
+    anomaly_curve: list[tuple[float, float]]
     metrics: Metrics
     seconds: float
 
@@ -48,11 +57,18 @@ def fit_all_rows(prepared: Prepared, spec: Spec, run: Run, seconds: float, progr
     seconds += time.perf_counter() - began
     distances = distances_to_own(view.matrix, labels, run.centres, run.metric)
     metrics = measure(view, spec, run, labels, distances, prepared.truth, progress.part(0.5, 1))
-    return Fitted(spec, view, run, labels, ids_by_size(labels, len(run.centres)), distances, metrics, seconds)
+    rows = (view.matrix, labels, distances, run.centres, run.metric)
+    outlying = outlying_clusters(*rows)
+    anomalies, curve = share_below(unusualness(*rows, outlying))
+    ids = ids_by_size(labels, len(run.centres))
+    return Fitted(spec, view, run, labels, ids, distances, outlying, anomalies, curve, metrics, seconds)
 
 
 def conclude(prepared: Prepared, k: int, main: Fitted, others: list[Fitted]) -> Outcome:
     run, about = main.run, prepared.about
+    groups = members(main.labels, len(run.centres))
+    sample = sample_of_each(groups)
+    clusters = _clusters(prepared, main, groups, sample)
     result = Result(
         algorithm=main.spec.algorithm,
         params=_params(main),
@@ -65,14 +81,25 @@ def conclude(prepared: Prepared, k: int, main: Fitted, others: list[Fitted]) -> 
         objective=run.objective,
         criterion=run.criterion,
         features=features(main.view.matrix, run, main.view.encoders),
-        clusters=_clusters(main),
+        clusters=sorted(clusters, key=lambda cluster: cluster.id),
         columns=about.columns,
         metrics=main.metrics,
         comparison=[_comparison(other, main) for other in others],
         warnings=[*about.warnings, *(notice for one in (main, *others) for notice in _warnings(one, k))],
     )
     compared = {str(other.spec.algorithm): _label_rows(prepared, other) for other in others}
-    return Outcome(result, _label_rows(prepared, main), _model(prepared, main), compared)
+    x, y = project(
+        main.view.matrix,
+        normalised(run.metric if run.offsets is None else run.weights),
+        run.centres,
+        main.labels,
+        sample,
+    ).T
+    drawn = pl.DataFrame(
+        {"row": prepared.input_rows(sample), "cluster": main.ids[main.labels[sample]], "x": x, "y": y}
+    )
+    model = _model(prepared, main, clusters)
+    return Outcome(result, _label_rows(prepared, main), model, compared, prepared.rows, drawn)
 
 
 def _without_empty(run: Run, used: np.ndarray) -> Run:
@@ -95,16 +122,26 @@ def _warnings(fitted: Fitted, k: int) -> list[Notice]:
     return found
 
 
-def _clusters(fitted: Fitted) -> list[Cluster]:
-    run, encoders = fitted.run, fitted.view.encoders
-    sizes = np.bincount(fitted.labels)
-    clusters = []
-    for c in np.argsort(fitted.ids):
-        cluster = Cluster(id=fitted.ids[c], size=sizes[c], center=decode(encoders, run.centres[c]))
-        if (own := run.cluster_weights) is not None:
-            cluster.weights = {
-                encoder.name: weight for encoder, weight in zip(encoders, own[c].tolist(), strict=True)
-            }
+def _clusters(prepared: Prepared, fitted: Fitted, groups: list[I64], sample: I64) -> list[Cluster]:
+    run, (encoders, matrix, _), ids = fitted.run, fitted.view, prepared.ids
+    values, own_weights = prepared.rows[prepared.input_rows(sample)], run.cluster_weights
+    names, clusters = [encoder.name for encoder in encoders], []
+    for c, profile in enumerate(profiles(matrix, encoders, sample, values, fitted.labels, run.centres)):
+        distances = fitted.distances[groups[c]]
+        nearest = np.argpartition(distances, min(_EXAMPLES, len(distances)) - 1)[:_EXAMPLES]
+        examples = prepared.input_rows(groups[c][nearest[np.lexsort((nearest, distances[nearest]))]]).tolist()
+        center = decode(encoders, run.centres[c])
+        cluster = Cluster(
+            id=fitted.ids[c],
+            key=new_key(int(fitted.ids[c]), center),
+            size=len(groups[c]),
+            center=center,
+            summary=profile.summary,
+            defining=profile.defining,
+            examples=[Example(row=row, id=None if ids is None else ids[row]) for row in examples],
+            outlying=fitted.outlying[c],
+            weights=None if own_weights is None else dict(zip(names, own_weights[c].tolist(), strict=True)),
+        )
         clusters.append(cluster)
     return clusters
 
@@ -120,11 +157,11 @@ def _comparison(other: Fitted, main: Fitted) -> Comparison:
     )
 
 
-def _model(prepared: Prepared, fitted: Fitted) -> Model:
-    run = fitted.run
+def _model(prepared: Prepared, fitted: Fitted, found: list[Cluster]) -> Model:
+    run, about = fitted.run, prepared.about
     clusters = [
-        ModelCluster(id=id, center=centre.tolist())
-        for id, centre in zip(fitted.ids, run.centres, strict=True)
+        ModelCluster(id=cluster.id, key=cluster.key, outlying=cluster.outlying, center=centre.tolist())
+        for cluster, centre in zip(found, run.centres, strict=True)
     ]
     if run.offsets is not None:
         for cluster, weights, offset in zip(clusters, run.metric.tolist(), run.offsets.tolist(), strict=True):
@@ -133,7 +170,12 @@ def _model(prepared: Prepared, fitted: Fitted) -> Model:
         engine_version=ENGINE_VERSION,
         algorithm=fitted.spec.algorithm,
         missing=fitted.spec.missing,
-        missing_values=prepared.about.missing_values,
+        missing_values=about.options.missing_values,
+        columns=[column.name for column in about.columns],
+        id_column=next((column.name for column in about.columns if column.role == "id"), None),
+        column_names=about.options.column_names,
+        anomaly_curve=fitted.anomaly_curve,
+        novel_distance=novel_distance(fitted.distances),
         features=fitted.view.encoders,
         weights=(run.metric if run.offsets is None else run.weights).tolist(),
         clusters=clusters,
@@ -141,16 +183,9 @@ def _model(prepared: Prepared, fitted: Fitted) -> Model:
 
 
 def _label_rows(prepared: Prepared, fitted: Fitted) -> pl.DataFrame:
-    distances = fitted.distances
-    found = pl.DataFrame(
-        {"cluster": fitted.ids[fitted.labels], "distance": distances, "anomaly": share_below(distances)}
-    )
-    if (kept := prepared.kept) is not None:
-        places = pl.Series(np.cumsum(kept) - 1).set(pl.Series(~kept), None)
-        found = found.select(pl.all().gather(places))
-    ids = prepared.extras.get_column("id", default=None)
-    return found.select(
-        pl.int_range(pl.len(), dtype=pl.Int64).alias("row"),
-        (pl.lit(None, pl.String) if ids is None else pl.lit(ids)).alias("id"),
-        pl.all(),
-    )
+    found: dict[str, np.ndarray] = {
+        "cluster": fitted.ids[fitted.labels],
+        "distance": fitted.distances,
+        "anomaly": fitted.anomalies,
+    }
+    return label_rows(found, prepared.kept, prepared.ids)

@@ -135,7 +135,7 @@ def from_blocks(
     mass = np.empty(0) if mass is None else mass
     lanes = np.zeros((3, width, BLOCK))
     columns.moments(blocks, np.pad(mass, (0, -len(mass) % BLOCK)), lanes)
-    mean = lanes[0].sum(axis=1) / (mass.sum() if len(mass) else rows)
+    mean = lanes[0].sum(axis=1) / (mass.sum() if len(mass) else max(rows, 1))
     reach = lanes[2].max(axis=1)
     if entropies is None:
         entropies = _entropies(blocks, rows, players, mean, reach)

@@ -1,50 +1,165 @@
-"""A fitted model as portable JSON: the encoding, the centres and the weights."""
+"""A fitted model as portable JSON, and its use on new rows."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, Field
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, ValidationError
 
+from shark_engine.algorithms.assignment import distances_to_own, nearest
+from shark_engine.arrays import F64, I32
 from shark_engine.catalog import AlgorithmName
-from shark_engine.features.encoding import Complete, Encoder, apply_missing, encode, players
+from shark_engine.errors import InputError
+from shark_engine.explain.anomaly import unusualness
+from shark_engine.features.categories import Category
+from shark_engine.features.encoding import Complete, Encoder, apply_missing, encode, players, spans
 from shark_engine.features.roles import match_columns
 from shark_engine.matrix import Matrix, from_blocks
-from shark_engine.spec import Missing
-from shark_engine.tables import Table
+from shark_engine.outcome import label_rows
+from shark_engine.result import Notice
+from shark_engine.spec import Limits, Missing
+from shark_engine.tables import ReadOptions, Table, from_frame, read_table
 
 
 class ModelCluster(BaseModel):
     id: int
+    key: str
+    outlying: bool
     center: list[float] = Field(description="In encoded units: the features' matrix columns, in order.")
     weights: list[float] | None = Field(default=None, description="Its own, in place of the model's.")
     offset: float | None = Field(default=None, description="With its own weights: added to a row's cost.")
 
 
+class Geometry(NamedTuple):
+    centres: F64
+    metric: F64
+    offsets: F64 | None
+
+    def nearest(self, matrix: Matrix) -> I32:
+        return nearest(matrix, *self)
+
+
+class Prediction(NamedTuple):
+    labels: pl.DataFrame  # row, id, cluster, distance, anomaly, novel
+    warnings: list[Notice]
+
+
 class Model(BaseModel):
-    """A row belongs to the nearest cluster under `weights`; of equals, to the first in `clusters`."""
+    """A row belongs to the cluster in which it costs least; of equals, to the first in `clusters`."""
 
     format: Literal["shark-model"] = "shark-model"
     format_version: Literal[1] = 1
     engine_version: str
     algorithm: AlgorithmName
+    columns: list[str] = Field(description="Every column of the training table.")
+    id_column: str | None
+    column_names: list[str] | None = Field(description="As given in training; used for headerless rows.")
     missing: Missing
     missing_values: list[str] | dict[str, list[str]] | None
     features: list[Encoder]
     weights: list[float] = Field(description="One for each feature.")
     clusters: list[ModelCluster]
+    anomaly_curve: list[tuple[float, float]] = Field(description="Distance, and the share of rows below it.")
+    novel_distance: float
 
-    def save(self, path: Path) -> None:
-        path.write_text(self.model_dump_json(), encoding="utf-8")
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        try:
+            return cls.model_validate_json(Path(path).read_bytes())
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"])) or "the file"
+            detail = f"This is no model that this version of SHARK can open ({where}: {fault['msg']})."
+            raise InputError("invalid_model", detail) from None
+
+    def save(self, path: Path | str) -> None:
+        Path(path).write_text(self.model_dump_json(), encoding="utf-8")
+
+    def predict(self, rows: Table | pl.DataFrame | Path | str) -> Prediction:
+        """Label new rows: a file in any format that a job takes, or a frame."""
+        table = rows if isinstance(rows, Table) else self.read(rows)
+        frame, kept, warnings = self.columns_of(table)
+        geometry, matrix = self.geometry, self.encode(frame)
+        labels = geometry.nearest(matrix)
+        distances = distances_to_own(matrix, labels, geometry.centres, geometry.metric)
+        outlying = np.array([cluster.outlying for cluster in self.clusters])
+        scores = unusualness(matrix, labels, distances, geometry.centres, geometry.metric, outlying)
+        unseen, notices = self._unseen(frame)
+        curve = np.array(self.anomaly_curve)
+        found = {
+            "cluster": np.array([cluster.id for cluster in self.clusters], np.int32)[labels],
+            "distance": distances,
+            "anomaly": np.interp(scores, curve[:, 0], curve[:, 1], right=1),
+            "novel": unseen | (distances > self.novel_distance),
+        }
+        ids = table.frame.get_column(self.id_column, default=None) if self.id_column else None
+        return Prediction(label_rows(found, kept, ids), warnings + notices)
+
+    def read(
+        self,
+        rows: pl.DataFrame | Path | str,
+        options: ReadOptions | None = None,
+        limits: Limits | None = None,
+    ) -> Table:
+        """Read new rows as the training rows were read, unless `options` say otherwise."""
+        options = options or ReadOptions()
+        if options.missing_values is None:
+            options = options.model_copy(update={"missing_values": self.missing_values})
+        text = [feature.name for feature in self.features if feature.kind == "category"]
+        text += [self.id_column] if self.id_column else []
+        if isinstance(rows, pl.DataFrame):
+            return from_frame(rows, options, keep_text=text)
+        table = read_table(Path(rows), options, limits or Limits(), keep_text=text)
+        if (
+            self.column_names
+            and not options.column_names
+            and not set(self.column_names) & set(table.frame.columns)
+        ):
+            named = options.model_copy(update={"column_names": self.column_names})
+            return read_table(Path(rows), named, limits or Limits(), keep_text=text)
+        return table
 
     def columns_of(self, table: Table) -> Complete:
         """The model's columns of new rows, matched by name and converted as in training."""
         frame, warnings = match_columns(table, {feature.name: feature.kind for feature in self.features})
         complete = apply_missing(frame, self.missing)
-        return Complete(complete.frame, complete.kept, [*table.warnings, *warnings, *complete.warnings])
+        return complete._replace(warnings=[*table.warnings, *warnings, *complete.warnings])
 
     def encode(self, frame: pl.DataFrame) -> Matrix:
         """Replay the training encoding on the frame that `columns_of` gives."""
         unused = np.zeros(len(self.features))  # entropies matter only in fitting
         return from_blocks(encode(self.features, frame), frame.height, players(self.features), None, unused)
+
+    def costs(self, point: F64) -> F64:
+        """(k, features) what each feature adds to the cost of one encoded row in each cluster."""
+        starts = [span.start for span in spans(self.features)]
+        return np.asarray(
+            np.add.reduceat((point - self.geometry.centres) ** 2, starts, axis=1) * self.geometry.metric
+        )
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        centres = np.array([cluster.center for cluster in self.clusters])
+        if self.clusters[0].offset is None:
+            return Geometry(centres, np.array(self.weights), None)
+        weights, offsets = zip(*((cluster.weights, cluster.offset) for cluster in self.clusters), strict=True)
+        return Geometry(centres, np.array(weights), np.array(offsets))
+
+    def _unseen(self, frame: pl.DataFrame) -> tuple[NDArray[np.bool_], list[Notice]]:
+        unseen, notices = np.zeros(frame.height, np.bool_), []
+        for feature in self.features:
+            if isinstance(feature, Category):
+                column = frame[feature.name]
+                known = [level for level in (*feature.levels, *feature.pooled) if level is not None]
+                strange = ~column.is_in(known).fill_null(True)
+                if count := int(strange.sum()):
+                    first = column.filter(strange)[0][:60]
+                    message = f"{count} cells of {feature.name!r} hold new levels, such as {first!r}."
+                    notices.append(
+                        Notice(code="unseen_levels", message=message, column=feature.name, count=count)
+                    )
+                    unseen |= strange.to_numpy()
+        return unseen, notices

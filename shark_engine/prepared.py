@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from shark_engine.algorithms.search import scaling_of, search_matrix, values_of_k
+from shark_engine.arrays import I64
 from shark_engine.errors import InputError
 from shark_engine.features.encoding import Encoder, apply_missing, encode, fit_encoding, players
 from shark_engine.features.influence import limit_influence
@@ -19,7 +21,7 @@ from shark_engine.matrix import Matrix, from_blocks
 from shark_engine.progress import SILENT, Progress
 from shark_engine.result import Column, Notice
 from shark_engine.spec import Spec
-from shark_engine.tables import Table
+from shark_engine.tables import ReadOptions, Table
 
 #: The share of a job's progress that is done once its table is prepared.
 PREPARED = 0.2
@@ -31,7 +33,7 @@ class Description(BaseModel):
     columns: list[Column]
     encoders: dict[str, list[Encoder]]  # for each scaling that the job's algorithms use
     ks: list[int]  # the values of k to try
-    missing_values: list[str] | dict[str, list[str]] | None
+    options: ReadOptions
     warnings: list[Notice]
     seconds: float
 
@@ -48,10 +50,11 @@ class View(NamedTuple):
 class Prepared:
     about: Description
     views: dict[str, View]
+    rows: pl.DataFrame  # the features' values in each input row
     #: Per input row, whichever there are of `id`, `truth` (the label column, as codes) and `kept`.
     extras: pl.DataFrame
 
-    @property
+    @cached_property
     def kept(self) -> NDArray[np.bool_] | None:
         return self.extras["kept"].to_numpy() if "kept" in self.extras else None
 
@@ -61,11 +64,21 @@ class Prepared:
         truth: pl.Series | None = self.extras.get_column("truth", default=None)
         return truth if truth is None or self.kept is None else truth.filter(self.kept)
 
+    @property
+    def ids(self) -> pl.Series | None:
+        ids: pl.Series | None = self.extras.get_column("id", default=None)
+        return ids
+
+    def input_rows(self, rows: I64) -> I64:
+        """The places in the input of these rows of the matrix."""
+        return rows if self.kept is None else np.flatnonzero(self.kept)[rows]
+
     def view(self, spec: Spec) -> View:
         return self.views[scaling_of(spec)[0]]
 
     def save(self, folder: Path) -> None:
         (folder / "about.json").write_text(self.about.model_dump_json(), encoding="utf-8")
+        self.rows.write_ipc(folder / "rows.arrow")
         self.extras.write_ipc(folder / "extras.arrow")
         for scaling, view in self.views.items():
             _save_matrix(view.matrix, folder / scaling)
@@ -79,7 +92,7 @@ class Prepared:
         for scaling, encoders in about.encoders.items():
             matrix, sample = _load_matrix(folder / scaling), folder / f"{scaling}-sample.npz"
             views[scaling] = View(encoders, matrix, _load_matrix(sample) if sample.exists() else matrix)
-        return cls(about, views, pl.read_ipc(folder / "extras.arrow"))
+        return cls(about, views, pl.read_ipc(folder / "rows.arrow"), pl.read_ipc(folder / "extras.arrow"))
 
 
 def prepare(table: Table, spec: Spec, progress: Progress = SILENT) -> Prepared:
@@ -112,11 +125,13 @@ def prepare(table: Table, spec: Spec, progress: Progress = SILENT) -> Prepared:
         columns=roles.columns,
         encoders={method: view.encoders for method, view in views.items()},
         ks=ks,
-        missing_values=table.options.missing_values,
+        options=table.options,
         warnings=[*table.warnings, *roles.warnings, *complete.warnings],
         seconds=time.perf_counter() - began,
     )
-    return Prepared(about, views, pl.DataFrame({n: v for n, v in extras.items() if v is not None}))
+    return Prepared(
+        about, views, roles.features, pl.DataFrame({n: v for n, v in extras.items() if v is not None})
+    )
 
 
 def _save_matrix(matrix: Matrix, stem: Path) -> None:

@@ -38,10 +38,51 @@ class Feature(Report):
     transform: str = Field(description="How it was encoded, such as `range`, `log+range` or `one-hot`.")
 
 
+Cell = bool | int | float | str | None
+
+
+class Defining(Report):
+    """A feature that sets a cluster apart."""
+
+    name: str
+    inside: Cell = Field(description="Its typical value in the cluster: a median, or a level.")
+    outside: Cell = Field(description="Its typical value in the other rows.")
+    score: float = Field(description="How well it alone tells the two apart, 0 to 1.")
+    share_inside: float | None = Field(default=None, description="For a level: the cluster's rows with it.")
+    share_outside: float | None = Field(default=None, description="The other rows with that same level.")
+
+
+class Example(Report):
+    row: int
+    id: str | None
+
+
+class Change(Report):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    before: list[str] = Field(alias="from", description="Keys in the previous job.")
+    after: list[str] = Field(alias="to", description="Keys in this job.")
+    size_before: int
+    size_after: int
+
+
+class Changes(Report):
+    continued: list[Change] = []
+    new: list[Change] = []
+    gone: list[Change] = []
+    split: list[Change] = []
+    merged: list[Change] = []
+
+
 class Cluster(Report):
     id: int = Field(description="0 is the largest.")
+    key: str = Field(description="Kept from job to job through `previous_job_id`.")
     size: int
     center: dict[str, float | str | None] = Field(description="By column name, in the column's own units.")
+    summary: str
+    defining: list[Defining]
+    examples: list[Example] = Field(description="The rows nearest to the centre.")
+    outlying: bool = Field(description="Tiny, and far from every ordinary cluster.")
     weights: dict[str, float] | None = Field(default=None, description="Its own, if the algorithm has such.")
 
 
@@ -90,4 +131,36 @@ class Result(Report):
     metrics: Metrics
     k_search: list[KTried] = Field(default=[], description="Empty unless k was `auto`.")
     comparison: list[Comparison] = []
+    changes: Changes | None = Field(default=None, description="Against `previous_job_id`.")
     warnings: list[Notice]
+
+
+class Contribution(Report):
+    name: str
+    value: Cell
+    distance_share: float = Field(description="Its share of the squared distance to the row's centre.")
+    margin: float = Field(description="Its part of the margin; negative if it favours the runner-up.")
+
+
+class ValueChange(Report):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    name: str
+    before: Cell = Field(alias="from")
+    after: Cell = Field(alias="to")
+
+
+class Counterfactual(Report):
+    feasible: bool
+    changes: list[ValueChange] = Field(description="Empty if the row is in the cluster already.")
+    reason: str | None = Field(description="Why not, if it is not feasible.")
+
+
+class Explanation(Report):
+    cluster: int
+    runner_up: int | None
+    distance: float
+    margin: float = Field(description="What the row would cost more in the runner-up.")
+    base_margin: float = Field(description="The part of it that is due to the clusters' sizes and spreads.")
+    contributions: list[Contribution] = Field(description="Largest margin first.")
+    counterfactual: Counterfactual | None = None

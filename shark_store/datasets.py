@@ -1,6 +1,6 @@
 """Uploaded files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,9 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shark_store import records
+from shark_store import idempotency, records
 from shark_store.database import Now, Record
 from shark_store.errors import ConflictError, NotFoundError
+from shark_store.idempotency import ANONYMOUS, Origin
 from shark_store.schema import UNFINISHED, datasets, jobs, trash
 from shark_store.store import Store
 
@@ -29,20 +30,27 @@ class NewDataset:
     id: str = field(default_factory=lambda: records.new_id("ds"))
 
 
-def create(store: Store, new: NewDataset) -> Record:
-    with creating(store, new, came_with_job=False) as connection:
+def once(store: Store, origin: Origin, create: Callable[[], Record]) -> Record:
+    """The dataset that has the origin's idempotency key, or else the one that `create` makes."""
+    return idempotency.once(store.db, datasets, origin, create)
+
+
+def create(store: Store, new: NewDataset, origin: Origin = ANONYMOUS) -> Record:
+    with creating(store, new, origin, came_with_job=False) as connection:
         return find(connection, new.id)
 
 
 @contextmanager
-def creating(store: Store, new: NewDataset, *, came_with_job: bool) -> Iterator[sa.Connection]:
+def creating(
+    store: Store, new: NewDataset, origin: Origin, *, came_with_job: bool
+) -> Iterator[sa.Connection]:
     """Store the file, then give the transaction that records it. If that fails, the file is removed."""
     values = {name: value for name, value in vars(new).items() if name != "folder"}
     committing = False
     try:
         store.blobs.put(_folder(new.id), new.folder)
         with store.db.write() as connection:
-            connection.execute(_INSERT, values | {"came_with_job": came_with_job})
+            connection.execute(_INSERT, values | vars(origin) | {"came_with_job": came_with_job})
             yield connection
             committing = True
     except Exception:

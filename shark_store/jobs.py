@@ -3,17 +3,18 @@
 A transaction locks a job's row before any of its units, so that none can deadlock.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
-from shark_store import datasets, records
+from shark_store import datasets, idempotency, records
 from shark_store.database import Now, Record
 from shark_store.datasets import NewDataset
-from shark_store.errors import NotFoundError, record_of
+from shark_store.errors import ConflictError, NotFoundError, record_of
+from shark_store.idempotency import ANONYMOUS, Origin
 from shark_store.schema import UNFINISHED, Status, jobs, trash, units
 from shark_store.store import Store
 
@@ -24,6 +25,7 @@ class NewJob:
     read_options: dict[str, Any]
     metadata: dict[str, Any]
     deadline_seconds: float
+    previous_job_id: str | None = None
 
 
 _INSERT = (
@@ -34,19 +36,24 @@ _INSERT = (
 _QUEUE = units.insert().values(status="queued", attempt=0, crashes=0, expiries=0, progress=0)
 
 
-def create(store: Store, new: NewJob, dataset: NewDataset | str) -> Record:
+def once(store: Store, origin: Origin, create: Callable[[], Record]) -> Record:
+    """The job that has the origin's idempotency key, or else the one that `create` makes."""
+    return idempotency.once(store.db, jobs, origin, create)
+
+
+def create(store: Store, new: NewJob, dataset: NewDataset | str, origin: Origin = ANONYMOUS) -> Record:
     """Queue a job on a stored dataset, or on one that is recorded in the same transaction."""
     if isinstance(dataset, NewDataset):
-        with datasets.creating(store, dataset, came_with_job=True) as connection:
-            return _insert(connection, new, dataset.id)
+        with datasets.creating(store, dataset, Origin(origin.owner), came_with_job=True) as connection:
+            return _insert(connection, new, dataset.id, origin)
     with store.db.write() as connection:
         datasets.find(connection, dataset, lock=True)
-        return _insert(connection, new, dataset)
+        return _insert(connection, new, dataset, origin)
 
 
-def _insert(connection: sa.Connection, new: NewJob, dataset_id: str) -> Record:
+def _insert(connection: sa.Connection, new: NewJob, dataset_id: str, origin: Origin) -> Record:
     job = connection.execute(
-        _INSERT, {"id": records.new_id("job"), "dataset_id": dataset_id, **vars(new)}
+        _INSERT, {"id": records.new_id("job"), "dataset_id": dataset_id, **vars(new), **vars(origin)}
     ).one()
     queue_units(connection, job.id, [None])
     return job
@@ -64,6 +71,21 @@ def queue_units(
 def get(store: Store, job_id: str) -> Record:
     with store.db.read() as connection:
         return _find(connection, job_id)
+
+
+def succeeded(store: Store, job_id: str) -> Record:
+    """The job, if it has a result."""
+    job = get(store, job_id)
+    if job.status == "failed":
+        raise ConflictError("job_failed", f"Job {job.id} failed, so it has no result. {job.error['detail']}")
+    if job.status == "canceled":
+        raise ConflictError(
+            "job_canceled", f"Job {job.id} was canceled, so it has no result. Submit it again."
+        )
+    if job.status != "succeeded":
+        detail = f"Job {job.id} is still {job.status}. Ask again, or get the job with `Prefer: wait=60`."
+        raise ConflictError("job_not_done", detail)
+    return job
 
 
 def _find(connection: sa.Connection, job_id: str, *, lock: bool = False) -> Record:

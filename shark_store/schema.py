@@ -10,6 +10,17 @@ UNFINISHED = ("queued", "running")
 metadata = sa.MetaData()
 _SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
+
+def _origin(table: str) -> list[sa.schema.SchemaItem]:
+    """What a table needs for `idempotency.once`."""
+    return [
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("idempotency_key", sa.Text),
+        sa.Column("fingerprint", sa.Text),
+        sa.Index(f"{table}_by_key", "owner", "idempotency_key", unique=True),
+    ]
+
+
 datasets = sa.Table(
     "datasets",
     metadata,
@@ -21,6 +32,7 @@ datasets = sa.Table(
     sa.Column("columns", sa.JSON, nullable=False),
     sa.Column("warnings", sa.JSON, nullable=False),
     sa.Column("came_with_job", sa.Boolean, nullable=False),
+    *_origin("datasets"),
     sa.Column("created_at", sa.Double, nullable=False),
 )
 
@@ -34,6 +46,7 @@ jobs = sa.Table(
     sa.Column("read_options", sa.JSON, nullable=False),
     sa.Column("metadata", sa.JSON, nullable=False),
     sa.Column("deadline_seconds", sa.Double, nullable=False),
+    sa.Column("previous_job_id", sa.Text),
     sa.Column("progress", sa.Double, nullable=False),  # 0 to 1
     sa.Column("stage", sa.Text, nullable=False),
     sa.Column("pending", sa.Integer, nullable=False),  # units of the current round that are not done
@@ -43,6 +56,7 @@ jobs = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    *_origin("jobs"),
     sa.Index("jobs_by_status", "status", "id"),
     sa.Index("jobs_by_dataset", "dataset_id", "id"),
 )

@@ -23,6 +23,7 @@ class Settings(BaseSettings, Limits):
     reconcile_seconds: float = Field(default=1, gt=0)
     max_crashes: int = Field(default=3, ge=1)
     max_expiries: int = Field(default=10, ge=1)
+    max_predict_bytes: int = Field(default=32 * 2**20, gt=0)
     max_inline_bytes: int = Field(default=64 * 2**20, gt=0)
 
     @property

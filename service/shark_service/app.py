@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from shark_service.context import Service
 from shark_service.openapi import describe
 from shark_service.problems import answer_with_problems
-from shark_service.routes import algorithms, datasets, health, jobs, results
+from shark_service.routes import algorithms, datasets, health, jobs, new_rows, report, results
 
 
 def create_app(service: Service | None = None) -> FastAPI:
@@ -23,7 +23,7 @@ def create_app(service: Service | None = None) -> FastAPI:
         redoc_url=None,
     )
     app.state.service = service
-    for resource in (jobs, results, datasets, algorithms, health):
+    for resource in (jobs, results, new_rows, report, datasets, algorithms, health):
         app.include_router(resource.router)
     answer_with_problems(app)
     describe(app)

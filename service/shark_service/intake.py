@@ -1,22 +1,39 @@
 """Checks what a caller sent, as far as its first part shows, and records it."""
 
+import hashlib
 import json
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 
 from shark_engine.errors import InputError, LimitError
 from shark_engine.features.roles import check_columns, resolve_columns, text_columns
 from shark_engine.memory import memory_needed
 from shark_engine.spec import Limits, Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, preview
+from shark_service import uploads
+from shark_service.forms import from_text
 from shark_service.models import DryRun, JobOptions, JobRequest, JobSpec
 from shark_service.uploads import MAX_OPTIONS_BYTES, Upload
 from shark_store import datasets, jobs
 from shark_store.database import Record
 from shark_store.datasets import NewDataset
+from shark_store.idempotency import Origin
 from shark_store.settings import check_limits
 from shark_store.store import Store
 
 MAX_METADATA_BYTES = 64 * 2**10
+
+
+async def receive_fields(
+    request: Request, model: type[Options], upload: Upload, most_json: int
+) -> dict[str, Any]:
+    """The fields of a form, whose file goes to `upload`, or of a JSON body."""
+    if uploads.is_multipart(request):
+        return from_text(model, await uploads.receive_form(request, upload))
+    return await run_in_threadpool(json_fields, await uploads.receive_json(request, most_json))
 
 
 def json_fields(body: bytes) -> dict[str, Any]:
@@ -32,13 +49,32 @@ def json_fields(body: bytes) -> dict[str, Any]:
     return fields
 
 
-def accept_dataset(store: Store, fields: dict[str, Any], upload: Upload) -> Record:
+def accept_dataset(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> Record:
     if not upload.path.exists():
         raise InputError("no_data", "The form has no field `file`. With curl: -F file=@FILE.")
-    _check_storable(fields, store.settings.limits)
+    check_storable(fields, store.settings.limits)
     options = parse_options(ReadOptions, fields)
-    table = preview(upload.path, options, store.settings.limits)
-    return datasets.create(store, _describe(upload, table, options))
+    origin = _fingerprinted(store, origin, ReadOptions, fields, upload)
+
+    def create() -> Record:
+        table = preview(upload.path, options, store.settings.limits)
+        return datasets.create(store, _describe(upload, table, options), origin)
+
+    return datasets.once(store, origin, create)
+
+
+def _fingerprinted(
+    store: Store, origin: Origin, model: type[Options], fields: dict[str, Any], upload: Upload
+) -> Origin:
+    """`origin` with a hash of the table and the parsed options. Nothing that may be deleted is looked up."""
+    if origin.idempotency_key is None:
+        return origin
+    given = {name: value for name, value in fields.items() if value is not None}
+    table = hashlib.sha256(inline_file(given.pop("data"))) if "data" in given else upload.hash
+    check_storable(given, store.settings.limits)
+    options = parse_options(model, given).model_dump(mode="json", exclude_defaults=True)
+    text = json.dumps([table.hexdigest(), options], sort_keys=True)
+    return replace(origin, fingerprint=hashlib.sha256(text.encode()).hexdigest())
 
 
 class Checked(NamedTuple):
@@ -48,17 +84,27 @@ class Checked(NamedTuple):
     table: Table  # its first part
 
 
-def accept_job(store: Store, fields: dict[str, Any], upload: Upload) -> Record:
+def accept_job(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> Record:
     """Queue the job that `fields` describe, on `upload` if a file has been written to it."""
+    origin = _fingerprinted(store, origin, JobRequest, fields, upload)
+    return jobs.once(store, origin, lambda: _queue(store, fields, upload, origin))
+
+
+def _queue(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> Record:
     request, spec, options, table = check_job(store, fields, upload)
     dataset = request.dataset_id or _describe(upload, table, options)
-    return jobs.create(store, _new_job(request, spec, options), dataset)
+    return jobs.create(store, _new_job(request, spec, options), dataset, origin)
 
 
 def dry_run(store: Store, fields: dict[str, Any], upload: Upload) -> DryRun:
     request, spec, _, table = check_job(store, fields, upload)
     roles = resolve_columns(table, spec)
-    resolved = JobSpec(**dict(spec), **dict(table.options), deadline_seconds=request.deadline_seconds)
+    resolved = JobSpec(
+        **dict(spec),
+        **dict(table.options),
+        deadline_seconds=request.deadline_seconds,
+        previous_job_id=request.previous_job_id,
+    )
     return DryRun(
         spec=resolved,
         format=table.format,
@@ -73,20 +119,22 @@ def dry_run(store: Store, fields: dict[str, Any], upload: Upload) -> DryRun:
 def check_job(store: Store, fields: dict[str, Any], upload: Upload) -> Checked:
     limits = store.settings.limits
     data = fields.pop("data", None)  # the reader checks it, much faster than a model would
-    _check_storable(fields, limits)
+    check_storable(fields, limits)
     fields = {name: value for name, value in fields.items() if value is not None}  # null means the default
     request = parse_options(JobRequest, fields)
-    _check_one_source(
+    check_one_source(
         file=upload.path.exists(), data=data is not None, dataset_id=request.dataset_id is not None
     )
     spec = parse_options(Spec, _share_of(Spec, fields))
     check_limits(spec, limits)
+    if request.previous_job_id is not None:
+        jobs.succeeded(store, request.previous_job_id)
 
     given = _share_of(ReadOptions, fields)
     if request.dataset_id is not None:
         given = datasets.get(store, request.dataset_id).read_options | given
     elif data is not None:
-        upload.write(_inline_file(data))
+        upload.write(inline_file(data))
         given |= {"format": "json"}
     options = parse_options(ReadOptions, given)
     path = upload.path if request.dataset_id is None else datasets.source(store, request.dataset_id)
@@ -99,17 +147,15 @@ def _share_of(model: type[Options], fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name in model.model_fields}
 
 
-def _check_one_source(**sources: bool) -> None:
+def check_one_source(**sources: bool) -> None:
     given = [name for name, present in sources.items() if present]
     if not given:
-        raise InputError(
-            "no_data", "There is nothing to cluster. Give `file` (-F file=@FILE), `data` or `dataset_id`."
-        )
+        raise InputError("no_data", f"The request has no rows. Give one of: {', '.join(sources)}.")
     if len(given) > 1:
         raise InputError("conflicting_data", f"The request has both {' and '.join(given)}. Give only one.")
 
 
-def _check_storable(fields: dict[str, Any], limits: Limits) -> None:
+def check_storable(fields: dict[str, Any], limits: Limits) -> None:
     """Options are stored and echoed, so they must be strict JSON, and small."""
     for name, value in fields.items():
         level, depth = [value], 0
@@ -128,7 +174,7 @@ def _check_storable(fields: dict[str, Any], limits: Limits) -> None:
             raise LimitError("body_too_large", f"{name[:100]} is larger than {most:,} bytes. Shorten it.")
 
 
-def _inline_file(data: object) -> bytes:
+def inline_file(data: object) -> bytes:
     if not isinstance(data, list) or not (
         all(isinstance(row, dict) for row in data) or all(isinstance(row, list) for row in data)
     ):
@@ -142,7 +188,9 @@ def _inline_file(data: object) -> bytes:
 
 def _new_job(request: JobOptions, spec: Spec, options: ReadOptions) -> jobs.NewJob:
     filled = spec.model_dump(mode="json", by_alias=True)
-    return jobs.NewJob(filled, _given(options), request.metadata, request.deadline_seconds)
+    return jobs.NewJob(
+        filled, _given(options), request.metadata, request.deadline_seconds, request.previous_job_id
+    )
 
 
 def _given(options: ReadOptions) -> dict[str, Any]:

@@ -18,6 +18,7 @@ class JobOptions(Options):
     data: list[dict[str, Any]] | list[list[Any]] | None = Field(
         default=None, description="The rows themselves: an array of objects, or of arrays."
     )
+    previous_job_id: str | None = Field(default=None, description="A job to carry cluster keys over from.")
     metadata: dict[str, Any] = Field(default={}, description="Anything of yours; echoed back.")
     deadline_seconds: Annotated[float, Field(gt=0, le=30 * 86400), Whole] = Field(
         default=3600, description="The job fails if it is still running this long after it started."
@@ -32,6 +33,7 @@ class JobSpec(ReadOptions, Spec):
     """The job's options, with defaults filled in. A reader option that is null is detected."""
 
     deadline_seconds: float
+    previous_job_id: str | None
 
 
 class Problem(BaseModel):

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from shark_engine.tables import ReadOptions
 from shark_service.models import JobRequest
+from shark_service.routes.new_rows import ExplainRequest, PredictRequest
 
 _REF = "#/components/schemas/{model}"
 _FILE = {"type": "string", "format": "binary", "description": "The table."}
@@ -28,6 +29,8 @@ _JOB_EXAMPLES = {
         "value": {"k": 5, "dataset_id": "ds_065c2f1e8a4b109f3c6d2e7a1b8c40", "metadata": {"night": "monday"}},
     },
 }
+_NEW_ROWS = {"data": [{"host": "e", "bytes": 8700, "port": 22}]}
+_QUESTION = {"row": 0, "target_cluster": 1, "immutable": ["port"]}
 _PROBLEM_EXAMPLE = {
     "type": "urn:shark:problem:unknown_field",
     "title": "Unknown field",
@@ -76,7 +79,7 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     form = {"type": "object", "properties": {"file": _FILE, **options}, "required": ["file"]}
     dataset = document["paths"]["/v1/datasets"]["post"]
     dataset["responses"]["201"]["headers"] = {"Location": _HEADERS["Location"]}
-    dataset["parameters"] = [
+    dataset["parameters"] += [
         {"name": name, "in": "query", "schema": schema} for name, schema in options.items()
     ]
     dataset["requestBody"] = _body(
@@ -86,6 +89,16 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
             "multipart/form-data": {"schema": form},
         }
     )
+    for route, model, example in (
+        ("predict", PredictRequest, _NEW_ROWS),
+        ("explain", ExplainRequest, _QUESTION),
+    ):
+        schemas[model.__name__] = model.model_json_schema(ref_template=_REF)
+        content = {
+            "application/json": {"schema": {"$ref": _REF.format(model=model.__name__)}, "example": example}
+        }
+        forms = {"multipart/form-data": {"schema": form}} if model is PredictRequest else {}
+        document["paths"][f"/v1/jobs/{{job_id}}/{route}"]["post"]["requestBody"] = _body(content | forms)
     return document
 
 

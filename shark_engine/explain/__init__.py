@@ -1,1 +1,1 @@
-"""What a clustering means: relevance, anomaly and quality."""
+"""What a clustering means: quality, profiles, anomalies, explanations and tracking."""

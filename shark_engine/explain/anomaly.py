@@ -1,16 +1,63 @@
 """How unusual each row is."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shark_engine.arrays import F64
+from shark_engine.algorithms.assignment import distances_to_own
+from shark_engine.arrays import F64, I32
+from shark_engine.matrix import Matrix
+
+Flags = NDArray[np.bool_]
+_FAR = 1.25  # times a distance that nearly all rows are within
 
 
-def share_below(distances: F64) -> F64:
-    """For each row, the share of all rows with a strictly smaller distance."""
-    order = np.argsort(distances)
-    ordered = distances[order]
-    ranks = np.arange(len(order), dtype=np.float64)
+def outlying_clusters(matrix: Matrix, labels: I32, distances: F64, centres: F64, metric: F64) -> Flags:
+    """Those that are tiny, and farther from every ordinary centre than ordinary rows are from their own."""
+    n, sizes = len(labels), np.bincount(labels, minlength=len(centres))
+    tiny: Flags = (sizes <= max(0.01 * n, 3)) & (sizes <= n / len(centres) / 4)
+    if not tiny.any():
+        return tiny
+    usual = np.quantile(distances[~tiny[labels]], 0.99)
+    weights = np.broadcast_to(
+        (metric / metric.sum(axis=-1, keepdims=True))[..., matrix.players], centres.shape
+    )
+    for cluster in np.flatnonzero(ordinary := tiny.copy()):
+        gaps = (weights * (centres - centres[cluster]) ** 2).sum(axis=1)[~ordinary]
+        tiny[cluster] = np.sqrt(gaps.min()) > _FAR * usual
+    return tiny
+
+
+def unusualness(
+    matrix: Matrix, labels: I32, distances: F64, centres: F64, metric: F64, outlying: Flags
+) -> F64:
+    """`distances`, but a row of an outlying cluster is measured to the nearest ordinary one."""
+    if not outlying.any() or not len(rows := np.flatnonzero(outlying[labels])):
+        return distances
+    part, scores = matrix.subset(rows), distances.copy()
+    scores[rows] = np.inf
+    for cluster in np.flatnonzero(~outlying):
+        to_it = distances_to_own(part, np.full(len(rows), cluster, np.int32), centres, metric)
+        scores[rows] = np.minimum(scores[rows], to_it)
+    return scores
+
+
+def share_below(scores: F64) -> tuple[F64, list[tuple[float, float]]]:
+    """For each row, the share of all rows with a strictly smaller score; and that curve in brief.
+
+    The curve is (score, share) at up to 1,500 ranks, closest together at the top.
+    """
+    n, order = len(scores), np.argsort(scores)
+    ordered = scores[order]
+    ranks = np.arange(n, dtype=np.float64)
     ranks[1:][ordered[1:] == ordered[:-1]] = 0
-    shares = np.empty(len(order))
-    shares[order] = np.maximum.accumulate(ranks) / len(order)
-    return shares
+    below = np.maximum.accumulate(ranks) / n
+    shares = np.empty(n)
+    shares[order] = below
+    marks = np.rint(np.concatenate([np.linspace(0, n - 1, 1000), n - np.geomspace(1, n, 500)])).astype(int)
+    values, firsts = np.unique(ordered[marks], return_index=True)
+    return shares, list(zip(values.tolist(), below[marks[firsts]].tolist(), strict=True))
+
+
+def novel_distance(distances: F64) -> float:
+    """A new row that is farther than this from its centre is like nothing in the training rows."""
+    return _FAR * float(np.quantile(distances, 0.999, method="higher")) + 1e-9

@@ -1,7 +1,6 @@
 """Feature columns to a matrix and back. The fitted encoding is part of the model, and replays on new rows."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -48,8 +47,7 @@ class Number(BaseModel):
 Encoder = Annotated[Number | Category, Field(discriminator="kind")]
 
 
-@dataclass(frozen=True)
-class Complete:
+class Complete(NamedTuple):
     """The rows that are left once the `missing` option has been applied."""
 
     frame: pl.DataFrame

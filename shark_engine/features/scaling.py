@@ -29,6 +29,9 @@ class Scale(BaseModel):
     def name(self) -> str:
         return self.method if self.knee is None else f"log+{self.method}"
 
+    def scaled(self, values: F64) -> F64:
+        return (_compress(values, self.knee) - self.center) / self.spread
+
     def unscaled(self, scaled: F64) -> F64:
         values = scaled * self.spread + self.center
         if self.knee is None:

@@ -4,13 +4,15 @@ import logging
 from collections.abc import Callable
 
 from shark_engine import pipeline
-from shark_engine.errors import SharkError
+from shark_engine.errors import InputError, SharkError
+from shark_engine.explain.tracking import Night, track
 from shark_engine.outcome import Outcome
 from shark_engine.prepared import Prepared, prepare
 from shark_engine.progress import Progress
+from shark_engine.result import Notice
 from shark_engine.spec import Spec, parse_options
-from shark_store import units
-from shark_store.errors import UnavailableError
+from shark_store import jobs, units
+from shark_store.errors import NotFoundError, UnavailableError
 from shark_store.store import Store
 from shark_store.units import Claim
 from shark_worker.lease import LeaseLost, leased
@@ -63,6 +65,8 @@ def _step(store: Store, claim: Claim, prepared: Prepared, spec: Spec, progress: 
     earlier = units.outputs(store, job.id) if job.prepared else []
     step = pipeline.advance(prepared, spec, [store.blobs.file(key).read_bytes() for key in earlier], progress)
     if isinstance(step, Outcome):
+        if job.previous_job_id:
+            _track(store, step, job.previous_job_id)
         _put(store, claim.output_folder, step)
         return _require(units.succeed(store, claim))
     folder = job.prepared or _put(store, f"{claim.work_folder}/prepared", prepared)
@@ -73,6 +77,15 @@ def _step(store: Store, claim: Claim, prepared: Prepared, spec: Spec, progress: 
         )
     )
     wake(len(step.units))
+
+
+def _track(store: Store, outcome: Outcome, previous_job_id: str) -> None:
+    """A clustering is worth having even when there is nothing to compare it with."""
+    try:
+        track(outcome, Night.load(store.blobs.folder(jobs.get(store, previous_job_id).output)))
+    except (NotFoundError, FileNotFoundError, InputError) as error:
+        cause = error.detail if isinstance(error, InputError) else "The previous job has been deleted."
+        outcome.result.warnings.append(Notice(code="not_tracked", message=f"{cause} All keys are new."))
 
 
 def _put(store: Store, folder: str, files: Prepared | Outcome) -> str:

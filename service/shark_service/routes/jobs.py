@@ -7,8 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from shark_engine.errors import InputError
 from shark_service import intake, uploads
-from shark_service.context import Context, PageQuery, Wait
-from shark_service.forms import from_text
+from shark_service.context import Caller, Context, PageQuery, Wait
 from shark_service.models import DryRun, Job, JobPage, JobRequest, JobSummary
 from shark_service.problems import RETRY_AFTER, documented, problem_from
 from shark_service.routes.results import read_result
@@ -35,13 +34,14 @@ class JobQuery(PageQuery):
     status_code=202,
     response_model=Job,
     response_description="The job is recorded, and has not ended yet.",
-    responses={200: _DONE_IN_TIME, **documented(404, 413, 507)},
+    responses={200: _DONE_IN_TIME, **documented(404, 409, 413, 507)},
 )
 async def create_job(
     request: Request,
     response: Response,
     service: Context,
     wait: Wait,
+    origin: Caller,
     dry_run: Annotated[bool, _DRY_RUN] = False,
 ) -> Job | Response:
     """Cluster a file (multipart), inline `data` or a stored dataset."""
@@ -51,21 +51,18 @@ async def create_job(
         raise InputError("invalid_parameter", detail)
     with store.blobs.scratch() as folder:
         upload = uploads.Upload(folder, store.settings.max_file_bytes)
-        if uploads.is_multipart(request):
-            fields = from_text(JobRequest, await uploads.receive_form(request, upload))
-        else:
-            body = await uploads.receive_json(request, store.settings.max_inline_bytes)
-            fields = await run_in_threadpool(intake.json_fields, body)
-            del body  # not to be held through the wait
+        fields = await intake.receive_fields(request, JobRequest, upload, store.settings.max_inline_bytes)
         if dry_run:
             answer = await run_in_threadpool(intake.dry_run, store, fields, upload)
             return Response(answer.model_dump_json(by_alias=True), media_type="application/json")
-        record = await run_in_threadpool(intake.accept_job, store, fields, upload)
+        record = await run_in_threadpool(intake.accept_job, store, fields, upload, origin)
     service.runner.wake()
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     if wait:
         await service.waiters.wait(record.id, wait)
         job = await run_in_threadpool(_load, store, record.id)
+    elif record.output:  # a repeat, whose result must be read
+        job = await run_in_threadpool(_present, store, record)
     else:
         job = _present(store, record)
     response.status_code = 200 if job.done else 202
@@ -116,11 +113,16 @@ def _present(store: Store, job: Record) -> Job:
 
 def _summary(job: Record) -> JobSummary:
     path = f"{router.prefix}/{job.id}"
-    links = {name: f"{path}/{name}" for name in ("result", "weights", "labels", "cancel")}
+    links = {
+        name: f"{path}/{name}"
+        for name in ("result", "weights", "labels", "model", "predict", "explain", "report", "cancel")
+    }
     derived = {
         "done": job.status not in UNFINISHED,
         "progress": {"percent": round(100 * job.progress, 1), "stage": job.stage},
-        "spec": job.spec | job.read_options | {"deadline_seconds": job.deadline_seconds},
+        "spec": job.spec
+        | job.read_options
+        | {"deadline_seconds": job.deadline_seconds, "previous_job_id": job.previous_job_id},
         "links": {"self": path, **links},
         "error": job.error and problem_from(job.error),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Literal
 
 import polars as pl
@@ -19,7 +20,6 @@ from shark_service.context import Context
 from shark_service.problems import documented
 from shark_store import jobs
 from shark_store.database import Record
-from shark_store.errors import ConflictError
 from shark_store.store import Store
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=documented(404, 409, 422, 503))
@@ -56,18 +56,15 @@ class WeightOptions(Whose):
 
 
 def _succeeded(job_id: str, service: Context) -> Record:
-    job = jobs.get(service.store, job_id)
-    if job.status == "failed":
-        raise ConflictError("job_failed", f"The job failed, so it has no result. {job.error['detail']}")
-    if job.status == "canceled":
-        raise ConflictError("job_canceled", "The job was canceled, so it has no result. Submit it again.")
-    if job.status != "succeeded":
-        detail = f"The job is still {job.status}. Ask again, or get the job with `Prefer: wait=60`."
-        raise ConflictError("job_not_done", detail)
-    return job
+    return jobs.succeeded(service.store, job_id)
 
 
 Succeeded = Annotated[Record, Depends(_succeeded)]
+
+
+def stored_file(store: Store, job: Record, name: str) -> Path:
+    with _unless_deleted(store, job):
+        return store.blobs.file(f"{job.output}/{name}").resolve(strict=True)
 
 
 def read_result(store: Store, job: Record) -> Result:
@@ -99,10 +96,7 @@ def get_weights(
 )
 def get_labels(job: Succeeded, options: Annotated[LabelQuery, Query()], service: Context) -> Response:
     """Every input row, in order."""
-    with _unless_deleted(service.store, job):
-        path = service.store.blobs.file(f"{job.output}/{labels_file(_compared(job, options))}").resolve(
-            strict=True
-        )
+    path = stored_file(service.store, job, labels_file(_compared(job, options)))
     pieces = write_labels(pl.scan_parquet(path, glob=False), options)
     return StreamingResponse(pieces, media_type=_MEDIA_TYPES[options.format])
 

@@ -7,6 +7,15 @@ revision = "0001"
 down_revision = None
 
 
+def _origin(table: str) -> list[sa.schema.SchemaItem]:
+    return [
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("idempotency_key", sa.Text),
+        sa.Column("fingerprint", sa.Text),
+        sa.Index(f"{table}_by_key", "owner", "idempotency_key", unique=True),
+    ]
+
+
 def upgrade() -> None:
     serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
     op.create_table(
@@ -19,6 +28,7 @@ def upgrade() -> None:
         sa.Column("columns", sa.JSON, nullable=False),
         sa.Column("warnings", sa.JSON, nullable=False),
         sa.Column("came_with_job", sa.Boolean, nullable=False),
+        *_origin("datasets"),
         sa.Column("created_at", sa.Double, nullable=False),
     )
     op.create_table(
@@ -31,6 +41,7 @@ def upgrade() -> None:
         sa.Column("metadata", sa.JSON, nullable=False),
         sa.Column("deadline_seconds", sa.Double, nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
+        sa.Column("previous_job_id", sa.Text),
         sa.Column("stage", sa.Text, nullable=False),
         sa.Column("pending", sa.Integer, nullable=False),
         sa.Column("prepared", sa.Text),
@@ -39,6 +50,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("started_at", sa.Double),
         sa.Column("finished_at", sa.Double),
+        *_origin("jobs"),
         sa.Index("jobs_by_status", "status", "id"),
         sa.Index("jobs_by_dataset", "dataset_id", "id"),
     )

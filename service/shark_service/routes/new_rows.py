@@ -1,0 +1,127 @@
+"""Using a job's model: exporting it, labelling new rows and explaining one."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import polars as pl
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from shark_engine.errors import InputError, LimitError
+from shark_engine.outcome import MODEL_FILE, ROWS_FILE
+from shark_engine.result import Explanation, Notice
+from shark_engine.spec import Options, Whole, parse_options
+from shark_engine.tables import ReadOptions
+from shark_service import intake, uploads
+from shark_service.context import Context
+from shark_service.problems import documented
+from shark_service.routes.results import Label, Succeeded, stored_file
+from shark_store.database import Record
+from shark_store.store import Store
+
+if TYPE_CHECKING:
+    from shark_engine.model import Model
+
+router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=documented(404, 409, 422, 503))
+Index = Annotated[int, Field(ge=0, lt=2**31), Whole]
+
+
+class PredictRequest(ReadOptions):
+    data: list[dict[str, Any]] | list[list[Any]] | None = Field(default=None, description="The new rows.")
+
+
+class NewLabel(Label):
+    novel: bool | None = Field(description="Far from every cluster, or with a level not seen in training.")
+
+
+class Predicted(BaseModel):
+    items: list[NewLabel]
+    warnings: list[Notice]
+
+
+class ExplainRequest(Options):
+    """Either `row` or `record`."""
+
+    row: Index | None = Field(default=None, description="A row of the job's own table, from 0.")
+    record: dict[str, Any] | None = Field(default=None, description="A new row, by column name.")
+    target_cluster: Index | None = Field(default=None, description="Ask what would move the row there.")
+    immutable: list[str] = Field(default=[], description="Columns that must stay as they are.")
+
+
+@router.get("/model", response_model=dict[str, Any])
+def get_model(job: Succeeded, service: Context) -> Response:
+    """The encoding, centres and weights as versioned JSON, for `shark_engine.Model.load`."""
+    return Response(stored_file(service.store, job, MODEL_FILE).read_bytes(), media_type="application/json")
+
+
+@router.post("/predict", response_model=Predicted, responses=documented(413, 507))
+async def predict(job: Succeeded, request: Request, service: Context) -> Response:
+    """Label new rows, sent as JSON `data` or a multipart `file`. Columns are matched by name."""
+    store = service.store
+    try:
+        with store.blobs.scratch() as folder:
+            upload = uploads.Upload(folder, store.settings.max_predict_bytes)
+            fields = await intake.receive_fields(request, PredictRequest, upload, upload.most_bytes)
+            return await run_in_threadpool(_predict, store, job, fields, upload)
+    except LimitError as error:
+        if error.code not in ("file_too_large", "body_too_large"):
+            raise
+        detail = (
+            f"Predict takes at most {store.settings.max_predict_bytes:,} bytes, after decompression. "
+            "Send the rows in parts, export the model, or raise SHARK_MAX_PREDICT_BYTES."
+        )
+        raise LimitError(error.code, detail) from None
+
+
+@router.post("/explain", responses=documented(413))
+async def explain(job: Succeeded, request: Request, service: Context) -> Explanation:
+    """Each feature's share of a row's distance and margin, and the least change that would move it."""
+    body = await uploads.receive_json(request, uploads.MAX_OPTIONS_BYTES)
+    return await run_in_threadpool(_explain, service.store, job, intake.json_fields(body))
+
+
+def _model(store: Store, job: Record) -> "Model":
+    from shark_engine.model import Model  # only now are the kernels loaded
+
+    return Model.load(stored_file(store, job, MODEL_FILE))
+
+
+def _predict(store: Store, job: Record, fields: dict[str, Any], upload: uploads.Upload) -> Response:
+    data = fields.pop("data", None)
+    limits = store.settings.limits.model_copy(update={"max_file_bytes": upload.most_bytes})
+    intake.check_storable(fields, limits)
+    intake.check_one_source(file=upload.path.exists(), data=data is not None)
+    if data is not None:
+        upload.write(intake.inline_file(data))
+        fields |= {"format": "json"}
+    model = _model(store, job)
+    labels, warnings = model.predict(model.read(upload.path, parse_options(ReadOptions, fields), limits))
+    notices = json.dumps([notice.model_dump() for notice in warnings])
+    return Response(f'{{"items":{labels.write_json()},"warnings":{notices}}}', media_type="application/json")
+
+
+def _explain(store: Store, job: Record, fields: dict[str, Any]) -> Explanation:
+    from shark_engine.explain.explanation import explain
+    from shark_engine.features.encoding import apply_missing
+
+    intake.check_storable(fields | {"record": None}, store.settings.limits)
+    asked, model = parse_options(ExplainRequest, fields), _model(store, job)
+    intake.check_one_source(row=asked.row is not None, record=asked.record is not None)
+    if asked.row is None:
+        with store.blobs.scratch() as folder:
+            (folder / "record").write_bytes(intake.inline_file([asked.record]))
+            table = model.read(folder / "record", ReadOptions(format="json"), store.settings.limits)
+        row = model.columns_of(table).frame
+    else:
+        row = apply_missing(_training_row(stored_file(store, job, ROWS_FILE), asked.row), model.missing).frame
+    return explain(model, row, asked.target_cluster, asked.immutable)
+
+
+def _training_row(path: Path, row: int) -> pl.DataFrame:
+    rows = pl.scan_ipc(path, glob=False)
+    if (found := rows.slice(row, 1).collect()).height:
+        return found
+    last = rows.select(pl.len()).collect().item() - 1
+    raise InputError("unknown_row", f"There is no row {row}. The rows are 0 to {last}.")

@@ -1,0 +1,49 @@
+"""Creating a resource once, however often the request is repeated.
+
+The key is kept in the resource's own row, so it lasts exactly as long. The table's unique index on it
+settles a race: the loser's transaction is rolled back, and it answers with the winner's row.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from shark_engine.errors import InputError
+from shark_store.database import Database, Record
+from shark_store.errors import UnavailableError
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The request that a resource came from. The fields are columns of the resource's table."""
+
+    owner: str = ""
+    idempotency_key: str | None = None
+    fingerprint: str | None = None  # of the file and the parsed options, if there is a key
+
+
+ANONYMOUS = Origin()
+
+
+def once(db: Database, table: sa.Table, origin: Origin, create: Callable[[], Record]) -> Record:
+    """The row of `table` that has the origin's key, or else the one that `create` inserts with it."""
+    if origin.idempotency_key is None:
+        return create()
+    try:
+        return _earlier(db, table, origin) or create()
+    except sa.exc.IntegrityError as error:
+        if winner := _earlier(db, table, origin):
+            return winner
+        detail = "What this Idempotency-Key created was deleted during the request. Send it again."
+        raise UnavailableError("idempotency_key_busy", detail) from error
+
+
+def _earlier(db: Database, table: sa.Table, origin: Origin) -> Record | None:
+    same_key = table.c.owner == origin.owner, table.c.idempotency_key == origin.idempotency_key
+    with db.read() as connection:
+        row = connection.execute(sa.select(table).where(*same_key)).first()
+    if row and row.fingerprint != origin.fingerprint:
+        detail = f"This Idempotency-Key created {row.id}, from another file or other options. Use a new key."
+        raise InputError("idempotency_key_reused", detail)
+    return row
