@@ -1,25 +1,28 @@
-"""`shark cluster`: one job, in this process."""
+"""`shark cluster`: one job, in this process or on a server."""
 
 import inspect
+import json
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, get_args
 
 import typer
 from pydantic.fields import FieldInfo
-from rich.console import Console
-from rich.table import Table
 
+from shark_cli.display import progress_bar, show
 from shark_cli.failures import printable, reported, settings_from
+from shark_client import Client, ClientError
 from shark_engine.errors import InputError
 from shark_engine.export import LabelFormat, LabelOptions, write_labels
+from shark_engine.progress import Progress
 from shark_engine.result import Result
 from shark_engine.spec import Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, read_table
 from shark_service.forms import from_text
 from shark_store.settings import check_limits
-
-_FEATURES_SHOWN = 20
 
 
 def _with_every_option(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,28 +52,98 @@ def cluster(
         Path | None,
         typer.Option(dir_okay=False, help="Write each row's cluster here: .csv, .json, .ndjson or .parquet."),
     ] = None,
+    report: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the HTML report here.")] = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Run on this service, with any key in SHARK_API_KEY.")
+    ] = None,
+    previous_job_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="With --server: track the clusters of that job.")
+    ] = None,
     **options: list[str] | None,
 ) -> None:
-    """Cluster FILE here, without a service. Repeat an option to give a list."""
-    with reported():
-        limits = settings_from().limits
-        spec = parse_options(Spec, _fields(Spec, options))
-        check_limits(spec, limits)
-        read_options = parse_options(ReadOptions, _fields(ReadOptions, options))
-        if labels and labels.exists() and labels.samefile(file):
-            raise InputError("invalid_parameter", "--labels would overwrite the input. Name another file.")
+    """Cluster FILE, here or on a server. Repeat an option to give a list.
 
+    Exit status: 0 done; 1 the job or a write failed; 2 the file or an option cannot be used; 3 the server is
+    unreachable or busy; 4 it refused the key; 130 interrupted.
+    """
+    with reported():
+        fields, reading = _fields(Spec, options), _fields(ReadOptions, options)
+        spec, read_options = parse_options(Spec, fields), parse_options(ReadOptions, reading)
+        _check_outputs(file, labels=labels, report=report)
+        job_id = None
+        if server is not None:
+            fields |= reading | {"previous_job_id": previous_job_id}
+            job_id, result = _on_server(server, file, fields, labels, report)
+        elif previous_job_id:
+            raise InputError("invalid_parameter", "--previous-job-id names a job on a server. Add --server.")
+        else:
+            result = _here(file, spec, read_options, labels, report)
+        if as_json:
+            whole = ({"job_id": job_id} if job_id else {}) | result.model_dump(mode="json", by_alias=True)
+            typer.echo(json.dumps(whole, indent=2))
+        else:
+            show(result)
+
+
+def _here(file: Path, spec: Spec, options: ReadOptions, labels: Path | None, report: Path | None) -> Result:
+    limits = settings_from().limits
+    check_limits(spec, limits)
+    with progress_bar("reading") as listener:
         from shark_engine import pipeline
         from shark_engine.features.roles import text_columns
 
-        outcome = pipeline.cluster(read_table(file, read_options, limits, keep_text=text_columns(spec)), spec)
+        table = read_table(file, options, limits, keep_text=text_columns(spec))
+        outcome = pipeline.cluster(table, spec, Progress(listener))
+    if labels:
+        with labels.open("wb") as out:
+            out.writelines(write_labels(outcome.labels.lazy(), _label_options(labels)))
+    if report:
+        from shark_service.report import render_report
+
+        with TemporaryDirectory() as folder:
+            outcome.save(Path(folder))
+            report.write_text(render_report(Path(folder), printable(file.name)), encoding="utf-8")
+    return outcome.result
+
+
+def _on_server(
+    url: str, file: Path, fields: dict[str, Any], labels: Path | None, report: Path | None
+) -> tuple[str, Result]:
+    try:
+        client = Client(url, os.environ.get("SHARK_API_KEY"), retries=3)
+    except ValueError as error:
+        raise InputError("invalid_parameter", str(error)) from None
+    with client:
+        with progress_bar("uploading"):
+            job = client.submit(file, **fields)
+        try:
+            typer.echo(f"Job {printable(job.id)}", err=True)
+            with progress_bar("queued") as listener:
+                job.wait(on_progress=lambda percent, stage: listener(percent / 100, stage))
+        except KeyboardInterrupt:
+            with suppress(ClientError):
+                job.cancel()
+            raise
         if labels:
-            with labels.open("wb") as out:
-                out.writelines(write_labels(outcome.labels.lazy(), _label_options(labels)))
-        if as_json:
-            typer.echo(outcome.result.model_dump_json(indent=2, by_alias=True))
-        else:
-            _show(outcome.result)
+            job.save_labels(labels, _label_options(labels).format)
+        if report:
+            job.report(report)
+        return job.id, Result.model_validate(job.result())
+
+
+def _check_outputs(file: Path, **outputs: Path | None) -> None:
+    """Refuse now what would otherwise fail, or destroy a file, after the work is done."""
+    taken = {"the input": file}
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        if not path.parent.is_dir():
+            raise InputError("invalid_parameter", f"--{flag}: there is no folder {path.parent}. Create it.")
+        for name, other in taken.items():
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise InputError("invalid_parameter", f"--{flag} would overwrite {name}. Name another file.")
+        taken[f"the {flag}"] = path
 
 
 def _fields(model: type[Options], options: dict[str, list[str] | None]) -> dict[str, Any]:
@@ -80,21 +153,3 @@ def _fields(model: type[Options], options: dict[str, list[str] | None]) -> dict[
 def _label_options(path: Path) -> LabelOptions:
     suffix = path.suffix.lower().removeprefix(".").replace("jsonl", "ndjson")
     return LabelOptions.model_validate({"format": suffix if suffix in get_args(LabelFormat) else "csv"})
-
-
-def _show(result: Result) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print(f"{result.algorithm}: {result.rows:,} rows in {result.k} clusters")
-    scores = [f"{name} {value:.3f}" for name, value in result.metrics if isinstance(value, float)]
-    if scores:
-        console.print(", ".join(scores))
-    clusters = Table("cluster", "rows")
-    for found in result.clusters:
-        clusters.add_row(str(found.id), f"{found.size:,}")
-    hidden = len(result.features) - _FEATURES_SHOWN
-    features = Table("column", "relevance", "weight", caption=f"and {hidden} more" if hidden > 0 else None)
-    for feature in result.features[:_FEATURES_SHOWN]:
-        features.add_row(printable(feature.name), f"{feature.relevance:.3f}", f"{feature.weight:.3f}")
-    console.print(clusters, features)
-    for notice in result.warnings:
-        typer.echo(f"Warning ({notice.code}): {printable(notice.message)}", err=True)

@@ -7,24 +7,38 @@ from typing import Any
 import typer
 from pydantic import ValidationError
 
+from shark_client import ProblemError, UnreachableError
 from shark_engine.errors import InputError, SharkError
 from shark_store.errors import SetupError
 from shark_store.settings import Settings
 
+FAILED, UNUSABLE, UNAVAILABLE, REFUSED = 1, 2, 3, 4
+_EXIT_BY_STATUS = {
+    **dict.fromkeys((404, 413, 422), UNUSABLE),
+    **dict.fromkeys((429, 503), UNAVAILABLE),
+    **dict.fromkeys((401, 403), REFUSED),
+}
+
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """Exit with 2 for input or settings that cannot be used, and with 1 for any other failure."""
+    """Print a failure as one line, and exit with the status that stands for its kind."""
     try:
         yield
     except SharkError as error:
         typer.echo(f"Error ({error.code}): {printable(error.detail)}", err=True)
-        raise typer.Exit(2 if isinstance(error, InputError | SetupError) else 1) from None
+        raise typer.Exit(UNUSABLE if isinstance(error, InputError | SetupError) else FAILED) from None
+    except ProblemError as error:
+        typer.echo(printable(f"Error ({error.code}): {error.detail}"), err=True)
+        raise typer.Exit(_EXIT_BY_STATUS.get(error.status, FAILED)) from None
+    except UnreachableError as error:
+        typer.echo(printable(f"Error: {error}"), err=True)
+        raise typer.Exit(UNAVAILABLE) from None
     except BrokenPipeError:
         raise  # as in `shark cluster | head`; Typer ends quietly
     except OSError as error:
         typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
+        raise typer.Exit(FAILED) from None
 
 
 def settings_from(**options: Any) -> Settings:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from shark_engine.spec import Options
 from shark_service.waiting import MOST_SECONDS, Waiters, seconds_to_wait
+from shark_store.idempotency import Origin
 from shark_store.records import ID_PATTERN
 from shark_store.store import Store
 
@@ -49,5 +50,17 @@ async def _wait(request: Request, prefer: Annotated[str | None, _PREFER] = None)
     return seconds_to_wait(request.headers.getlist("prefer"))  # the header may be repeated
 
 
+_KEY = Header(
+    alias="Idempotency-Key",
+    pattern=r"^[ -~]{1,255}$",
+    description="Any text of yours. A repeat of the request answers with what the first one created.",
+)
+
+
+async def _origin(key: Annotated[str | None, _KEY] = None) -> Origin:
+    return Origin(idempotency_key=key)
+
+
+Caller = Annotated[Origin, Depends(_origin)]
 Context = Annotated[Service, Depends(_service)]
 Wait = Annotated[float, Depends(_wait)]

@@ -28,7 +28,21 @@ def test_json_and_labels(shark):
 
 
 def test_the_summary_is_readable(shark):
-    assert "60 rows in 3 clusters" in shark("cluster in.csv --k 3").stdout
+    assert "60 rows in 3 clusters" in (text := shark("cluster in.csv --k 3").stdout)
+    assert "Choice of k" not in text and "Comparison" not in text
+    line = "cluster in.csv --features x --features y --compare kmeans"
+    text, result = shark(line).stdout, json.loads(shark(f"{line} --json").stdout)
+    assert all(word in text for word in ("silhouette", "Choice of k", "chosen", "kmeans"))
+    assert all(cluster["summary"][:30] in text for cluster in result["clusters"])
+
+
+def test_a_terminal_gets_a_progress_bar(shark, monkeypatch):
+    assert "reading" not in shark("cluster in.csv --k 3 --json").stderr
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    ran = shark("cluster in.csv --k 3 --json")
+    assert "reading" in ran.stderr and "%" in ran.stderr
+    assert json.loads(ran.stdout)["k"] == 3
 
 
 def test_every_option_has_a_flag(shark):
@@ -44,6 +58,10 @@ def test_every_option_has_a_flag(shark):
         ("cluster in.csv --k 0", "k = '0'"),
         ("cluster in.csv --k 3 --id-column hots", "Did you mean 'host'"),
         ("cluster in.csv --k 3 --labels in.csv", "overwrite"),
+        ("cluster in.csv --labels out --report ./out", "overwrite the labels"),
+        ("cluster in.csv --report absent/out.html", "no folder"),
+        ("cluster in.csv --previous-job-id job_1", "--server"),
+        ("cluster in.csv --server ftp://127.0.0.1", "URL"),
         ("cluster absent.csv --k 3", "does not exist"),
         ("worker", "SHARK_BROKER_URL"),
         ("worker --workers 0", "SHARK_WORKERS"),

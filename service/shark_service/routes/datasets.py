@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from shark_engine.tables import ReadOptions
 from shark_service import intake, uploads
-from shark_service.context import Context, PageQuery
+from shark_service.context import Caller, Context, PageQuery
 from shark_service.forms import from_text
 from shark_service.models import Dataset, DatasetPage
 from shark_service.problems import documented
@@ -18,7 +18,7 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=documente
 
 
 @router.post("", status_code=201, responses=documented(413, 507))
-async def create_dataset(request: Request, response: Response, service: Context) -> Dataset:
+async def create_dataset(request: Request, response: Response, service: Context, origin: Caller) -> Dataset:
     """Store a file, sent as the body or as the form field `file`. Jobs inherit its reader options."""
     store = service.store
     pairs = request.query_params.multi_items()
@@ -28,7 +28,8 @@ async def create_dataset(request: Request, response: Response, service: Context)
             pairs += await uploads.receive_form(request, upload)
         else:
             await uploads.receive_file(request, upload)
-        dataset = await run_in_threadpool(intake.accept_dataset, store, from_text(ReadOptions, pairs), upload)
+        fields = from_text(ReadOptions, pairs)
+        dataset = await run_in_threadpool(intake.accept_dataset, store, fields, upload, origin)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return _present(dataset)
 

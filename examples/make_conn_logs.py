@@ -1,0 +1,63 @@
+"""Write two synthetic Zeek conn.logs, monday.log and tuesday.log, into the current folder.
+
+Both have web, DNS and SSH traffic. Monday also has a backup; Tuesday has none, but has a port scan.
+Three of Tuesday's web connections, whose uids start with `Codd`, send a thousand times the usual bytes.
+"""
+
+import random
+from pathlib import Path
+
+FIELDS = {
+    "ts": "time",
+    "uid": "string",
+    "id.orig_h": "addr",
+    "id.orig_p": "port",
+    "id.resp_h": "addr",
+    "id.resp_p": "port",
+    "proto": "enum",
+    "service": "string",
+    "duration": "interval",
+    "orig_bytes": "count",
+    "resp_bytes": "count",
+    "conn_state": "string",
+    "orig_pkts": "count",
+    "resp_pkts": "count",
+}
+#: The port, protocol, service, state, median duration and median bytes out and in of each kind.
+KINDS = {
+    "web": (443, "tcp", "ssl", "SF", 2.0, 900, 40_000),
+    "dns": (53, "udp", "dns", "SF", 0.03, 60, 180),
+    "ssh": (22, "tcp", "ssh", "RSTO", 300.0, 20_000, 60_000),
+    "backup": (445, "tcp", "smb", "SF", 90.0, 30_000_000, 2_000),
+    "scan": (23, "tcp", "-", "S0", 0.0, 0, 0),
+    "odd": (443, "tcp", "ssl", "SF", 2.0, 900_000, 40_000),
+}
+NIGHTS = {
+    "monday": {"web": 900, "dns": 600, "ssh": 300, "backup": 200},
+    "tuesday": {"web": 950, "dns": 550, "ssh": 280, "scan": 400, "odd": 3},
+}
+
+
+def connection(rng: random.Random, kind: str, time: float) -> str:
+    port, proto, service, state, *medians = KINDS[kind]
+    duration, sent, received = (median * rng.lognormvariate(0, 0.3) for median in medians)
+    uid = f"C{'odd' * (kind == 'odd')}{rng.getrandbits(48):012x}"
+    source = f"192.0.2.{rng.randint(1, 254)}", rng.randint(32768, 60999)
+    target = f"198.51.100.{rng.randint(1, 254)}", port
+    sizes = f"{duration:.6f}", int(sent), int(received)
+    packets = 1 + int(sent / 1400), int(received / 1400) + (received > 0)
+    return "\t".join(
+        map(str, [f"{time:.6f}", uid, *source, *target, proto, service, *sizes, state, *packets])
+    )
+
+
+if __name__ == "__main__":
+    rng = random.Random(0)
+    header = ["#separator \\x09", "#set_separator\t,", "#empty_field\t(empty)", "#unset_field\t-"]
+    header += ["#path\tconn", "\t".join(["#fields", *FIELDS]), "\t".join(["#types", *FIELDS.values()])]
+    for day, (night, counts) in enumerate(NIGHTS.items()):
+        kinds = [kind for kind, count in counts.items() for _ in range(count)]
+        rng.shuffle(kinds)
+        start = 1_767_571_200 + 86_400 * day
+        lines = [connection(rng, kind, start + 86_400 * row / len(kinds)) for row, kind in enumerate(kinds)]
+        Path(f"{night}.log").write_text("\n".join([*header, *lines, ""]))

@@ -1,0 +1,15 @@
+"""A Python client for the SHARK service."""
+
+from shark_client.client import Client
+from shark_client.errors import ClientError, JobFailedError, ProblemError, UnreachableError, WaitTimeoutError
+from shark_client.job import Job
+
+__all__ = [
+    "Client",
+    "ClientError",
+    "Job",
+    "JobFailedError",
+    "ProblemError",
+    "UnreachableError",
+    "WaitTimeoutError",
+]

@@ -1,0 +1,84 @@
+"""The connection to a service, and the creation of jobs and datasets."""
+
+import uuid
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from shark_client.forms import form
+from shark_client.job import Job
+from shark_client.transport import Transport
+
+
+class Client:
+    """A SHARK service at `url`.
+
+    A request that gets no answer in `timeout` seconds, or a 429, 502, 503 or 504, is repeated up to
+    `retries` times. Whatever creates something carries an idempotency key, so a repeat creates nothing.
+    """
+
+    def __init__(
+        self, url: str, api_key: str | None = None, *, timeout: float = 120, retries: int = 5
+    ) -> None:
+        try:
+            address = httpx.URL(url if "://" in url else f"http://{url}")
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host:
+            raise ValueError("The service's address must be a URL such as http://localhost:8000.")
+        key = (api_key or "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ValueError("The API key holds characters that no key has. Copy it again.")
+        if retries < 0 or timeout <= 0:
+            raise ValueError("retries must be 0 or more, and timeout more than 0.")
+        http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+        )
+        self._transport = Transport(http, retries)
+
+    def cluster(self, data: Any = None, /, **options: Any) -> Job:
+        """Submit a job, and wait until it has succeeded."""
+        return self.submit(data, **options).wait()
+
+    def submit(self, data: Any = None, /, *, idempotency_key: str | None = None, **options: Any) -> Job:
+        """Start a job on `data`, or on `dataset_id`. The options are the API's job fields.
+
+        `data` is a path, a file's bytes, a pandas or Polars DataFrame, an array or a list of rows.
+        """
+        return Job(self._transport, self._create("/v1/jobs", data, options, idempotency_key))
+
+    def upload(self, data: Any, /, *, idempotency_key: str | None = None, **options: Any) -> dict[str, Any]:
+        """Store a table for several jobs, with its reader options. Pass its `id` as `dataset_id`."""
+        return self._create("/v1/datasets", data, options, idempotency_key)
+
+    def job(self, job_id: str) -> Job:
+        """A job that was submitted earlier."""
+        return Job(self._transport, self._transport.json("GET", f"/v1/jobs/{_segment(job_id)}"))
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        self._transport.read("DELETE", f"/v1/datasets/{_segment(dataset_id)}")
+
+    def close(self) -> None:
+        self._transport.http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _create(self, path: str, data: Any, options: dict[str, Any], key: str | None) -> dict[str, Any]:
+        if data is None and not options.get("dataset_id"):
+            raise TypeError("There is no table. Give it as the first argument, or give a job a dataset_id.")
+        headers = {"Idempotency-Key": key or str(uuid.uuid4())}
+        with form(data, options) as parts:
+            return dict(self._transport.json("POST", path, files=parts, headers=headers))
+
+
+def _segment(identifier: str) -> str:
+    if not identifier.strip("."):
+        raise ValueError(f"{identifier!r} is not an id.")
+    return quote(identifier, safe="")

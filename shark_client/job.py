@@ -1,0 +1,134 @@
+"""A job on a service, and everything that it can give."""
+
+import io
+import math
+import os
+import shutil
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple, Self
+
+import polars as pl
+
+from shark_client.errors import JobFailedError, WaitTimeoutError
+from shark_client.forms import form, to_json
+from shark_client.transport import Transport
+
+_LONGEST_HOLD = 30  # seconds; proxies tend to drop a connection that is silent for 60
+_LEAST_POLL = 0.2
+
+
+class Prediction(NamedTuple):
+    labels: pl.DataFrame  # row, id, cluster, distance, anomaly, novel
+    warnings: list[dict[str, Any]]
+
+
+class Job:
+    """`state` is the job as the service last described it; `refresh` and `wait` update it."""
+
+    def __init__(self, transport: Transport, state: dict[str, Any]) -> None:
+        self._transport = transport
+        self.state = state
+        self.id: str = state["id"]
+        self._path = f"/v1/jobs/{self.id}"
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id} {self.status}>"
+
+    @property
+    def status(self) -> str:
+        return str(self.state["status"])
+
+    def refresh(self) -> Self:
+        self.state = self._transport.json("GET", self._path)
+        return self
+
+    def wait(
+        self, timeout: float | None = None, on_progress: Callable[[float, str], None] | None = None
+    ) -> Self:
+        """Return once the job has succeeded. `on_progress` gets the percent and the stage every second."""
+        give_up = time.monotonic() + (math.inf if timeout is None else timeout)
+        longest = min(1 if on_progress else _LONGEST_HOLD, (self._transport.http.timeout.read or 0) / 2)
+        while not self.state["done"]:
+            asked = time.monotonic()
+            hold = int(max(0, min(longest, give_up - asked)))
+            self.state = self._transport.json("GET", self._path, headers={"Prefer": f"wait={hold}"})
+            if on_progress:
+                on_progress(self.state["progress"]["percent"], self.state["progress"]["stage"])
+            if not self.state["done"]:
+                if time.monotonic() >= give_up:
+                    raise WaitTimeoutError(self.id)
+                time.sleep(max(0, asked + _LEAST_POLL - time.monotonic()))
+        if self.status != "succeeded":
+            canceled = {"status": 409, "code": "job_canceled", "detail": "The job was canceled."}
+            raise JobFailedError(self.state["error"] or canceled, self.id)
+        return self
+
+    def result(self) -> dict[str, Any]:
+        return dict(self.state["result"] or self._transport.json("GET", f"{self._path}/result"))
+
+    def labels(self, **filters: Any) -> pl.DataFrame:
+        """A row for each input row. Filters: `cluster`, `min_anomaly`, `offset`, `limit`, `algorithm`."""
+        query = _given(filters) | {"format": "parquet"}
+        return pl.read_parquet(io.BytesIO(self._transport.read("GET", f"{self._path}/labels", params=query)))
+
+    def save_labels(self, path: str | os.PathLike[str], format: str = "csv", **filters: Any) -> None:
+        """Write the labels to a file, without holding them in memory. A failure leaves the file as it was."""
+        query = _given(filters) | {"format": format}
+        with TemporaryFile() as whole:
+            self._transport.send("GET", f"{self._path}/labels", whole, params=query)
+            whole.seek(0)
+            with Path(path).open("wb") as out:
+                shutil.copyfileobj(whole, out)
+
+    def weights(self, algorithm: str | None = None) -> pl.DataFrame:
+        """A row for each column used, most relevant first."""
+        query = _given({"algorithm": algorithm})
+        return _frame(self._transport.json("GET", f"{self._path}/weights", params=query))
+
+    def model(self) -> dict[str, Any]:
+        return dict(self._transport.json("GET", f"{self._path}/model"))
+
+    def predict(self, data: Any, /, **options: Any) -> Prediction:
+        """The clusters of new rows, in any form that `submit` takes. The options are the reader's."""
+        with form(data, options) as parts:
+            answer = self._transport.json("POST", f"{self._path}/predict", files=parts)
+        return Prediction(_frame(answer["items"]), answer["warnings"])
+
+    def explain(
+        self,
+        row: int | None = None,
+        *,
+        record: Mapping[str, Any] | None = None,
+        target_cluster: int | None = None,
+        immutable: Sequence[str] | None = None,
+    ) -> dict[str, Any]:
+        """Why an input row, or a new record, is in its cluster, and what would move it to another."""
+        cells = None if record is None else dict(record)
+        body = _given({"row": row, "record": cells, "target_cluster": target_cluster, "immutable": immutable})
+        request = {"content": to_json(body), "headers": {"Content-Type": "application/json"}}
+        return dict(self._transport.json("POST", f"{self._path}/explain", **request))
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The report's HTML, which is also written to `path` if that is given."""
+        page = self._transport.read("GET", f"{self._path}/report")
+        if path is not None:
+            Path(path).write_bytes(page)
+        return page.decode()
+
+    def cancel(self) -> Self:
+        self.state = self._transport.json("POST", f"{self._path}/cancel")
+        return self
+
+    def delete(self) -> None:
+        self._transport.read("DELETE", self._path)
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    return pl.DataFrame(rows, infer_schema_length=None)

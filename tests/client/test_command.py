@@ -1,0 +1,44 @@
+"""`shark cluster --server`."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from shark_cli.main import app
+from tests.samples import three_groups
+
+
+@pytest.fixture
+def shark(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("shark_client.transport._FIRST_PAUSE", 0.001)
+    (tmp_path / "in.csv").write_bytes(three_groups())
+    return lambda line: CliRunner().invoke(app, f"cluster in.csv {line}".split(), catch_exceptions=False)
+
+
+def test_a_server_gives_what_this_process_gives(shark, server, tmp_path):
+    line = "--k 3 --id-column host --features x --features y --json"
+    here = json.loads(shark(f"{line} --labels here.csv --report here.html").stdout)
+    there = json.loads(
+        shark(f"{line} --labels there.csv --report there.html --server {server.base_url}").stdout
+    )
+    assert here["clusters"] == there["clusters"]
+    assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
+    assert all("<html" in (tmp_path / name).read_text("utf-8") for name in ("here.html", "there.html"))
+    tracked = shark(
+        f"{line.removesuffix('--json')} --server {server.base_url} --previous-job-id {there['job_id']}"
+    )
+    assert tracked.stdout.count("continued") == 3
+
+
+@pytest.mark.parametrize(
+    ("faults", "line", "status"),
+    [([500], "", 1), ([], "--id-column hots", 2), ([503] * 4, "", 3), (["drop"] * 4, "", 3), ([401], "", 4)],
+)
+def test_exit_statuses(shark, relay, monkeypatch, faults, line, status):
+    monkeypatch.setenv("SHARK_API_KEY", "secret")
+    relay.faults += faults
+    ran = shark(f"--k 3 --server {relay.url} {line}")
+    assert (ran.exit_code, ran.stdout, ran.stderr[:5]) == (status, "", "Error")
+    assert relay.headers[0]["Authorization"] == "Bearer secret"
