@@ -34,8 +34,8 @@ def project(matrix: Matrix, weights: F64, centres: F64, labels: I32, rows: I64) 
 def _principal_component(points: F32) -> F64:
     """By power iteration, which is linear in the columns. Zero if the points do not vary."""
     centred = points - points.mean(axis=0)
-    axis = np.random.default_rng(0).normal(size=points.shape[1])
+    axis: F64 = np.random.default_rng(0).normal(size=points.shape[1:])
     for _ in range(_POWER_STEPS):
-        axis = np.einsum("n,nm->m", centred @ axis.astype(np.float32), centred, dtype=np.float64)
+        axis = (centred @ axis.astype(np.float32) @ centred).astype(np.float64)
         axis /= np.linalg.norm(axis) or 1.0
     return axis

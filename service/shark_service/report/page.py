@@ -1,0 +1,42 @@
+"""From a job's stored files to the page."""
+
+from pathlib import Path
+
+import polars as pl
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shark_engine.outcome import MAP_FILE, RESULT_FILE, ROWS_FILE, labels_file
+from shark_engine.result import Result
+from shark_service.report import charts, wording
+from shark_service.report.anomalies import most_anomalous
+
+#: The page may use its own styles, and nothing else.
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+
+_templates = Environment(
+    loader=PackageLoader("shark_service.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {"shown": wording.shown, "percent": wording.percent, "colour": charts.colour}
+_templates.globals |= {"policy": POLICY, "meaning": wording.meaning}
+
+
+def render_report(folder: Path, title: str) -> str:
+    """The page for a folder that `Outcome.save` wrote."""
+    result = Result.model_validate_json((folder / RESULT_FILE).read_bytes())
+    with (folder / MAP_FILE).open("rb") as stored:
+        points = pl.read_parquet(stored)
+    labels = pl.scan_parquet(folder / labels_file(), glob=False)
+    rows = pl.scan_ipc(folder / ROWS_FILE, glob=False)
+    return _templates.get_template("page.html").render(
+        title=title,
+        result=result,
+        clustered=sum(cluster.size for cluster in result.clusters),
+        by_key={cluster.key: cluster for cluster in result.clusters},
+        map=charts.scatter(points),
+        sweep=charts.sweep(result.k_search),
+        anomalies=most_anomalous(result, labels, rows, points["row"]),
+    )

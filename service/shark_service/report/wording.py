@@ -1,0 +1,44 @@
+"""Values as a reader wants to see them."""
+
+import math
+
+_LONGEST = 60
+_STATE_COLUMNS = {"conn_state", "flag"}
+#: The connection states of Zeek, which the KDD data sets share.
+_STATES = {
+    "S0": "SYN sent and never answered, as in a SYN flood or a scan of silent ports",
+    "S1": "opened and never closed",
+    "SF": "opened and closed normally",
+    "REJ": "refused, as in a scan or flood of closed ports",
+    "RSTO": "reset by the caller",
+    "RSTR": "reset by the responder",
+    "SH": "SYN then FIN, with no answer",
+}
+
+
+def shown(value: object) -> str:
+    """A cell or figure, short enough for a table."""
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        if 1000 <= abs(value) < 1e15:
+            return f"{value:,.0f}"
+        return f"{value + 0.0:.{4 if abs(value) >= 100 else 3}g}" if math.isfinite(value) else "–"
+    text = str(value)
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 21]}…{text[-20:]}"
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or to all."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def meaning(column: str, level: object) -> str | None:
+    """What a level stands for, where that is common knowledge among network analysts."""
+    return _STATES.get(str(level)) if column.lower() in _STATE_COLUMNS else None
