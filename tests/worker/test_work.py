@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from shark_engine.outcome import LABELS_FILE
+from shark_engine.outcome import labels_file
 
 from shark_engine import pipeline
 from shark_engine.spec import Limits, Spec
@@ -38,7 +38,7 @@ def test_a_job_of_many_units_gives_the_labels_of_one_process_and_keeps_only_its_
     reconcile(store, lambda count: None)
     output = store.blobs.folder(jobs.get(store, job.id).output)
     table = read_table(datasets.source(store, job.dataset_id), ReadOptions(), Limits())
-    assert pl.read_parquet(output / LABELS_FILE).equals(pipeline.cluster(table, Spec(**SLOW)).labels)
+    assert pl.read_parquet(output / labels_file()).equals(pipeline.cluster(table, Spec(**SLOW)).labels)
     assert list(output.parent.iterdir()) == [output]
 
 
