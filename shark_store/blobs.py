@@ -1,19 +1,27 @@
 """Files, in a folder or an object store. A key is written once, so a local copy is never stale."""
 
 import errno
+import logging
 import os
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import obstore
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore, from_url
 
-from shark_store.errors import UnavailableError
+from shark_store.errors import SetupError, UnavailableError
+
+if TYPE_CHECKING:
+    from obstore.store import RetryConfig
+
+log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 6 * 3600
 
@@ -22,9 +30,10 @@ class Blobs:
     def __init__(self, location: str, data_dir: Path) -> None:
         self._scratch, self._cache = data_dir / "scratch", data_dir / "cache"
         self._scratch.mkdir(parents=True, exist_ok=True)
+        self._next_prune = 0.0
         self._remote = "://" in location and not location.startswith("file://")
         self._root = self._cache if self._remote else Path(location.removeprefix("file://")).resolve()
-        self._store: ObjectStore = from_url(location) if self._remote else LocalStore(self._root, mkdir=True)
+        self._store: ObjectStore = _connect(location) if self._remote else LocalStore(self._root, mkdir=True)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -63,7 +72,8 @@ class Blobs:
         try:
             os.utime(path)
         except FileNotFoundError:
-            self.prune()
+            if time.monotonic() > self._next_prune:
+                self.prune()
             with self.scratch() as scratch, _reachable():
                 with (scratch / "part").open("wb") as part:
                     part.writelines(obstore.get(self._store, key).stream())
@@ -92,6 +102,7 @@ class Blobs:
 
     def prune(self) -> None:
         """Remove local copies that nobody has used lately, and the scratch of killed processes."""
+        self._next_prune = time.monotonic() + _IDLE_SECONDS / 36
         for top in (self._scratch, self._cache):
             for path in list(top.rglob("*")):
                 with suppress(OSError):  # it is not empty, or another process came first
@@ -103,12 +114,23 @@ class Blobs:
             return [entry["path"] for entry in obstore.list(self._store, folder).collect()]
 
 
+def _connect(url: str) -> ObjectStore:
+    # obstore's own retries last three minutes, far longer than a caller waits for a 503.
+    retries: RetryConfig = {"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
+    try:
+        return from_url(url, retry_config=retries) if not url.startswith("memory:") else from_url(url)
+    except (BaseError, ValueError) as error:
+        detail = f"SHARK_BLOB_URL must be a folder or s3://BUCKET/PREFIX ({type(error).__name__})."
+        raise SetupError("invalid_setting", detail) from None
+
+
 @contextmanager
 def _reachable() -> Iterator[None]:
     try:
         yield
     except BaseError as error:
-        detail = "The file store does not answer. Try again shortly."
+        detail = "The file store does not answer, or refuses. Try again shortly; the log has the cause."
+        log.warning("The file store failed: %s", error)
         raise UnavailableError("storage_unavailable", detail) from error
 
 

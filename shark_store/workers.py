@@ -1,5 +1,7 @@
 """Which worker processes are alive, for those that no API process supervises."""
 
+import socket
+
 import sqlalchemy as sa
 
 from shark_store.database import Now
@@ -9,6 +11,7 @@ from shark_store.store import Store
 
 def announce(store: Store, name: str) -> None:
     """Count `name` as alive for the length of a lease."""
+    name = _place(store) + name
     with store.db.write() as connection:
         gone = (
             sa.select(workers.c.name).where(workers.c.alive_until < Now()).with_for_update(skip_locked=True)
@@ -20,6 +23,14 @@ def announce(store: Store, name: str) -> None:
         )
 
 
-def alive(store: Store) -> int:
+def alive(store: Store, *, here: bool = False) -> int:
+    """How many there are; with `here`, only those of this machine and data folder."""
+    query = sa.select(sa.func.count()).where(workers.c.alive_until > Now())
+    if here:
+        query = query.where(workers.c.name.startswith(_place(store), autoescape=True))
     with store.db.read() as connection:
-        return connection.scalar(sa.select(sa.func.count()).where(workers.c.alive_until > Now())) or 0
+        return connection.scalar(query) or 0
+
+
+def _place(store: Store) -> str:
+    return f"{socket.gethostname()}:{store.settings.data_dir.resolve()}:"

@@ -1,0 +1,95 @@
+# The whole stack. docs/operations.md says how to make the secrets, which have no defaults.
+name: shark
+
+x-shark: &shark
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_healthy}
+    s3: {condition: service_healthy}
+
+x-s3-keys: &s3-keys
+  AWS_ACCESS_KEY_ID: shark
+  AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set S3_SECRET}
+
+x-stores: &stores
+  <<: *s3-keys
+  AWS_ENDPOINT: http://s3:8333
+  AWS_ALLOW_HTTP: "true"
+  SHARK_BLOB_URL: s3://shark
+  SHARK_BROKER_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD}@redis:6379/0
+  SHARK_DATABASE_URL: postgresql://shark:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres:5432/shark
+
+x-often: &often {interval: 5s, timeout: 5s, retries: 12, start_period: 30s}
+
+services:
+  api:
+    <<: *shark
+    command: [shark, serve, --host, 0.0.0.0]
+    environment:
+      <<: *stores
+      SHARK_API_KEYS: ${SHARK_API_KEYS:?set SHARK_API_KEYS to name:key}
+      SHARK_WEBHOOK_ALLOW: ${SHARK_WEBHOOK_ALLOW:-}
+      SHARK_WEBHOOK_SECRET: ${SHARK_WEBHOOK_SECRET:-}
+    ports:
+      - ${SHARK_PUBLISH:-127.0.0.1:8000}:8000
+    healthcheck:
+      <<: *often
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/healthz')"]
+
+  worker:
+    <<: *shark
+    command: [shark, worker]
+    environment: *stores
+    healthcheck:
+      <<: *often
+      interval: 30s
+      timeout: 20s
+      test: [CMD, shark, worker, --check]
+
+  migrate:
+    build: .
+    command: [shark, migrate]
+    environment: *stores
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: shark
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
+    volumes: [postgres:/var/lib/postgresql/data]
+    healthcheck:
+      <<: *often
+      test: [CMD, pg_isready, -h, 127.0.0.1, -p, "5432", -U, shark]
+
+  redis:  # it carries only wake-ups, so it keeps nothing on disk
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set REDIS_PASSWORD}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set REDIS_PASSWORD}
+    healthcheck:
+      <<: *often
+      test: [CMD-SHELL, redis-cli -p 6379 ping | grep -q PONG]
+
+  s3:  # only the S3 port, which asks for the keys, listens beyond the container
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    command: [server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -master.telemetry=false,
+              -master.volumeSizeLimitMB=1024, -volume.max=0, -volume.preStopSeconds=0,
+              -s3, -s3.ip.bind=0.0.0.0, -s3.port.iceberg=0]
+    environment: *s3-keys
+    volumes: [s3:/data]
+    healthcheck:
+      <<: *often
+      test: [CMD, curl, -fsS, "http://127.0.0.1:8333/healthz"]
+
+volumes:
+  postgres:
+  s3:

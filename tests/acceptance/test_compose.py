@@ -1,0 +1,113 @@
+"""docker-compose.yml, checked without a Docker engine: its commands and variables run as plain processes."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.samples import SLOW, shapeless, three_groups
+from tests.servers import Api, eventually, free_port, program, running
+
+ROOT = Path(__file__).parents[2]
+KEY = "k" * 32
+SECRETS = {
+    "S3_SECRET": "s" * 32,
+    "REDIS_PASSWORD": "r" * 32,
+    "POSTGRES_PASSWORD": "p" * 32,
+    "SHARK_API_KEYS": f"soc:{KEY}",
+}
+
+
+def resolve(secrets):
+    compose = program("docker-compose", "docker-compose (conda-forge)")
+    command = [compose, "--env-file", os.devnull, "config", "--format", "json"]
+    return subprocess.run(command, cwd=ROOT, env=secrets, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def services():
+    return json.loads(resolve(SECRETS).stdout)["services"]
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+def test_no_secret_has_a_default(secret):
+    answer = resolve({name: value for name, value in SECRETS.items() if name != secret})
+    assert answer.returncode and secret in answer.stderr
+
+
+def test_only_the_api_is_published_and_workers_can_scale(services):
+    assert [name for name, service in services.items() if "ports" in service] == ["api"]
+    assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
+    assert not {"container_name", "volumes"} & services["worker"].keys()
+
+
+def test_the_stack_runs_with_no_shared_disk(services, postgresql_url, tmp_path):
+    weed = program("weed", "seaweedfs (conda-forge)")
+    ports = {"6379": free_port(), "8333": free_port(), "8000": free_port()}
+    database = postgresql_url.partition("@")[2]
+
+    def local(text):
+        """The same text, with every address on loopback."""
+        text = re.sub(r"0\.0\.0\.0|\b(redis|s3)(?=:\d)", "127.0.0.1", text)
+        text = re.sub(r"\b(6379|8333|8000)\b", lambda port: str(ports[port[0]]), text)
+        return text.replace("postgres:5432/shark", database).replace("-dir=/data", "-dir=.")
+
+    def options(name, folder):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        variables = {key: local(value) for key, value in services[name]["environment"].items()}
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        variables |= {"PATH": path, "SHARK_DATA_DIR": str(tmp_path / folder), "SHARK_WORKERS": "1"}
+        return {"env": variables, "cwd": tmp_path / folder, "stdout": subprocess.DEVNULL}
+
+    def healthy(name, folder):
+        kind, *test = map(local, services[name]["healthcheck"]["test"])
+        return subprocess.run(test, shell=kind == "CMD-SHELL", **options(name, folder)).returncode == 0
+
+    with ExitStack() as stack:
+
+        def start(name, folder, *extra, before=()):
+            command = [*before, *map(local, services[name]["command"]), *map(str, extra)]
+            return stack.enter_context(running(command, **options(name, folder)))
+
+        inner = [
+            f"-{part}.port{grpc}={free_port()}"
+            for part in ("master", "volume", "filer")
+            for grpc in ("", ".grpc")
+        ]
+        start("s3", "s3", *inner, f"-s3.port={ports['8333']}", f"-s3.port.grpc={free_port()}", before=[weed])
+        program("redis-server", "redis-server")
+        start("redis", "redis", "--bind", "127.0.0.1", "--port", ports["6379"])
+        assert start("migrate", "migrate").wait(120) == 0
+        eventually(lambda: healthy("s3", "s3") and healthy("redis", "redis"))
+        assert not healthy("worker", "worker-0")
+        apis = [stack.enter_context(Api(port)) for port in (ports["8000"], free_port())]
+        for index, api in enumerate(apis):
+            start("api", f"api-{index}", "--port", api.base_url.port)
+            start("worker", f"worker-{index}")
+            api.headers["Authorization"] = f"Bearer {KEY}"
+        eventually(
+            lambda: all(
+                healthy(*which)
+                for which in (("api", "api-0"), ("worker", "worker-0"), ("worker", "worker-1"))
+            ),
+            200,
+        )
+
+        one, other = (api.until_ready() for api in apis)
+        large = one.submit(shapeless(), **SLOW).json()
+        small = other.job(one.submit(three_groups(), k=3).json(), wait=60)
+        again = one.post(
+            "/v1/jobs", json={"dataset_id": small["dataset_id"], "k": 3, "previous_job_id": small["id"]}
+        )
+        assert len(other.job(again.json(), wait=60)["result"]["changes"]["continued"]) == 3
+        assert other.job(large, wait=60)["status"] == "succeeded"
+        assert one.get(large["links"]["labels"]).json() == other.get(large["links"]["labels"]).json()
+        assert other.get(small["links"]["report"]).status_code == 200
+        assert other.post(small["links"]["explain"], json={"row": 0}).status_code == 200
+        assert other.delete(small["links"]["self"]).status_code == 204
+        assert one.get(small["links"]["labels"]).status_code == 404
