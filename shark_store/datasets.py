@@ -36,47 +36,51 @@ def once(store: Store, origin: Origin, create: Callable[[], Record]) -> Record:
 
 
 def create(store: Store, new: NewDataset, origin: Origin = ANONYMOUS) -> Record:
-    with creating(store, new, origin, came_with_job=False) as connection:
+    with creating(store, [new], origin, came_with_job=False) as connection:
         return find(connection, new.id)
 
 
 @contextmanager
 def creating(
-    store: Store, new: NewDataset, origin: Origin, *, came_with_job: bool
+    store: Store, fresh: list[NewDataset], origin: Origin, *, came_with_job: bool
 ) -> Iterator[sa.Connection]:
-    """Store the file, then give the transaction that records it. If that fails, the file is removed."""
-    values = {name: value for name, value in vars(new).items() if name != "folder"}
+    """Store the files, then give the transaction that records them. If that fails, they are removed."""
     committing = False
     try:
-        store.blobs.put(_folder(new.id), new.folder)
+        for new in fresh:
+            store.blobs.put(_folder(new.id), new.folder)
         with store.db.write() as connection:
-            connection.execute(_INSERT, values | vars(origin) | {"came_with_job": came_with_job})
+            for new in fresh:
+                values = {name: value for name, value in vars(new).items() if name != "folder"}
+                connection.execute(_INSERT, values | vars(origin) | {"came_with_job": came_with_job})
             yield connection
             committing = True
-    except Exception:
-        if not committing:  # a commit whose answer was lost may still have happened
-            store.blobs.delete(_folder(new.id))
+    except Exception as error:
+        # A commit whose answer was lost may still have happened. One that met a full disk has not.
+        if not committing or isinstance(error, OSError):
+            for new in fresh:
+                store.blobs.delete(_folder(new.id))
         raise
 
 
 _INSERT = datasets.insert().values(created_at=Now())
 
 
-def get(store: Store, dataset_id: str) -> Record:
+def get(store: Store, dataset_id: str, owner: str | None = None) -> Record:
     with store.db.read() as connection:
-        return find(connection, dataset_id)
+        return find(connection, dataset_id, owner)
 
 
-def find(connection: sa.Connection, dataset_id: str, *, lock: bool = False) -> Record:
-    query = sa.select(datasets).where(records.matches(datasets.c.id, dataset_id))
+def find(connection: sa.Connection, dataset_id: str, owner: str | None = None, *, lock: bool = False) -> Record:
+    query = sa.select(datasets).where(records.matches(datasets.c.id, dataset_id), records.owned(datasets, owner))
     if row := connection.execute(query.with_for_update() if lock else query).first():
         return row
     detail = f"There is no dataset {dataset_id[:100]!r}. Check the id, or upload the file again."
     raise NotFoundError("dataset_not_found", detail)
 
 
-def page(store: Store, *, cursor: str | None, limit: int) -> tuple[list[Record], str | None]:
-    return records.page(store.db, datasets, cursor=cursor, limit=limit)
+def page(store: Store, *, cursor: str | None, limit: int, owner: str | None = None) -> tuple[list[Record], str | None]:
+    return records.page(store.db, datasets, cursor=cursor, limit=limit, owner=owner)
 
 
 def source(store: Store, dataset_id: str) -> Path:
@@ -98,9 +102,9 @@ def keep_derived(store: Store, dataset_id: str, scratch: Path) -> None:
         store.blobs.delete(_folder(dataset_id))
 
 
-def delete(store: Store, dataset_id: str) -> None:
+def delete(store: Store, dataset_id: str, owner: str | None = None) -> None:
     with store.db.write() as connection:
-        find(connection, dataset_id, lock=True)
+        find(connection, dataset_id, owner, lock=True)
         if user := connection.scalar(_users(dataset_id).where(jobs.c.status.in_(UNFINISHED))):
             detail = f"Job {user} still needs this dataset. Wait for it to end, or cancel it."
             raise ConflictError("dataset_in_use", detail)

@@ -17,11 +17,26 @@ class UnavailableError(SharkError):
     """Something that the service depends on does not answer. Trying again may succeed."""
 
 
+class BacklogError(SharkError):
+    """The caller has too much unfinished work."""
+
+
+class DiskFullError(SharkError):
+    """There is no room to write."""
+
+
 class SetupError(SharkError):
     """The process cannot start as it is configured."""
 
 
-_STATUSES = {LimitError: 413, InputError: 422, NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
+_STATUSES = {
+    LimitError: 413,
+    InputError: 422,
+    NotFoundError: 404,
+    ConflictError: 409,
+    BacklogError: 429,
+    UnavailableError: 503, DiskFullError: 507,
+}
 
 
 def record_of(error: SharkError) -> dict[str, Any]:

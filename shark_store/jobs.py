@@ -10,12 +10,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
-from shark_store import datasets, idempotency, records
+from shark_store import batch_state, datasets, idempotency, outbox, records, turns
 from shark_store.database import Now, Record
 from shark_store.datasets import NewDataset
 from shark_store.errors import ConflictError, NotFoundError, record_of
 from shark_store.idempotency import ANONYMOUS, Origin
-from shark_store.schema import UNFINISHED, Status, jobs, trash, units
+from shark_store.schema import UNFINISHED, Status, batches, jobs, trash, units
 from shark_store.store import Store
 
 
@@ -26,13 +26,10 @@ class NewJob:
     metadata: dict[str, Any]
     deadline_seconds: float
     previous_job_id: str | None = None
+    webhook: str | None = None
 
 
-_INSERT = (
-    jobs.insert()
-    .values(status="queued", stage="queued", progress=0, pending=0, created_at=Now())
-    .returning(jobs)
-)
+_INSERT = jobs.insert().values(status="queued", stage="queued", progress=0, pending=0, created_at=Now())
 _QUEUE = units.insert().values(status="queued", attempt=0, crashes=0, expiries=0, progress=0)
 
 
@@ -44,38 +41,54 @@ def once(store: Store, origin: Origin, create: Callable[[], Record]) -> Record:
 def create(store: Store, new: NewJob, dataset: NewDataset | str, origin: Origin = ANONYMOUS) -> Record:
     """Queue a job on a stored dataset, or on one that is recorded in the same transaction."""
     if isinstance(dataset, NewDataset):
-        with datasets.creating(store, dataset, Origin(origin.owner), came_with_job=True) as connection:
-            return _insert(connection, new, dataset.id, origin)
+        with datasets.creating(store, [dataset], Origin(origin.owner), came_with_job=True) as connection:
+            return _single(store, connection, new, dataset.id, origin)
     with store.db.write() as connection:
-        datasets.find(connection, dataset, lock=True)
-        return _insert(connection, new, dataset, origin)
+        datasets.find(connection, dataset, origin.owner, lock=True)
+        return _single(store, connection, new, dataset, origin)
 
 
-def _insert(connection: sa.Connection, new: NewJob, dataset_id: str, origin: Origin) -> Record:
-    job = connection.execute(
-        _INSERT, {"id": records.new_id("job"), "dataset_id": dataset_id, **vars(new), **vars(origin)}
-    ).one()
-    queue_units(connection, job.id, [None])
-    return job
+def _single(store: Store, connection: sa.Connection, new: NewJob, dataset_id: str, origin: Origin) -> Record:
+    job_id = records.new_id("job")
+    insert(connection, [vars(new) | {"id": job_id, "dataset_id": dataset_id}], origin)
+    turns.admit(connection, origin.owner, store.settings.max_unfinished_jobs)
+    return connection.execute(sa.select(jobs).where(jobs.c.id == job_id)).one()
+
+
+def insert(
+    connection: sa.Connection, rows: list[dict[str, Any]], origin: Origin, batch_id: str | None = None
+) -> None:
+    """Record jobs, each a NewJob's fields with `id` and `dataset_id`, and queue their lead steps."""
+    connection.execute(_INSERT, [row | vars(origin) | {"batch_id": batch_id} for row in rows])
+    leads = [{"job_id": row["id"], "task": None, "span": 0} for row in rows]
+    _queue(connection, origin.owner, batch_id or turns.SINGLES, leads)
 
 
 def queue_units(
-    connection: sa.Connection, job_id: str, tasks: Collection[str | None], span: float = 0
+    connection: sa.Connection, job: Record, tasks: Collection[str | None], span: float = 0
 ) -> None:
     """Queue units that together fill `span` of the job's progress. A task of None is the lead step."""
-    connection.execute(
-        _QUEUE, [{"job_id": job_id, "task": task, "span": span / len(tasks)} for task in tasks]
+    _queue(
+        connection,
+        job.owner,
+        job.id,
+        [{"job_id": job.id, "task": task, "span": span / len(tasks)} for task in tasks],
     )
 
 
-def get(store: Store, job_id: str) -> Record:
+def _queue(connection: sa.Connection, owner: str, lane: str, rows: list[dict[str, Any]]) -> None:
+    placed = enumerate(rows, turns.next_turn(connection, owner, lane))
+    connection.execute(_QUEUE, [row | {"owner": owner, "lane": lane, "turn": turn} for turn, row in placed])
+
+
+def get(store: Store, job_id: str, owner: str | None = None) -> Record:
     with store.db.read() as connection:
-        return _find(connection, job_id)
+        return _find(connection, job_id, owner)
 
 
-def succeeded(store: Store, job_id: str) -> Record:
+def succeeded(store: Store, job_id: str, owner: str | None = None) -> Record:
     """The job, if it has a result."""
-    job = get(store, job_id)
+    job = get(store, job_id, owner)
     if job.status == "failed":
         raise ConflictError("job_failed", f"Job {job.id} failed, so it has no result. {job.error['detail']}")
     if job.status == "canceled":
@@ -88,8 +101,8 @@ def succeeded(store: Store, job_id: str) -> Record:
     return job
 
 
-def _find(connection: sa.Connection, job_id: str, *, lock: bool = False) -> Record:
-    query = sa.select(jobs).where(records.matches(jobs.c.id, job_id))
+def _find(connection: sa.Connection, job_id: str, owner: str | None = None, *, lock: bool = False) -> Record:
+    query = sa.select(jobs).where(records.matches(jobs.c.id, job_id), records.owned(jobs, owner))
     if row := connection.execute(query.with_for_update() if lock else query).first():
         return row
     detail = f"There is no job {job_id[:100]!r}. Check the id: GET /v1/jobs lists the jobs that exist."
@@ -101,30 +114,38 @@ def page(
     *,
     cursor: str | None,
     limit: int,
+    owner: str | None = None,
     status: Status | None = None,
     dataset_id: str | None = None,
+    batch_id: str | None = None,
 ) -> tuple[list[Record], str | None]:
-    return records.page(store.db, jobs, cursor=cursor, limit=limit, status=status, dataset_id=dataset_id)
+    return records.page(
+        store.db, jobs, cursor=cursor, limit=limit, owner=owner, status=status, dataset_id=dataset_id, batch_id=batch_id
+    )
 
 
-def unfinished(store: Store, job_ids: Collection[str]) -> set[str]:
-    """Those of `job_ids` that exist and have not ended."""
+def unfinished(store: Store, ids: Collection[str]) -> set[str]:
+    """Those of the jobs and batches that exist and have not ended."""
     with store.db.read() as connection:
-        query = sa.select(jobs.c.id).where(jobs.c.id.in_(job_ids), jobs.c.status.in_(UNFINISHED))
-        return set(connection.scalars(query))
+        query = sa.select(jobs.c.id).where(jobs.c.id.in_(ids), jobs.c.status.in_(UNFINISHED))
+        open_batches = sa.select(batches.c.id).where(batches.c.id.in_(ids), batches.c.pending > 0)
+        return set(connection.scalars(query.union_all(open_batches)))
 
 
-def cancel(store: Store, job_id: str) -> Record:
+def cancel(store: Store, job_id: str, owner: str | None = None) -> Record:
     """End the job, if it has not ended. Its workers find their leases gone, and stop."""
     with store.db.write() as connection:
-        end(connection, _find(connection, job_id, lock=True).id, "canceled")
+        end(connection, _find(connection, job_id, owner, lock=True).id, "canceled")
         return _find(connection, job_id)
 
 
-def delete(store: Store, job_id: str) -> None:
+def delete(store: Store, job_id: str, owner: str | None = None) -> None:
     with store.db.write() as connection:
-        job = _find(connection, job_id, lock=True)
+        job = _find(connection, job_id, owner, lock=True)
+        end(connection, job.id, "canceled")
         connection.execute(jobs.delete().where(jobs.c.id == job.id))
+        if job.batch_id:
+            batch_state.job_deleted(connection, job.batch_id)
         connection.execute(trash.insert().values(folder=f"jobs/{job.id}"))
         datasets.release(connection, job.dataset_id)
     store.empty_trash()
@@ -148,10 +169,14 @@ def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -
     """The one way in which a job ends. It changes nothing if the job has ended already."""
     update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
     update = update.values(status=status, stage=status, finished_at=Now(), **values)
-    if ended := connection.execute(update.returning(jobs.c.prepared)).first():
+    if ended := connection.execute(update.returning(jobs)).first():
         connection.execute(units.delete().where(units.c.job_id == job_id))
         if ended.prepared:
             connection.execute(trash.insert().values(folder=work_folder(job_id)))
+        if ended.webhook:
+            outbox.add(connection, ended.webhook, f"job.{status}", ended._asdict())
+        if ended.batch_id:
+            batch_state.job_ended(connection, ended.batch_id)
 
 
 def work_folder(job_id: str) -> str:

@@ -47,6 +47,8 @@ jobs = sa.Table(
     sa.Column("metadata", sa.JSON, nullable=False),
     sa.Column("deadline_seconds", sa.Double, nullable=False),
     sa.Column("previous_job_id", sa.Text),
+    sa.Column("batch_id", sa.Text),
+    sa.Column("webhook", sa.Text),
     sa.Column("progress", sa.Double, nullable=False),  # 0 to 1
     sa.Column("stage", sa.Text, nullable=False),
     sa.Column("pending", sa.Integer, nullable=False),  # units of the current round that are not done
@@ -59,6 +61,9 @@ jobs = sa.Table(
     *_origin("jobs"),
     sa.Index("jobs_by_status", "status", "id"),
     sa.Index("jobs_by_dataset", "dataset_id", "id"),
+    sa.Index("jobs_by_batch", "batch_id", "id"),
+    sa.Index("jobs_by_owner", "owner", "status", "id"),
+    sa.Index("jobs_by_end", "finished_at"),
 )
 
 # The work of unfinished jobs. A job's units are deleted when it ends.
@@ -77,7 +82,11 @@ units = sa.Table(
     sa.Column("span", sa.Double, nullable=False),  # how much of the job's progress it fills
     sa.Column("progress", sa.Double, nullable=False),  # its own, 0 to 1
     sa.Column("output", sa.Text),  # blob key
-    sa.Index("units_by_status", "status", "job_id", "id"),
+    sa.Column("owner", sa.Text, nullable=False),  # these three place it in the queue: see `turns`
+    sa.Column("lane", sa.Text, nullable=False),
+    sa.Column("turn", sa.BigInteger, nullable=False),
+    sa.Index("units_by_turn", "status", "owner", "turn", "id"),
+    sa.Index("units_by_lane", "status", "owner", "lane", "turn"),
     sa.Index("units_by_job", "job_id"),
     sqlite_autoincrement=True,  # a reused id would let a stale attempt through
 )
@@ -96,4 +105,36 @@ workers = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("alive_until", sa.Double, nullable=False),
+)
+
+batches = sa.Table(
+    "batches",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("job_ids", sa.JSON, nullable=False),
+    sa.Column("pending", sa.Integer, nullable=False),  # jobs that have not ended
+    sa.Column("metadata", sa.JSON, nullable=False),
+    sa.Column("webhook", sa.Text),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double),
+    *_origin("batches"),
+)
+
+owners = sa.Table(
+    "owners",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("served_at", sa.Double, nullable=False),  # when a unit of theirs was last claimed
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("subject", sa.JSON, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", sa.Double, nullable=False),
+    sa.Index("outbox_by_due", "due_at"),
 )

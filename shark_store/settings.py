@@ -1,8 +1,10 @@
 """Every setting of the service and its workers. Each is also a SHARK_* variable."""
 
+import re
 from pathlib import Path
+from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from shark_engine.errors import InputError
@@ -10,10 +12,14 @@ from shark_engine.spec import Limits, Spec
 
 
 class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="SHARK_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix="SHARK_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True)
 
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=1, le=65535)
+    api_keys: str | None = Field(default=None, repr=False)
+    allow_unauthenticated: bool = False
+    allowed_hosts: str | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     data_dir: Path = Path("shark-data")
     workers: int | None = Field(default=None, ge=1)
     database_url: str | None = Field(default=None, repr=False)
@@ -23,8 +29,45 @@ class Settings(BaseSettings, Limits):
     reconcile_seconds: float = Field(default=1, gt=0)
     max_crashes: int = Field(default=3, ge=1)
     max_expiries: int = Field(default=10, ge=1)
+    max_unfinished_jobs: int = Field(default=10_000, ge=1)
+    retention_days: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    webhook_allow: str | None = None
+    webhook_secret: str | None = Field(default=None, repr=False)
+    max_job_memory_bytes: int | None = Field(default=None, gt=0)
     max_predict_bytes: int = Field(default=32 * 2**20, gt=0)
     max_inline_bytes: int = Field(default=64 * 2**20, gt=0)
+
+    @field_validator("api_keys")
+    @classmethod
+    def _named_keys(cls, keys: str | None) -> str | None:
+        if keys is not None:
+            entry = r"\s*[\w.@-]{1,64}:[!-+\--~]+\s*"
+            if not re.fullmatch(f"{entry}(,{entry})*", keys, re.ASCII):
+                raise ValueError("it must be NAME:KEY, with commas between, in ASCII and without spaces")
+            if len(_names_by_key(keys)) <= keys.count(","):
+                raise ValueError("a key is listed twice; give each name keys of its own")
+        return keys
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _signing_key(cls, secret: str | None) -> str | None:
+        if secret is not None and not re.fullmatch(
+            r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}=*)?", secret
+        ):
+            raise ValueError("it must be 24 or more bytes in base64: whsec_$(openssl rand -base64 32)")
+        return secret
+
+    @field_validator("webhook_allow")
+    @classmethod
+    def _hosts(cls, hosts: str | None) -> str | None:
+        entry = r"\s*([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d+)?\s*"
+        if hosts is not None and not re.fullmatch(f"{entry}(,{entry})*", hosts, re.ASCII):
+            raise ValueError("it must be HOST or HOST:PORT, with commas between, and no scheme or wildcard")
+        return hosts
+
+    @property
+    def names_by_key(self) -> dict[str, str]:
+        return _names_by_key(self.api_keys or "")
 
     @property
     def limits(self) -> Limits:
@@ -33,6 +76,10 @@ class Settings(BaseSettings, Limits):
     def as_environment(self) -> dict[str, str]:
         """The variables that give another process these settings."""
         return {f"SHARK_{name.upper()}": "" if value is None else str(value) for name, value in self}
+
+
+def _names_by_key(keys: str) -> dict[str, str]:
+    return {key: name for name, key in re.findall(r"([^\s,:]+):([^\s,]+)", keys)}
 
 
 def check_limits(spec: Spec, limits: Limits) -> None:

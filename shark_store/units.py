@@ -11,6 +11,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
+from shark_store import turns
 from shark_store.database import Now, Record
 from shark_store.jobs import end, fail, queue_units, work_folder
 from shark_store.schema import jobs, units
@@ -34,7 +35,12 @@ class Claim:
 
 
 _QUEUED = sa.select(units.c.id).where(units.c.status == "queued")
-_NEXT = _QUEUED.order_by(units.c.job_id, units.c.id).limit(1).with_for_update(skip_locked=True)
+_NEXT = (
+    _QUEUED.where(units.c.owner == sa.bindparam("whose"))
+    .order_by(units.c.turn, units.c.id)
+    .limit(1)
+    .with_for_update(skip_locked=True)
+)
 _CLAIM = (
     units.update()
     .where(units.c.id == _NEXT.correlate(None).scalar_subquery())
@@ -55,9 +61,13 @@ _LOCK_JOB = sa.select(jobs.c.progress).where(jobs.c.id == sa.bindparam("job")).w
 def claim(store: Store, holder: str) -> Claim | None:
     """Lease the next unit to `holder`, a name by which a supervisor can give it back."""
     with store.db.write() as connection:
-        unit = connection.execute(_CLAIM, {"holder": holder, "lease": store.settings.lease_seconds}).first()
-        if unit is None:
+        for owner in turns.waiting_owners(connection):
+            values = {"whose": owner, "holder": holder, "lease": store.settings.lease_seconds}
+            if unit := connection.execute(_CLAIM, values).first():
+                break
+        else:
             return None
+        turns.served(connection, owner)
         connection.execute(_START, {"job": unit.job_id})
         return Claim(unit.id, unit.attempt, unit.task, connection.execute(_JOB, {"job": unit.job_id}).one())
 
@@ -99,7 +109,8 @@ def start_round(
             return False
         values = {"prepared": prepared, "pending": len(tasks), "progress": _at_least(start)}
         connection.execute(_update_job(claim).values(values))
-        queue_units(connection, claim.job.id, tasks or [None], end - start)
+        queue_units(connection, claim.job, tasks or [None], end - start)
+        turns.make_room(connection, claim.job, len(tasks))
         return True
 
 
@@ -112,7 +123,7 @@ def complete(store: Store, claim: Claim, output: str) -> bool:
         progress = jobs.c.progress + unit.span * (1 - unit.progress)
         update = _update_job(claim).values(pending=jobs.c.pending - 1, progress=progress)
         if connection.scalar(update.returning(jobs.c.pending)) == 0:
-            queue_units(connection, claim.job.id, [None])
+            queue_units(connection, claim.job, [None])
         return True
 
 
@@ -129,6 +140,13 @@ def give_up(store: Store, claim: Claim, error: SharkError) -> bool:
         if held := _guarded(connection, claim, status="done") is not None:
             fail(connection, claim.job.id, error)
         return held
+
+
+def is_last_try(store: Store, claim: Claim) -> bool:
+    """Whether the job would fail if this lease expired."""
+    with store.db.read() as connection:
+        expiries = connection.scalar(sa.select(units.c.expiries).where(units.c.id == claim.id))
+    return (expiries or 0) + 1 >= store.settings.max_expiries
 
 
 def hand_back(store: Store, holder: str) -> None:

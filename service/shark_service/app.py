@@ -1,29 +1,39 @@
 """The application and its server."""
 
+import asyncio
+import logging
 import socket
 from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
+from shark_service.access import ASSETS, Gate
 from shark_service.context import Service
 from shark_service.openapi import describe
 from shark_service.problems import answer_with_problems
-from shark_service.routes import algorithms, datasets, health, jobs, new_rows, report, results
+from shark_service.request_log import logged
+from shark_service.routes import algorithms, batches, datasets, health, jobs, metrics, new_rows, report, results
+from shark_service.webhooks import deliver
+
+log = logging.getLogger(__name__)
 
 
 def create_app(service: Service | None = None) -> FastAPI:
     """Without a service, the app can only describe itself."""
-    app = FastAPI(
+    app = FastAPIOffline(
         title="SHARK",
         summary="Post a table; get its clusters, and the columns that make them.",
         version=version("shark-clustering"),
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         redoc_url=None,
+        static_url=ASSETS,
+        swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
-    for resource in (jobs, results, new_rows, report, datasets, algorithms, health):
+    for resource in (jobs, results, new_rows, report, batches, datasets, algorithms, health, metrics):
         app.include_router(resource.router)
     answer_with_problems(app)
     describe(app)
@@ -33,11 +43,20 @@ def create_app(service: Service | None = None) -> FastAPI:
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         settings = service.store.settings
-        app = create_app(service)
+        app = logged(Gate(create_app(service), settings))
         super().__init__(
-            uvicorn.Config(app, host=settings.host, port=settings.port, timeout_graceful_shutdown=5)
+            uvicorn.Config(app, host=settings.host, port=settings.port, timeout_graceful_shutdown=5, lifespan="off", ws="none", log_config=None, access_log=False)
         )
         self._waiters = service.waiters
+        self._store = service.store
+
+    async def main_loop(self) -> None:
+        host = f"[{self.config.host}]" if ":" in self.config.host else self.config.host
+        log.info("SHARK is listening on http://%s:%d (see /docs)", host, self.config.port)
+        async with asyncio.TaskGroup() as group:
+            delivery = group.create_task(deliver(self._store))
+            await super().main_loop()
+            delivery.cancel()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._waiters.close()

@@ -22,6 +22,9 @@ class Runner(Protocol):
     def obstacle(self) -> str | None:
         """Why a job could not run just now, if there is a reason."""
 
+    def live(self) -> int:
+        """How many worker processes there are."""
+
 
 @dataclass(frozen=True)
 class Service:
@@ -61,6 +64,11 @@ async def _origin(key: Annotated[str | None, _KEY] = None) -> Origin:
     return Origin(idempotency_key=key)
 
 
+async def _owner() -> str:
+    return Origin().owner
+
+
+Owner = Annotated[str, Depends(_owner)]
 Caller = Annotated[Origin, Depends(_origin)]
 Context = Annotated[Service, Depends(_service)]
 Wait = Annotated[float, Depends(_wait)]

@@ -13,7 +13,8 @@ from shark_engine.features.roles import check_columns, resolve_columns, text_col
 from shark_engine.memory import memory_needed
 from shark_engine.spec import Limits, Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, preview
-from shark_service import uploads
+from shark_service import uploads, webhook_urls
+from shark_service.capacity import check_memory
 from shark_service.forms import from_text
 from shark_service.models import DryRun, JobOptions, JobRequest, JobSpec
 from shark_service.uploads import MAX_OPTIONS_BYTES, Upload
@@ -25,6 +26,8 @@ from shark_store.settings import check_limits
 from shark_store.store import Store
 
 MAX_METADATA_BYTES = 64 * 2**10
+#: Some previews of a request, by file, reader options and text columns.
+Previews = dict[tuple[str, ...], Table]
 
 
 async def receive_fields(
@@ -54,23 +57,25 @@ def accept_dataset(store: Store, fields: dict[str, Any], upload: Upload, origin:
         raise InputError("no_data", "The form has no field `file`. With curl: -F file=@FILE.")
     check_storable(fields, store.settings.limits)
     options = parse_options(ReadOptions, fields)
-    origin = _fingerprinted(store, origin, ReadOptions, fields, upload)
+    origin = fingerprinted(store, origin, ReadOptions, fields, upload)
 
     def create() -> Record:
         table = preview(upload.path, options, store.settings.limits)
-        return datasets.create(store, _describe(upload, table, options), origin)
+        return datasets.create(store, new_dataset(upload, table, options), origin)
 
     return datasets.once(store, origin, create)
 
 
-def _fingerprinted(
-    store: Store, origin: Origin, model: type[Options], fields: dict[str, Any], upload: Upload
+def fingerprinted(
+    store: Store, origin: Origin, model: type[Options], fields: dict[str, Any], upload: Upload | None
 ) -> Origin:
     """`origin` with a hash of the table and the parsed options. Nothing that may be deleted is looked up."""
     if origin.idempotency_key is None:
         return origin
     given = {name: value for name, value in fields.items() if value is not None}
-    table = hashlib.sha256(inline_file(given.pop("data"))) if "data" in given else upload.hash
+    table = upload.hash if upload else hashlib.sha256()
+    if "data" in given:
+        table = hashlib.sha256(inline_file(given.pop("data")))
     check_storable(given, store.settings.limits)
     options = parse_options(model, given).model_dump(mode="json", exclude_defaults=True)
     text = json.dumps([table.hexdigest(), options], sort_keys=True)
@@ -86,24 +91,25 @@ class Checked(NamedTuple):
 
 def accept_job(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> Record:
     """Queue the job that `fields` describe, on `upload` if a file has been written to it."""
-    origin = _fingerprinted(store, origin, JobRequest, fields, upload)
+    origin = fingerprinted(store, origin, JobRequest, fields, upload)
     return jobs.once(store, origin, lambda: _queue(store, fields, upload, origin))
 
 
 def _queue(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> Record:
-    request, spec, options, table = check_job(store, fields, upload)
-    dataset = request.dataset_id or _describe(upload, table, options)
-    return jobs.create(store, _new_job(request, spec, options), dataset, origin)
+    request, spec, options, table = check_job(store, fields, upload, origin.owner)
+    dataset = request.dataset_id or new_dataset(upload, table, options)
+    return jobs.create(store, new_job(request, spec, options), dataset, origin)
 
 
-def dry_run(store: Store, fields: dict[str, Any], upload: Upload) -> DryRun:
-    request, spec, _, table = check_job(store, fields, upload)
+def dry_run(store: Store, fields: dict[str, Any], upload: Upload, owner: str) -> DryRun:
+    request, spec, _, table = check_job(store, fields, upload, owner)
     roles = resolve_columns(table, spec)
     resolved = JobSpec(
         **dict(spec),
         **dict(table.options),
         deadline_seconds=request.deadline_seconds,
         previous_job_id=request.previous_job_id,
+        webhook=request.webhook,
     )
     return DryRun(
         spec=resolved,
@@ -116,7 +122,9 @@ def dry_run(store: Store, fields: dict[str, Any], upload: Upload) -> DryRun:
     )
 
 
-def check_job(store: Store, fields: dict[str, Any], upload: Upload) -> Checked:
+def check_job(
+    store: Store, fields: dict[str, Any], upload: Upload, owner: str, *, previews: Previews | None = None
+) -> Checked:
     limits = store.settings.limits
     data = fields.pop("data", None)  # the reader checks it, much faster than a model would
     check_storable(fields, limits)
@@ -127,19 +135,28 @@ def check_job(store: Store, fields: dict[str, Any], upload: Upload) -> Checked:
     )
     spec = parse_options(Spec, _share_of(Spec, fields))
     check_limits(spec, limits)
+    if request.webhook is not None:
+        webhook_urls.allowed(request.webhook, store.settings)
     if request.previous_job_id is not None:
-        jobs.succeeded(store, request.previous_job_id)
+        jobs.succeeded(store, request.previous_job_id, owner)
 
     given = _share_of(ReadOptions, fields)
     if request.dataset_id is not None:
-        given = datasets.get(store, request.dataset_id).read_options | given
+        given = datasets.get(store, request.dataset_id, owner).read_options | given
     elif data is not None:
         upload.write(inline_file(data))
         given |= {"format": "json"}
     options = parse_options(ReadOptions, given)
-    path = upload.path if request.dataset_id is None else datasets.source(store, request.dataset_id)
-    table = preview(path, options, limits, keep_text=text_columns(spec))
+    previews = {} if previews is None else previews
+    key = (request.dataset_id or upload.hash.hexdigest(), options.model_dump_json(), *text_columns(spec))
+    if key not in previews:
+        if len(previews) == 16:
+            previews.popitem()
+        path = upload.path if request.dataset_id is None else datasets.source(store, request.dataset_id)
+        previews[key] = preview(path, options, limits, keep_text=text_columns(spec))
+    table = previews[key]
     check_columns(table, spec)
+    check_memory(table, spec, store.settings)
     return Checked(request, spec, options, table)
 
 
@@ -186,10 +203,15 @@ def inline_file(data: object) -> bytes:
         raise InputError("invalid_json", "data is nested too deeply. Flatten it.") from None
 
 
-def _new_job(request: JobOptions, spec: Spec, options: ReadOptions) -> jobs.NewJob:
+def new_job(request: JobOptions, spec: Spec, options: ReadOptions) -> jobs.NewJob:
     filled = spec.model_dump(mode="json", by_alias=True)
     return jobs.NewJob(
-        filled, _given(options), request.metadata, request.deadline_seconds, request.previous_job_id
+        filled,
+        _given(options),
+        request.metadata,
+        request.deadline_seconds,
+        request.previous_job_id,
+        request.webhook,
     )
 
 
@@ -197,7 +219,7 @@ def _given(options: ReadOptions) -> dict[str, Any]:
     return options.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
-def _describe(upload: Upload, table: Table, options: ReadOptions) -> NewDataset:
+def new_dataset(upload: Upload, table: Table, options: ReadOptions) -> NewDataset:
     return NewDataset(
         folder=upload.path.parent,
         format=table.format,

@@ -10,6 +10,8 @@ from shark_engine.spec import Options, Spec, Whole
 from shark_engine.tables import ReadOptions
 from shark_store.schema import Status
 
+MAX_BATCH_JOBS = 1000
+
 
 class JobOptions(Options):
     """What a job has beside the engine's spec."""
@@ -20,6 +22,7 @@ class JobOptions(Options):
     )
     previous_job_id: str | None = Field(default=None, description="A job to carry cluster keys over from.")
     metadata: dict[str, Any] = Field(default={}, description="Anything of yours; echoed back.")
+    webhook: str | None = Field(default=None, max_length=2000, description="A URL to call when the job ends.")
     deadline_seconds: Annotated[float, Field(gt=0, le=30 * 86400), Whole] = Field(
         default=3600, description="The job fails if it is still running this long after it started."
     )
@@ -34,6 +37,18 @@ class JobSpec(ReadOptions, Spec):
 
     deadline_seconds: float
     previous_job_id: str | None
+    webhook: str | None
+
+
+class BatchOptions(Options):
+    metadata: dict[str, Any] = Field(default={}, description="Anything of yours; echoed back.")
+    webhook: str | None = Field(
+        default=None, max_length=2000, description="A URL to call when every job has ended."
+    )
+
+
+class BatchRequest(BatchOptions):
+    jobs: list[JobRequest] = Field(min_length=1, max_length=MAX_BATCH_JOBS)
 
 
 class Problem(BaseModel):
@@ -90,6 +105,26 @@ class DryRun(BaseModel):
 class JobPage(BaseModel):
     items: list[JobSummary]
     next: str | None = Field(description="Pass it as `cursor` for the next page.")
+
+
+class BatchCounts(BaseModel):
+    queued: int
+    running: int
+    succeeded: int
+    failed: int
+    canceled: int
+
+
+class Batch(BaseModel):
+    id: str
+    done: bool = Field(description="True once every job has ended, in whatever way.")
+    counts: BatchCounts = Field(description="Of the jobs that have not been deleted.")
+    job_ids: list[str] = Field(description="In the order of the request.")
+    metadata: dict[str, Any]
+    webhook: str | None
+    created_at: datetime
+    finished_at: datetime | None
+    links: dict[str, str]
 
 
 class DatasetColumn(BaseModel):

@@ -1,11 +1,15 @@
 """Adds to the OpenAPI document what FastAPI cannot infer: streamed request bodies, and examples."""
 
+from copy import deepcopy
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
 
 from shark_engine.tables import ReadOptions
-from shark_service.models import JobRequest
+from shark_service.access import OPEN_PATHS
+from shark_service.models import BatchRequest, JobRequest
+from shark_service.problems import documented
 from shark_service.routes.new_rows import ExplainRequest, PredictRequest
 
 _REF = "#/components/schemas/{model}"
@@ -46,7 +50,7 @@ _HEADERS = {
 
 def describe(app: FastAPI) -> None:
     infer = app.openapi
-    app.openapi = lambda: _completed(infer())  # type: ignore[method-assign]
+    app.openapi = cache(lambda: _completed(deepcopy(infer())))  # type: ignore[method-assign]
 
 
 def _completed(document: dict[str, Any]) -> dict[str, Any]:
@@ -75,6 +79,15 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
         }
     )
 
+    schemas["BatchRequest"] = BatchRequest.model_json_schema(ref_template=_REF)
+    del schemas["BatchRequest"]["$defs"]
+    batch = document["paths"]["/v1/batches"]["post"]
+    batch["responses"]["202"]["headers"] = _HEADERS
+    example = {"jobs": [_JOB_EXAMPLES["inline"]["value"]], "metadata": {"night": "monday"}}
+    batch["requestBody"] = _body(
+        {"application/json": {"schema": {"$ref": _REF.format(model="BatchRequest")}, "example": example}}
+    )
+
     options = {name: fields[name] for name in ReadOptions.model_fields}
     form = {"type": "object", "properties": {"file": _FILE, **options}, "required": ["file"]}
     dataset = document["paths"]["/v1/datasets"]["post"]
@@ -99,7 +112,19 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
         }
         forms = {"multipart/form-data": {"schema": form}} if model is PredictRequest else {}
         document["paths"][f"/v1/jobs/{{job_id}}/{route}"]["post"]["requestBody"] = _body(content | forms)
+    _describe_access(document)
     return document
+
+
+def _describe_access(document: dict[str, Any]) -> None:
+    scheme = {"type": "http", "scheme": "bearer", "description": "Needed if the service has SHARK_API_KEYS."}
+    document["components"]["securitySchemes"] = {"key": scheme}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            refusals = documented(403) if path in OPEN_PATHS else documented(401, 403)
+            operation["responses"] |= {str(status): answer for status, answer in refusals.items()}
+            if path not in OPEN_PATHS:
+                operation["security"] = [{"key": []}, {}]
 
 
 def _body(content: dict[str, Any]) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Waiters:
         self._closed = False
 
     async def wait(self, job_id: str, seconds: float) -> None:
-        """Return when the job has ended or is gone, or after `seconds`."""
+        """Return when the job or batch has ended or is gone, or after `seconds`."""
         if self._closed:
             return
         ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()

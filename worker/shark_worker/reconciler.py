@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from shark_store import jobs, units
+from shark_store import jobs, retention, units
 from shark_store.errors import UnavailableError
 from shark_store.store import Store
 
 log = logging.getLogger(__name__)
 PRUNE_SECONDS = 600
+SWEEP_SECONDS = 60
 
 
 def reconcile(store: Store, wake: Callable[[int], None]) -> None:
@@ -27,10 +28,12 @@ def reconciling(store: Store, wake: Callable[[int], None]) -> Iterator[None]:
     stopping = threading.Event()
 
     def loop() -> None:
-        next_prune = 0.0
+        next_prune = next_sweep = 0.0
         while not stopping.is_set():
             try:
                 reconcile(store, wake)
+                if time.monotonic() > next_sweep and not retention.sweep(store):
+                    next_sweep = time.monotonic() + SWEEP_SECONDS
                 if time.monotonic() > next_prune:
                     next_prune = time.monotonic() + PRUNE_SECONDS
                     store.blobs.prune()

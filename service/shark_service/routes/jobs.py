@@ -1,13 +1,13 @@
 """Creating, following and ending jobs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from shark_engine.errors import InputError
 from shark_service import intake, uploads
-from shark_service.context import Caller, Context, PageQuery, Wait
+from shark_service.context import Caller, Context, Owner, PageQuery, Wait
 from shark_service.models import DryRun, Job, JobPage, JobRequest, JobSummary
 from shark_service.problems import RETRY_AFTER, documented, problem_from
 from shark_service.routes.results import read_result
@@ -27,6 +27,7 @@ _DRY_RUN = Query(description="Answer with the column roles and the memory needed
 class JobQuery(PageQuery):
     status: Status | None = None
     dataset_id: str | None = None
+    batch_id: str | None = None
 
 
 @router.post(
@@ -34,7 +35,7 @@ class JobQuery(PageQuery):
     status_code=202,
     response_model=Job,
     response_description="The job is recorded, and has not ended yet.",
-    responses={200: _DONE_IN_TIME, **documented(404, 409, 413, 507)},
+    responses={200: _DONE_IN_TIME, **documented(404, 409, 413, 429, 507)},
 )
 async def create_job(
     request: Request,
@@ -53,14 +54,14 @@ async def create_job(
         upload = uploads.Upload(folder, store.settings.max_file_bytes)
         fields = await intake.receive_fields(request, JobRequest, upload, store.settings.max_inline_bytes)
         if dry_run:
-            answer = await run_in_threadpool(intake.dry_run, store, fields, upload)
+            answer = await run_in_threadpool(intake.dry_run, store, fields, upload, origin.owner)
             return Response(answer.model_dump_json(by_alias=True), media_type="application/json")
         record = await run_in_threadpool(intake.accept_job, store, fields, upload, origin)
     service.runner.wake()
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     if wait:
         await service.waiters.wait(record.id, wait)
-        job = await run_in_threadpool(_load, store, record.id)
+        job = await run_in_threadpool(_load, store, record.id, origin.owner)
     elif record.output:  # a repeat, whose result must be read
         job = await run_in_threadpool(_present, store, record)
     else:
@@ -70,31 +71,31 @@ async def create_job(
 
 
 @router.get("")
-def list_jobs(query: Annotated[JobQuery, Query()], service: Context) -> JobPage:
+def list_jobs(query: Annotated[JobQuery, Query()], service: Context, owner: Owner) -> JobPage:
     """Newest first, without their results."""
-    found, cursor = jobs.page(service.store, **query.model_dump())
-    return JobPage(items=[_summary(job) for job in found], next=cursor)
+    found, cursor = jobs.page(service.store, owner=owner, **query.model_dump())
+    return JobPage(items=[summary(job._asdict()) for job in found], next=cursor)
 
 
 @router.get("/{job_id}", responses=documented(404))
-async def get_job(job_id: str, response: Response, service: Context, wait: Wait) -> Job:
-    job = await run_in_threadpool(_load, service.store, job_id)
+async def get_job(job_id: str, response: Response, service: Context, wait: Wait, owner: Owner) -> Job:
+    job = await run_in_threadpool(_load, service.store, job_id, owner)
     if wait and not job.done:
         await service.waiters.wait(job.id, wait)
-        job = await run_in_threadpool(_load, service.store, job_id)
+        job = await run_in_threadpool(_load, service.store, job_id, owner)
     return _with_advice(job, response)
 
 
 @router.post("/{job_id}/cancel", responses=documented(404))
-def cancel_job(job_id: str, service: Context) -> Job:
+def cancel_job(job_id: str, service: Context, owner: Owner) -> Job:
     """Stop the job. One that has ended stays as it is."""
-    return _present(service.store, jobs.cancel(service.store, job_id))
+    return _present(service.store, jobs.cancel(service.store, job_id, owner))
 
 
 @router.delete("/{job_id}", status_code=204, responses=documented(404))
-def delete_job(job_id: str, service: Context) -> None:
+def delete_job(job_id: str, service: Context, owner: Owner) -> None:
     """Stop the job and remove its files, with the dataset uploaded for it if no other job uses that."""
-    jobs.delete(service.store, job_id)
+    jobs.delete(service.store, job_id, owner)
 
 
 def _with_advice(job: Job, response: Response) -> Job:
@@ -103,27 +104,27 @@ def _with_advice(job: Job, response: Response) -> Job:
     return job
 
 
-def _load(store: Store, job_id: str) -> Job:
-    return _present(store, jobs.get(store, job_id))
+def _load(store: Store, job_id: str, owner: str) -> Job:
+    return _present(store, jobs.get(store, job_id, owner))
 
 
 def _present(store: Store, job: Record) -> Job:
-    return Job(**dict(_summary(job)), result=read_result(store, job) if job.output else None)
+    return Job(**dict(summary(job._asdict())), result=read_result(store, job) if job.output else None)
 
 
-def _summary(job: Record) -> JobSummary:
-    path = f"{router.prefix}/{job.id}"
+def summary(job: dict[str, Any]) -> JobSummary:
+    path = f"{router.prefix}/{job['id']}"
     links = {
         name: f"{path}/{name}"
         for name in ("result", "weights", "labels", "model", "predict", "explain", "report", "cancel")
     }
     derived = {
-        "done": job.status not in UNFINISHED,
-        "progress": {"percent": round(100 * job.progress, 1), "stage": job.stage},
-        "spec": job.spec
-        | job.read_options
-        | {"deadline_seconds": job.deadline_seconds, "previous_job_id": job.previous_job_id},
+        "done": job["status"] not in UNFINISHED,
+        "progress": {"percent": round(100 * job["progress"], 1), "stage": job["stage"]},
+        "spec": job["spec"]
+        | job["read_options"]
+        | {name: job[name] for name in ("deadline_seconds", "previous_job_id", "webhook")},
         "links": {"self": path, **links},
-        "error": job.error and problem_from(job.error),
+        "error": job["error"] and problem_from(job["error"]),
     }
-    return JobSummary.model_validate(job._asdict() | derived)
+    return JobSummary.model_validate(job | derived)

@@ -1,4 +1,4 @@
-"""Datasets, jobs and their units."""
+"""Datasets, jobs, their units, batches and webhooks."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -42,6 +42,8 @@ def upgrade() -> None:
         sa.Column("deadline_seconds", sa.Double, nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("previous_job_id", sa.Text),
+        sa.Column("batch_id", sa.Text),
+        sa.Column("webhook", sa.Text),
         sa.Column("stage", sa.Text, nullable=False),
         sa.Column("pending", sa.Integer, nullable=False),
         sa.Column("prepared", sa.Text),
@@ -53,6 +55,9 @@ def upgrade() -> None:
         *_origin("jobs"),
         sa.Index("jobs_by_status", "status", "id"),
         sa.Index("jobs_by_dataset", "dataset_id", "id"),
+        sa.Index("jobs_by_batch", "batch_id", "id"),
+        sa.Index("jobs_by_owner", "owner", "status", "id"),
+        sa.Index("jobs_by_end", "finished_at"),
     )
     op.create_table(
         "units",
@@ -68,7 +73,11 @@ def upgrade() -> None:
         sa.Column("span", sa.Double, nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("output", sa.Text),
-        sa.Index("units_by_status", "status", "job_id", "id"),
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("lane", sa.Text, nullable=False),
+        sa.Column("turn", sa.BigInteger, nullable=False),
+        sa.Index("units_by_turn", "status", "owner", "turn", "id"),
+        sa.Index("units_by_lane", "status", "owner", "lane", "turn"),
         sa.Index("units_by_job", "job_id"),
         sqlite_autoincrement=True,
     )
@@ -82,4 +91,30 @@ def upgrade() -> None:
         "workers",
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("alive_until", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "batches",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("job_ids", sa.JSON, nullable=False),
+        sa.Column("pending", sa.Integer, nullable=False),
+        sa.Column("metadata", sa.JSON, nullable=False),
+        sa.Column("webhook", sa.Text),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("finished_at", sa.Double),
+        *_origin("batches"),
+    )
+    op.create_table(
+        "owners",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("served_at", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("url", sa.Text, nullable=False),
+        sa.Column("event", sa.Text, nullable=False),
+        sa.Column("subject", sa.JSON, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due_at", sa.Double, nullable=False),
+        sa.Index("outbox_by_due", "due_at"),
     )

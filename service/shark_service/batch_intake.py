@@ -1,0 +1,77 @@
+"""Checks every job of a batch, and records all of them or none."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from shark_engine.errors import InputError, LimitError, SharkError
+from shark_engine.spec import parse_options
+from shark_service import intake, webhook_urls
+from shark_service.models import MAX_BATCH_JOBS, BatchOptions, BatchRequest, JobRequest
+from shark_service.uploads import Upload
+from shark_store import batches
+from shark_store.database import Record
+from shark_store.datasets import NewDataset
+from shark_store.idempotency import Origin
+from shark_store.jobs import NewJob
+from shark_store.store import Store
+
+
+def accept_batch(store: Store, body: bytes, origin: Origin) -> Record:
+    fields = {name: value for name, value in intake.json_fields(body).items() if value is not None}
+    specs = fields.pop("jobs", None)
+    intake.check_storable(fields, store.settings.limits)
+    parse_options(BatchRequest, fields | {"jobs": [{}]})  # so that a misspelt `jobs` gets its hint
+    options = parse_options(BatchOptions, fields)
+    if not (isinstance(specs, list) and specs and all(isinstance(spec, dict) for spec in specs)):
+        detail = 'jobs must be an array of one or more objects: {"jobs": [{"dataset_id": "...", "k": 3}]}.'
+        raise InputError("invalid_spec", detail)
+    if len(specs) > (most := min(MAX_BATCH_JOBS, store.settings.max_unfinished_jobs)):
+        raise LimitError(
+            "batch_too_large", f"The batch has {len(specs):,} jobs. Split it: {most:,} fit in one."
+        )
+    if origin.idempotency_key is not None:
+        origin = replace(origin, fingerprint=_fingerprint(store, specs, options, origin))
+    return batches.once(store, origin, lambda: _queue(store, specs, options, origin))
+
+
+def _fingerprint(store: Store, specs: list[dict[str, Any]], options: BatchOptions, origin: Origin) -> str:
+    parts: list[object] = [options.model_dump(mode="json", exclude_defaults=True)]
+    for index, fields in enumerate(specs):
+        with _naming(index):
+            parts.append(intake.fingerprinted(store, origin, JobRequest, fields, None).fingerprint)
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _queue(store: Store, specs: list[dict[str, Any]], batch: BatchOptions, origin: Origin) -> Record:
+    if batch.webhook is not None:
+        webhook_urls.allowed(batch.webhook, store.settings)
+    members: list[tuple[NewJob, NewDataset | str]] = []
+    previews: intake.Previews = {}
+    inline: dict[tuple[str, str], NewDataset] = {}  # jobs with the same rows share a dataset
+    with store.blobs.scratch() as scratch:
+        for index, fields in enumerate(specs):
+            upload = Upload(scratch / str(index), store.settings.max_file_bytes)
+            if has_data := fields.get("data") is not None:
+                upload.path.parent.mkdir()
+            with _naming(index):
+                intake.check_one_source(data=has_data, dataset_id=fields.get("dataset_id") is not None)
+                request, spec, options, table = intake.check_job(store, fields, upload, origin.owner, previews=previews)
+            source = request.dataset_id or inline.setdefault(
+                (upload.hash.hexdigest(), options.model_dump_json()),
+                intake.new_dataset(upload, table, options),
+            )
+            members.append((intake.new_job(request, spec, options), source))
+        return batches.create(store, members, origin, metadata=batch.metadata, webhook=batch.webhook)
+
+
+@contextmanager
+def _naming(index: int) -> Iterator[None]:
+    try:
+        yield
+    except SharkError as error:
+        error.detail = f"jobs[{index}]: {error.detail}"
+        raise

@@ -1,0 +1,66 @@
+"""Many jobs in one request."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from shark_engine.errors import InputError
+from shark_service import uploads
+from shark_service.batch_intake import accept_batch
+from shark_service.context import Caller, Context, Owner, Service, Wait
+from shark_service.models import Batch
+from shark_service.problems import RETRY_AFTER, documented
+from shark_store import batches
+
+router = APIRouter(prefix="/v1/batches", tags=["batches"], responses=documented(422, 503))
+_DONE_IN_TIME = {"model": Batch, "description": "Every job has ended, and `counts` says how."}
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_description="Every job is recorded, and some have not ended yet.",
+    responses={200: _DONE_IN_TIME, **documented(404, 409, 413, 429, 507)},
+)
+async def create_batch(
+    request: Request, response: Response, service: Context, wait: Wait, origin: Caller
+) -> Batch:
+    """Start up to 1,000 jobs. If one is refused, none is started."""
+    for name in request.query_params:
+        detail = f"{name[:100]!r} is in the query, but a batch's options go in its JSON body."
+        raise InputError("invalid_parameter", detail)
+    body = await uploads.receive_json(request, service.store.settings.max_inline_bytes)
+    record = await run_in_threadpool(accept_batch, service.store, body, origin)
+    service.runner.wake(min(record.pending, 16))
+    response.headers["Location"] = f"{router.prefix}/{record.id}"
+    batch = await get_batch(record.id, response, service, wait, origin.owner)
+    response.status_code = 200 if batch.done else 202
+    return batch
+
+
+@router.get("/{batch_id}", responses=documented(404))
+async def get_batch(batch_id: str, response: Response, service: Context, wait: Wait, owner: Owner) -> Batch:
+    batch = await _load(service, batch_id, owner)
+    if wait and not batch.done:
+        await service.waiters.wait(batch.id, wait)
+        batch = await _load(service, batch_id, owner)
+    if not batch.done:
+        response.headers.update(RETRY_AFTER)
+    return batch
+
+
+@router.post("/{batch_id}/cancel", responses=documented(404))
+def cancel_batch(batch_id: str, service: Context, owner: Owner) -> Batch:
+    """Stop its jobs. Those that have ended stay as they are."""
+    return present(batches.cancel(service.store, batch_id, owner))
+
+
+async def _load(service: Service, batch_id: str, owner: str) -> Batch:
+    return present(await run_in_threadpool(batches.get, service.store, batch_id, owner))
+
+
+def present(batch: dict[str, Any]) -> Batch:
+    path = f"{router.prefix}/{batch['id']}"
+    links = {"self": path, "cancel": f"{path}/cancel", "jobs": f"/v1/jobs?batch_id={batch['id']}"}
+    return Batch.model_validate(batch | {"done": batch["pending"] == 0, "links": links})

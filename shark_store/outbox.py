@@ -1,0 +1,41 @@
+"""Webhooks that are still to be delivered. Each is written in the transaction that ends its job or batch."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from shark_store import records
+from shark_store.database import Now, Record
+from shark_store.schema import outbox
+from shark_store.store import Store
+
+_DUE = sa.select(outbox.c.id).where(outbox.c.due_at <= Now()).order_by(outbox.c.due_at)
+
+
+def add(connection: sa.Connection, url: str, event: str, subject: dict[str, Any]) -> None:
+    """`subject` is a copy of the job or batch, which may be deleted before the delivery."""
+    values = {"id": records.new_id("msg"), "url": url, "event": event, "subject": subject}
+    connection.execute(outbox.insert().values(attempts=0, due_at=Now()), values)
+
+
+def take(store: Store, at_most: int, lease_seconds: float) -> list[Record]:
+    """Messages that are due. They are due again after `lease_seconds`, in case the sender dies."""
+    with store.db.read() as connection:
+        if connection.scalar(_DUE.limit(1)) is None:
+            return []
+    with store.db.write() as connection:
+        due = connection.scalars(_DUE.limit(at_most).with_for_update(skip_locked=True)).all()
+        update = outbox.update().where(outbox.c.id.in_(due))
+        update = update.values(attempts=outbox.c.attempts + 1, due_at=Now() + lease_seconds)
+        return list(connection.execute(update.returning(outbox)))
+
+
+def put_off(store: Store, message: Record, seconds: float) -> None:
+    held = outbox.c.id == message.id, outbox.c.attempts == message.attempts
+    with store.db.write() as connection:
+        connection.execute(outbox.update().where(*held).values(due_at=Now() + seconds))
+
+
+def remove(store: Store, message: Record) -> None:
+    with store.db.write() as connection:
+        connection.execute(outbox.delete().where(outbox.c.id == message.id))
