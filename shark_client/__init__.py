@@ -1,10 +1,12 @@
 """A Python client for the SHARK service."""
 
+from shark_client.batch import Batch
 from shark_client.client import Client
 from shark_client.errors import ClientError, JobFailedError, ProblemError, UnreachableError, WaitTimeoutError
 from shark_client.job import Job
 
 __all__ = [
+    "Batch",
     "Client",
     "ClientError",
     "Job",

@@ -1,12 +1,14 @@
-"""The connection to a service, and the creation of jobs and datasets."""
+"""The connection to a service, and the creation of jobs, batches and datasets."""
 
 import uuid
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
-from shark_client.forms import form
+from shark_client.batch import Batch
+from shark_client.forms import form, to_json
 from shark_client.job import Job
 from shark_client.transport import Transport
 
@@ -57,6 +59,26 @@ class Client:
     def job(self, job_id: str) -> Job:
         """A job that was submitted earlier."""
         return Job(self._transport, self._transport.json("GET", f"/v1/jobs/{_segment(job_id)}"))
+
+    def submit_batch(
+        self, jobs: Iterable[Mapping[str, Any]], /, *, idempotency_key: str | None = None, **options: Any
+    ) -> Batch:
+        """Start all of `jobs` or none. Each has job fields, with a `dataset_id` or a list of rows as `data`.
+
+        The options are the batch's own `metadata` and `webhook`.
+        """
+        headers = {
+            "Idempotency-Key": idempotency_key or str(uuid.uuid4()),
+            "Content-Type": "application/json",
+        }
+        body = to_json({"jobs": [dict(job) for job in jobs], **options})
+        return Batch(
+            self._transport, self._transport.json("POST", "/v1/batches", content=body, headers=headers)
+        )
+
+    def batch(self, batch_id: str) -> Batch:
+        """A batch that was submitted earlier."""
+        return Batch(self._transport, self._transport.json("GET", f"/v1/batches/{_segment(batch_id)}"))
 
     def delete_dataset(self, dataset_id: str) -> None:
         self._transport.read("DELETE", f"/v1/datasets/{_segment(dataset_id)}")

@@ -37,11 +37,11 @@ class UnreachableError(ClientError, ConnectionError):
 
 
 class WaitTimeoutError(ClientError, TimeoutError):
-    """The job did not end in the time given. It goes on."""
+    """The job or batch did not end in the time given. It goes on."""
 
     def __init__(self, job_id: str) -> None:
         super().__init__(job_id)
         self.job_id = job_id
 
     def __str__(self) -> str:
-        return f"Job {self.job_id} has not ended yet. Wait again, or cancel it."
+        return f"{self.job_id} has not ended yet. Wait again, or cancel it."

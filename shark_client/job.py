@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple, Self
@@ -49,18 +49,11 @@ class Job:
         self, timeout: float | None = None, on_progress: Callable[[float, str], None] | None = None
     ) -> Self:
         """Return once the job has succeeded. `on_progress` gets the percent and the stage every second."""
-        give_up = time.monotonic() + (math.inf if timeout is None else timeout)
-        longest = min(1 if on_progress else _LONGEST_HOLD, (self._transport.http.timeout.read or 0) / 2)
-        while not self.state["done"]:
-            asked = time.monotonic()
-            hold = int(max(0, min(longest, give_up - asked)))
-            self.state = self._transport.json("GET", self._path, headers={"Prefer": f"wait={hold}"})
+        longest = 1 if on_progress else _LONGEST_HOLD
+        for state in polled(self._transport, self._path, self.state, timeout, longest):
+            self.state = state
             if on_progress:
-                on_progress(self.state["progress"]["percent"], self.state["progress"]["stage"])
-            if not self.state["done"]:
-                if time.monotonic() >= give_up:
-                    raise WaitTimeoutError(self.id)
-                time.sleep(max(0, asked + _LEAST_POLL - time.monotonic()))
+                on_progress(state["progress"]["percent"], state["progress"]["stage"])
         if self.status != "succeeded":
             canceled = {"status": 409, "code": "job_canceled", "detail": "The job was canceled."}
             raise JobFailedError(self.state["error"] or canceled, self.id)
@@ -124,6 +117,27 @@ class Job:
 
     def delete(self) -> None:
         self._transport.read("DELETE", self._path)
+
+
+def polled(
+    transport: Transport,
+    path: str,
+    state: dict[str, Any],
+    timeout: float | None,
+    longest: float = _LONGEST_HOLD,
+) -> Iterator[dict[str, Any]]:
+    """Each later state of a job or batch, until it is done."""
+    give_up = time.monotonic() + (math.inf if timeout is None else timeout)
+    longest = min(longest, (transport.http.timeout.read or 0) / 2)
+    while not state["done"]:
+        asked = time.monotonic()
+        hold = int(max(0, min(longest, give_up - asked)))
+        state = transport.json("GET", path, headers={"Prefer": f"wait={hold}"})
+        yield state
+        if not state["done"]:
+            if time.monotonic() >= give_up:
+                raise WaitTimeoutError(state["id"])
+            time.sleep(max(0, asked + _LEAST_POLL - time.monotonic()))
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
