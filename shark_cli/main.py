@@ -23,6 +23,9 @@ DataDir = Annotated[Path | None, typer.Option(help="Where the database and files
 Workers = Annotated[
     int | None, typer.Option(help="Worker processes; one for each core if absent [SHARK_WORKERS].")
 ]
+_UNAUTHENTICATED = typer.Option(
+    "--allow-unauthenticated", help="Listen beyond loopback without API keys [SHARK_ALLOW_UNAUTHENTICATED]."
+)
 
 
 @app.command()
@@ -31,11 +34,14 @@ def serve(
     port: Annotated[int | None, typer.Option(help="The port to listen on [SHARK_PORT].")] = None,
     data_dir: DataDir = None,
     workers: Workers = None,
+    allow_unauthenticated: Annotated[bool, _UNAUTHENTICATED] = False,
 ) -> None:
     """Run the API, with its own workers unless SHARK_BROKER_URL is set."""
+    from shark_service.access import check_exposure
     from shark_service.app import Server
     from shark_service.context import Service
     from shark_service.waiting import Waiters
+    from shark_store import logs
     from shark_store.migrations import require_current
     from shark_store.store import Store
     from shark_worker.broker import Broker
@@ -46,7 +52,15 @@ def serve(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
     with reported(), ExitStack() as stack:
-        settings = settings_from(host=host, port=port, data_dir=data_dir, workers=workers)
+        settings = settings_from(
+            host=host,
+            port=port,
+            data_dir=data_dir,
+            workers=workers,
+            allow_unauthenticated=allow_unauthenticated or None,
+        )
+        check_exposure(settings)
+        logs.configure(settings)
         store = stack.enter_context(closing(Store(settings)))
         require_current(store.db)
         waiters = Waiters(store)
@@ -58,16 +72,24 @@ def serve(
 
 
 @app.command()
-def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
+def worker(
+    data_dir: DataDir = None,
+    workers: Workers = None,
+    check: Annotated[bool, typer.Option("--check", help="Only say whether one is running here.")] = False,
+) -> None:
     """Run a Celery worker on SHARK_BROKER_URL."""
     from shark_store.migrations import require_current
     from shark_store.store import Store
+    from shark_store.workers import alive
     from shark_worker.celery_worker import become_worker
 
     with reported():
         settings = settings_from(data_dir=data_dir, workers=workers)
         with closing(Store(settings)) as store:
             require_current(store.db)
+            if check:
+                typer.echo(f"{(running := alive(store, here=True))} worker processes are running here.")
+                raise typer.Exit(0 if running else 1)
         become_worker(settings)
 
 

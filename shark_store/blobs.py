@@ -1,12 +1,13 @@
 """Files, in a folder or an object store. A key is written once, so a local copy is never stale."""
 
 import errno
+import fcntl
 import logging
 import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,8 +39,14 @@ class Blobs:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty local folder, for files on their way to `put`."""
-        with TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        while True:
+            with (
+                TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder,
+                _held(Path(folder)) as held,
+            ):
+                if held:  # else `prune` came between its making and its lock
+                    yield Path(folder)
+                    return
 
     def put(self, folder: str, source: Path) -> None:
         """Move the files of the local folder `source` into `folder`. They are durable on return."""
@@ -103,11 +110,14 @@ class Blobs:
     def prune(self) -> None:
         """Remove local copies that nobody has used lately, and the scratch of killed processes."""
         self._next_prune = time.monotonic() + _IDLE_SECONDS / 36
-        for top in (self._scratch, self._cache):
-            for path in list(top.rglob("*")):
-                with suppress(OSError):  # it is not empty, or another process came first
-                    if path.stat().st_mtime < time.time() - _IDLE_SECONDS:
-                        path.rmdir() if path.is_dir() else path.unlink()
+        for folder in list(self._scratch.iterdir()):
+            with _held(folder) as abandoned:
+                if abandoned:
+                    shutil.rmtree(folder, ignore_errors=True)
+        for path in list(self._cache.rglob("*")):
+            with suppress(OSError):  # it is not empty, or another process came first
+                if path.stat().st_mtime < time.time() - _IDLE_SECONDS:
+                    path.rmdir() if path.is_dir() else path.unlink()
 
     def _keys(self, folder: str) -> list[str]:
         with _reachable():
@@ -132,6 +142,18 @@ def _reachable() -> Iterator[None]:
         detail = "The file store does not answer, or refuses. Try again shortly; the log has the cause."
         log.warning("The file store failed: %s", error)
         raise UnavailableError("storage_unavailable", detail) from error
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[bool]:
+    """Lock `folder`, unless it is in use or gone. The lock ends with its process, however that dies."""
+    with ExitStack() as stack:
+        held = False
+        with suppress(FileNotFoundError, BlockingIOError):
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = folder.exists()
+        yield held
 
 
 def _sync(path: Path) -> None:

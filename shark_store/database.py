@@ -1,6 +1,8 @@
 """Transactions and the clock, the same on SQLite and PostgreSQL."""
 
+import errno
 import fcntl
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ from shark_store.errors import SetupError, UnavailableError
 
 Record: TypeAlias = sa.Row[*tuple[Any, ...]]
 _PATIENCE_SECONDS = 30
+_DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
 
 
 class Now(FunctionElement[float]):
@@ -52,8 +55,9 @@ class Database:
             self._engine = sa.create_engine(
                 address.set(drivername="postgresql+psycopg"),
                 pool_pre_ping=True,
-                connect_args={"connect_timeout": 5},
+                connect_args={"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5},
             )
+            sa.event.listen(self._engine, "connect", _configure_postgresql)
         else:
             detail = "SHARK_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
             raise SetupError("invalid_setting", detail)
@@ -64,7 +68,14 @@ class Database:
             with self._engine.connect() as connection:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            cause = getattr(error, "orig", None)
+            if getattr(cause, "sqlite_errorname", getattr(cause, "sqlstate", None)) in _DISK_FULL:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
             raise _unavailable() from error
+        except sa.exc.DBAPIError as error:
+            if error.connection_invalidated:
+                raise _unavailable() from error
+            raise
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -108,6 +119,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `write` begins transactions itself
     connection.execute("PRAGMA synchronous=FULL")
     connection.execute("PRAGMA foreign_keys=ON")
+
+
+def _configure_postgresql(connection: Any, _: object) -> None:
+    # A process that freezes inside a transaction would keep its row locks, and so stall the reconciler.
+    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    connection.commit()
 
 
 def _unavailable() -> UnavailableError:

@@ -71,15 +71,21 @@ def get(store: Store, dataset_id: str, owner: str | None = None) -> Record:
         return find(connection, dataset_id, owner)
 
 
-def find(connection: sa.Connection, dataset_id: str, owner: str | None = None, *, lock: bool = False) -> Record:
-    query = sa.select(datasets).where(records.matches(datasets.c.id, dataset_id), records.owned(datasets, owner))
+def find(
+    connection: sa.Connection, dataset_id: str, owner: str | None = None, *, lock: bool = False
+) -> Record:
+    query = sa.select(datasets).where(
+        records.matches(datasets.c.id, dataset_id), records.owned(datasets, owner)
+    )
     if row := connection.execute(query.with_for_update() if lock else query).first():
         return row
     detail = f"There is no dataset {dataset_id[:100]!r}. Check the id, or upload the file again."
     raise NotFoundError("dataset_not_found", detail)
 
 
-def page(store: Store, *, cursor: str | None, limit: int, owner: str | None = None) -> tuple[list[Record], str | None]:
+def page(
+    store: Store, *, cursor: str | None, limit: int, owner: str | None = None
+) -> tuple[list[Record], str | None]:
     return records.page(store.db, datasets, cursor=cursor, limit=limit, owner=owner)
 
 

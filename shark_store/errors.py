@@ -35,7 +35,8 @@ _STATUSES = {
     NotFoundError: 404,
     ConflictError: 409,
     BacklogError: 429,
-    UnavailableError: 503, DiskFullError: 507,
+    UnavailableError: 503,
+    DiskFullError: 507,
 }
 
 

@@ -120,7 +120,14 @@ def page(
     batch_id: str | None = None,
 ) -> tuple[list[Record], str | None]:
     return records.page(
-        store.db, jobs, cursor=cursor, limit=limit, owner=owner, status=status, dataset_id=dataset_id, batch_id=batch_id
+        store.db,
+        jobs,
+        cursor=cursor,
+        limit=limit,
+        owner=owner,
+        status=status,
+        dataset_id=dataset_id,
+        batch_id=batch_id,
     )
 
 

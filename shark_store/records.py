@@ -20,6 +20,11 @@ def matches(column: sa.Column[str], text: str) -> sa.ColumnElement[bool]:
     return column == text if text.isascii() and text.isprintable() else sa.false()
 
 
+def owned(table: sa.Table, owner: str | None) -> sa.ColumnElement[bool]:
+    """The rows that `owner` may see. None is the service itself, which sees them all."""
+    return sa.true() if owner is None else table.c.owner == owner
+
+
 def page(
     db: Database, table: sa.Table, *, cursor: str | None, limit: int, **equal: str | None
 ) -> tuple[list[Record], str | None]:

@@ -68,17 +68,22 @@ def running(command, **options):
 
 
 @contextmanager
-def redis_server(port=None):
-    port = port or free_port()
+def redis_process(port):
     command = [program("redis-server", "redis-server"), "--bind", "127.0.0.1", "--port", str(port)]
-    with running([*command, "--save", ""], stdout=subprocess.DEVNULL):
+    with running([*command, "--save", ""], stdout=subprocess.DEVNULL) as process:
         eventually(lambda: listening(port))
+        yield process
+
+
+@contextmanager
+def redis_server(port=None):
+    with redis_process(port := port or free_port()):
         yield f"redis://127.0.0.1:{port}/0"
 
 
 @contextmanager
-def postgresql_server():
-    """Gives the server's URL, less a database name."""
+def postgresql_cluster():
+    """Gives the URL, less a database name, and a context in which the server runs. Data outlives that."""
     initdb = Path(program("initdb", "postgresql", *Path("/usr/lib/postgresql").glob("*/bin"))).resolve()
     with tempfile.TemporaryDirectory() as folder:
         options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -89,9 +94,21 @@ def postgresql_server():
             [initdb, "-D", folder, "-U", "shark", "-A", "trust", "-E", "UTF8", "-N"], check=True, **options
         )
         address = ["-h", "127.0.0.1", "-p", str(port := free_port())]
-        with running([initdb.with_name("postgres"), "-D", folder, *address, "-k", "", "-F"], **options):
-            eventually(lambda: subprocess.call([initdb.with_name("pg_isready"), "-q", *address]) == 0)
-            yield f"postgresql://shark@127.0.0.1:{port}"
+
+        @contextmanager
+        def server():
+            command = [initdb.with_name("postgres"), "-D", folder, *address, "-k", "", "-F"]
+            with running(command, **options) as process:
+                eventually(lambda: subprocess.call([initdb.with_name("pg_isready"), "-q", *address]) == 0)
+                yield process
+
+        yield f"postgresql://shark@127.0.0.1:{port}", server
+
+
+@contextmanager
+def postgresql_server():
+    with postgresql_cluster() as (url, server), server():
+        yield url
 
 
 def variables(data_dir, **settings):
@@ -123,8 +140,8 @@ class Api(httpx.Client):
 
 
 @contextmanager
-def shark_serve(data_dir, **settings):
-    port = free_port()
+def shark_serve(data_dir, port=None, **settings):
+    port = port or free_port()
     environment = variables(data_dir, port=port, **settings)
     with running([*SHARK, "serve"], env=environment, stdout=subprocess.DEVNULL) as process:
         eventually(lambda: listening(port) or not alive(process))

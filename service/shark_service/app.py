@@ -14,7 +14,17 @@ from shark_service.context import Service
 from shark_service.openapi import describe
 from shark_service.problems import answer_with_problems
 from shark_service.request_log import logged
-from shark_service.routes import algorithms, batches, datasets, health, jobs, metrics, new_rows, report, results
+from shark_service.routes import (
+    algorithms,
+    batches,
+    datasets,
+    health,
+    jobs,
+    metrics,
+    new_rows,
+    report,
+    results,
+)
 from shark_service.webhooks import deliver
 
 log = logging.getLogger(__name__)
@@ -45,7 +55,16 @@ class Server(uvicorn.Server):
         settings = service.store.settings
         app = logged(Gate(create_app(service), settings))
         super().__init__(
-            uvicorn.Config(app, host=settings.host, port=settings.port, timeout_graceful_shutdown=5, lifespan="off", ws="none", log_config=None, access_log=False)
+            uvicorn.Config(
+                app,
+                host=settings.host,
+                port=settings.port,
+                timeout_graceful_shutdown=5,
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+            )
         )
         self._waiters = service.waiters
         self._store = service.store

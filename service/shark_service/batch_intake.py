@@ -59,7 +59,9 @@ def _queue(store: Store, specs: list[dict[str, Any]], batch: BatchOptions, origi
                 upload.path.parent.mkdir()
             with _naming(index):
                 intake.check_one_source(data=has_data, dataset_id=fields.get("dataset_id") is not None)
-                request, spec, options, table = intake.check_job(store, fields, upload, origin.owner, previews=previews)
+                request, spec, options, table = intake.check_job(
+                    store, fields, upload, origin.owner, previews=previews
+                )
             source = request.dataset_id or inline.setdefault(
                 (upload.hash.hexdigest(), options.model_dump_json()),
                 intake.new_dataset(upload, table, options),

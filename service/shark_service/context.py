@@ -60,12 +60,13 @@ _KEY = Header(
 )
 
 
-async def _origin(key: Annotated[str | None, _KEY] = None) -> Origin:
-    return Origin(idempotency_key=key)
+async def _owner(request: Request) -> str:
+    owner: str = request.state.owner  # set by access.Gate
+    return owner
 
 
-async def _owner() -> str:
-    return Origin().owner
+async def _origin(request: Request, key: Annotated[str | None, _KEY] = None) -> Origin:
+    return Origin(await _owner(request), key)
 
 
 Owner = Annotated[str, Depends(_owner)]

@@ -83,9 +83,9 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     del schemas["BatchRequest"]["$defs"]
     batch = document["paths"]["/v1/batches"]["post"]
     batch["responses"]["202"]["headers"] = _HEADERS
-    example = {"jobs": [_JOB_EXAMPLES["inline"]["value"]], "metadata": {"night": "monday"}}
+    one_job = {"jobs": [_JOB_EXAMPLES["inline"]["value"]], "metadata": {"night": "monday"}}
     batch["requestBody"] = _body(
-        {"application/json": {"schema": {"$ref": _REF.format(model="BatchRequest")}, "example": example}}
+        {"application/json": {"schema": {"$ref": _REF.format(model="BatchRequest")}, "example": one_job}}
     )
 
     options = {name: fields[name] for name in ReadOptions.model_fields}

@@ -59,7 +59,9 @@ async def _answer(request: Request, error: Exception) -> Response:
             detail = f"This route does not take {request.method}. /docs lists the routes."
             return problem_response(SharkError("method_not_allowed", detail), 405, error.headers)
         case HTTPException(status_code=404):
-            return problem_response(SharkError("route_not_found", "There is no such route. /docs lists them."), 404)
+            return problem_response(
+                SharkError("route_not_found", "There is no such route. /docs lists them."), 404
+            )
         case ClientDisconnect():
             return Response(status_code=HTTPStatus.BAD_REQUEST)  # nobody is left to read it
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):

@@ -15,7 +15,7 @@ def api(store):
     """The real server, in a thread, with small limits. Jobs wait until the test calls `work`."""
     small = {"port": free_port(), "max_file_bytes": 3_000_000, "max_inline_bytes": 200_000}
     store.settings = store.settings.model_copy(update=small)
-    idle = SimpleNamespace(wake=lambda count=1: None, obstacle=lambda: "No workers.")
+    idle = SimpleNamespace(wake=lambda count=1: None, obstacle=lambda: "No workers.", live=lambda: 0)
     server = Server(Service(store, idle, Waiters(store)))
     thread = threading.Thread(target=server.run)
     thread.start()

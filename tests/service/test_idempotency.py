@@ -75,13 +75,11 @@ def test_racing_repeats_create_one(api, stored_files, monkeypatch, kind, module)
     assert stored_files() == [datasets.SOURCE_FILE]
 
 
-def test_a_key_belongs_to_its_owner(store, new_job):
-    dataset = new_job().dataset_id
-
+def test_a_key_belongs_to_its_owner(store):
     def create(owner):
         origin = Origin(owner, "key", "same")
-        return jobs.once(
-            store, origin, lambda: jobs.create(store, jobs.NewJob({}, {}, {}, 1), dataset, origin)
-        )
+        with store.blobs.scratch() as folder:
+            new = jobs.NewJob({}, {}, {}, 1), datasets.NewDataset(folder, "csv", 0, "", {}, [], [])
+            return jobs.once(store, origin, lambda: jobs.create(store, *new, origin))
 
     assert create("ann").id == create("ann").id != create("bob").id

@@ -42,9 +42,9 @@ REFUSED_JOBS = [
     ({"content": b'{"k": 2, "\\ud800": 1}'}, 422, "Unicode"),
     ({"content": b'{"k": 2, "metadata": {"a": ' + b"[" * 300 + b"]" * 300 + b"}}"}, 422, "32 deep"),
     ({"json": []}, 422, "not a JSON object"),
-    ({"json": {"k": 2}}, 422, "nothing to cluster"),
+    ({"json": {"k": 2}}, 422, "has no rows"),
     ({"json": {"k": 2, "data": [1, 2]}}, 422, "array of objects"),
-    ({"json": {"k": True, "data": ROWS}}, 422, "whole number"),
+    ({"json": {"k": True, "data": ROWS}}, 422, "not true or false"),
     ({"json": {"k": 2, "data": ROWS, "deadline_seconds": 0}}, 422, "deadline_seconds"),
     ({"json": {"k": 2, "dataset_id": "ds_1"}}, 404, "no dataset 'ds_1'"),
 ]

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
-from shark_engine.outcome import labels_file
 
 from shark_engine import pipeline
+from shark_engine.outcome import labels_file
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions, read_table
 from shark_store import datasets, jobs, units

@@ -40,6 +40,7 @@ def celery_app(settings: Settings) -> Celery:
         worker_prefetch_multiplier=1,
         worker_concurrency=settings.workers or "auto",  # honours affinity and cgroup quotas
         worker_proc_alive_timeout=300,  # a child loads Numba before it reports
+        worker_lost_wait=0.5,  # there is no result to wait for, and until then the child's place stays empty
         worker_soft_shutdown_timeout=2,
         worker_enable_remote_control=False,
     )
@@ -77,6 +78,9 @@ class Broker:
         except redis.RedisError:
             return "The broker does not answer. Check Redis and SHARK_BROKER_URL."
         return None if workers.alive(self._store) else "No worker is running. Start `shark worker`."
+
+    def live(self) -> int:
+        return workers.alive(self._store)
 
     def stop(self) -> None:
         self._counts.put(None)

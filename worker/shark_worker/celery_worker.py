@@ -15,15 +15,16 @@ from contextlib import closing
 from functools import cache
 from typing import Any, NoReturn
 
+import billiard
 from billiard.exceptions import WorkerLostError
 from celery import signals
 
-from shark_store import units, workers
+from shark_store import logs, units, workers
 from shark_store.errors import UnavailableError
 from shark_store.settings import Settings
 from shark_store.store import Store
 from shark_worker.broker import TASK, Broker, celery_app
-from shark_worker.environment import command, environment
+from shark_worker.environment import command, environment, yield_memory_first
 
 log = logging.getLogger("shark_worker")
 
@@ -47,7 +48,10 @@ def _child() -> tuple[Store, Broker]:
 def _start_child(**_: object) -> None:
     from shark_engine.pipeline import warm_up
 
+    yield_memory_first()
     warm_up()
+    _child()[0].blobs.prune()
+    log.info("A worker process is ready")
     threading.Thread(target=_announce, args=[_child()[0]], daemon=True).start()
 
 
@@ -67,9 +71,9 @@ def _work(task: Any) -> None:
 
     store, broker = _child()
     try:
-        if run_next(store, task.request.id, broker.publish) and units.queued(store):
+        if run_next(store, task.request.id, broker.publish, supervised=True) and units.queued(store):
             broker.publish(1)
-    except UnavailableError as error:
+    except (UnavailableError, OSError) as error:
         log.warning("%s", error)
 
 
@@ -85,13 +89,16 @@ def _stop_on_interrupt(**_: object) -> None:
 
 
 def main() -> None:
-    app = celery_app(Settings())
+    logs.configure(settings := Settings())
+    billiard.get_logger().propagate = True
+    app = celery_app(settings)
     app.task(name=TASK, bind=True)(_work)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # a receiver keeps Celery from replacing ours
     signals.worker_process_init.connect(_start_child)
     signals.task_failure.connect(_record_crash)
     signals.worker_ready.connect(_stop_on_interrupt)
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(["worker", "--pool=prefork", "--loglevel=WARNING", *quiet])
+    app.worker_main(["--quiet", "worker", "--pool=prefork", "--loglevel=WARNING", *quiet])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 from shark_store.settings import Settings
 
@@ -17,6 +19,12 @@ _THREAD_COUNTS = (
 def command(module: str) -> list[str]:
     # -P keeps the working directory off the import path.
     return [sys.executable, "-P", "-m", module]
+
+
+def yield_memory_first() -> None:
+    """When memory runs out, Linux should end this process rather than the API or the database."""
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def environment(settings: Settings) -> dict[str, str]:

@@ -1,9 +1,12 @@
-"""Keeps a claimed unit while the engine works on it."""
+"""Keeps a claimed unit while the engine works on it, and stops the engine once it should not."""
 
 import logging
+import os
+import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 
 from shark_engine.progress import Progress
 from shark_store import units
@@ -11,8 +14,10 @@ from shark_store.store import Store
 
 log = logging.getLogger(__name__)
 
-#: Also bounds how stale progress is, and how long a canceled job keeps its core.
+#: Also bounds how stale progress is.
 HEARTBEAT_SECONDS = 0.3
+#: How long the engine has to stop by itself. A new process costs more than a short wait.
+PATIENCE_SECONDS = 1
 
 
 class LeaseLost(Exception):
@@ -20,10 +25,15 @@ class LeaseLost(Exception):
 
 
 @contextmanager
-def leased(store: Store, claim: units.Claim) -> Iterator[Progress]:
-    """Heartbeat `claim` from a thread. Reporting progress is cheap, and raises once the lease is lost."""
+def leased(store: Store, claim: units.Claim, holder: str, *, supervised: bool) -> Iterator[Progress]:
+    """Heartbeat `claim` from a thread. Reporting progress is cheap, and raises once the lease is lost.
+
+    Nothing interrupts a native call. So a `supervised` process, which will be replaced, exits if it is
+    still in one shortly after it lost the lease or was told to stop.
+    """
     latest = (0.0, "")
-    finished, lost = threading.Event(), threading.Event()
+    finished, lost, leaving = threading.Event(), threading.Event(), threading.Lock()
+    signals = _signal_pipe() if supervised else None
 
     def listen(share: float, stage: str) -> None:
         nonlocal latest
@@ -32,15 +42,45 @@ def leased(store: Store, claim: units.Claim) -> Iterator[Progress]:
             raise LeaseLost
 
     def beat() -> None:
-        while not finished.wait(HEARTBEAT_SECONDS):
+        while not (finished.wait(HEARTBEAT_SECONDS) or _told_to_stop(signals)):
             try:
                 if not units.heartbeat(store, claim, float(latest[0]), latest[1]):
-                    return lost.set()
+                    lost.set()
+                    break
             except Exception as error:
                 log.warning("Could not renew the lease on %s: %s", claim.job.id, error)
+        if supervised and not finished.wait(PATIENCE_SECONDS):
+            with leaving:  # the process must not go on to another unit meanwhile
+                if not finished.is_set():
+                    _leave(store, claim, holder)
 
     threading.Thread(target=beat, name="heartbeat", daemon=True).start()
     try:
         yield Progress(listen)
     finally:
-        finished.set()
+        with leaving:
+            finished.set()
+
+
+def _leave(store: Store, claim: units.Claim, holder: str) -> None:
+    try:
+        log.warning("Ending this worker process to stop its work on %s", claim.job.id)
+        units.hand_back(store, holder)
+    finally:
+        os._exit(0)
+
+
+@cache
+def _signal_pipe() -> int:
+    """Gets each signal's number at once, whereas Python's handlers wait for the main thread."""
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    return reader
+
+
+def _told_to_stop(signals: int | None) -> bool:
+    with suppress(BlockingIOError):
+        return signals is not None and not {signal.SIGTERM, signal.SIGQUIT}.isdisjoint(os.read(signals, 256))
+    return False

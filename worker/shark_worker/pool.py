@@ -47,6 +47,9 @@ class Pool:
     def obstacle(self) -> str | None:
         return None if self._ready else "The workers are starting. The first start compiles their kernels."
 
+    def live(self) -> int:
+        return len(self._ready)
+
     def stop(self) -> None:
         with self._lock:
             self._stopping.set()

@@ -8,9 +8,11 @@ import threading
 import time
 from contextlib import suppress
 
+from shark_store import logs
 from shark_store.errors import UnavailableError
 from shark_store.settings import Settings
 from shark_store.store import Store
+from shark_worker.environment import yield_memory_first
 
 log = logging.getLogger("shark_worker")
 ORPHAN_SECONDS = 3
@@ -19,17 +21,17 @@ ORPHAN_SECONDS = 3
 def main(holder: str, wake_reader: int, wake_writer: int) -> None:
     reports = os.dup(1)
     os.dup2(2, 1)  # what a library prints must not be taken for a report
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    logs.configure(Settings())
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
     from shark_engine.pipeline import warm_up  # slow, so only once the parent is watched
-
     from shark_worker.work import run_next
 
     def wake(count: int) -> None:
         with suppress(BlockingIOError):
             os.write(wake_writer, bytes(count))
 
+    yield_memory_first()
     warm_up()
     store = Store(Settings())
     signal.signal(signal.SIGTERM, _stop)
@@ -37,9 +39,9 @@ def main(holder: str, wake_reader: int, wake_writer: int) -> None:
         os.write(reports, b".")
         while True:
             try:
-                while run_next(store, holder, wake):
+                while run_next(store, holder, wake, supervised=True):
                     os.write(reports, b".")
-            except UnavailableError as error:
+            except (UnavailableError, OSError) as error:
                 log.warning("%s", error)
             os.read(wake_reader, 1)
 

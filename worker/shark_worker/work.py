@@ -1,7 +1,10 @@
 """Claim one unit, run it, commit. Both runners are shells around `run_next`."""
 
+import errno
 import logging
+import os
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from shark_engine import pipeline
 from shark_engine.errors import InputError, SharkError
@@ -11,8 +14,8 @@ from shark_engine.prepared import Prepared, prepare
 from shark_engine.progress import Progress
 from shark_engine.result import Notice
 from shark_engine.spec import Spec, parse_options
-from shark_store import jobs, units
-from shark_store.errors import NotFoundError, UnavailableError
+from shark_store import jobs, logs, units
+from shark_store.errors import DiskFullError, NotFoundError, UnavailableError
 from shark_store.store import Store
 from shark_store.units import Claim
 from shark_worker.lease import LeaseLost, leased
@@ -22,38 +25,50 @@ log = logging.getLogger(__name__)
 
 #: Tells the workers that this many units are waiting.
 Wake = Callable[[int], None]
+#: Polars passes on the system's words without its number, and NumPy neither.
+_DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), " requested and ")
 
 
-def run_next(store: Store, holder: str, wake: Wake) -> bool:
+def run_next(store: Store, holder: str, wake: Wake, *, supervised: bool = False) -> bool:
     """Run the next unit, if there is one. SystemExit hands it back; an outage leaves it to its lease."""
     claim = units.claim(store, holder) if units.queued(store) else None
     if claim is None:
         return False
+    with logs.about(job_id=claim.job.id, batch_id=claim.job.batch_id, unit=claim.task or "lead"):
+        log.info("A unit of work has started")
+        _attempt(store, claim, holder, wake, supervised)
+    return True
+
+
+def _attempt(store: Store, claim: Claim, holder: str, wake: Wake, supervised: bool) -> None:
     try:
-        with leased(store, claim) as progress:
-            _run(store, claim, progress, wake)
+        with ExitStack() as afterwards, leased(store, claim, holder, supervised=supervised) as progress:
+            _run(store, claim, progress, wake, afterwards)
     except LeaseLost:
         store.blobs.delete(claim.work_folder)
         store.blobs.delete(claim.output_folder)
-    except UnavailableError:
-        raise
+    except UnavailableError as error:
+        if not units.is_last_try(store, claim):
+            raise
+        detail = f"The job was tried {store.settings.max_expiries} times. {error.detail}"
+        units.give_up(store, claim, UnavailableError(error.code, detail))
     except BaseException as error:  # a panic in Polars is no Exception
         if stop := _request_to_stop(error):
             units.hand_back(store, holder)
             raise stop from None
-        units.give_up(store, claim, _as_failure(error, claim))
-    return True
+        units.give_up(store, claim, failure := _as_failure(error, claim))
+        log.warning("The job has failed: %s", failure.code)
 
 
-def _run(store: Store, claim: Claim, progress: Progress, wake: Wake) -> None:
+def _run(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwards: ExitStack) -> None:
     spec = parse_options(Spec, claim.job.spec)
     if claim.job.prepared:
         return _step(
             store, claim, Prepared.load(store.blobs.folder(claim.job.prepared)), spec, progress, wake
         )
     progress.part(0, 0, "reading")()
-    with typed_table(store, claim.job, spec) as table:
-        _step(store, claim, prepare(table, spec, progress), spec, progress, wake)
+    table = afterwards.enter_context(typed_table(store, claim.job, spec))
+    _step(store, claim, prepare(table, spec, progress), spec, progress, wake)
 
 
 def _step(store: Store, claim: Claim, prepared: Prepared, spec: Spec, progress: Progress, wake: Wake) -> None:
@@ -68,7 +83,8 @@ def _step(store: Store, claim: Claim, prepared: Prepared, spec: Spec, progress: 
         if job.previous_job_id:
             _track(store, step, job.previous_job_id)
         _put(store, claim.output_folder, step)
-        return _require(units.succeed(store, claim))
+        _require(units.succeed(store, claim))
+        return log.info("The job has succeeded")
     folder = job.prepared or _put(store, f"{claim.work_folder}/prepared", prepared)
     carried = _put_output(store, claim, step.carried)
     _require(
@@ -120,6 +136,9 @@ def _as_failure(error: BaseException, claim: Claim) -> SharkError:
     if isinstance(error, MemoryError):
         detail = "The worker ran out of memory. Use fewer rows or columns, or give the workers more memory."
         return SharkError("out_of_memory", detail)
+    if any(words in str(error) for words in _DISK_FULL):
+        detail = "The worker's disk is full. Delete jobs or datasets, or add space, and submit the job again."
+        return DiskFullError("storage_full", detail)
     log.error("Job %s failed", claim.job.id, exc_info=error)
     detail = (
         f"The worker met an unexpected {type(error).__name__}. Its log has the details, under the job's id."

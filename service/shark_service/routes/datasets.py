@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from shark_engine.tables import ReadOptions
 from shark_service import intake, uploads
-from shark_service.context import Caller, Context, PageQuery
+from shark_service.context import Caller, Context, Owner, PageQuery
 from shark_service.forms import from_text
 from shark_service.models import Dataset, DatasetPage
 from shark_service.problems import documented
@@ -35,21 +35,21 @@ async def create_dataset(request: Request, response: Response, service: Context,
 
 
 @router.get("")
-def list_datasets(query: Annotated[PageQuery, Query()], service: Context) -> DatasetPage:
+def list_datasets(query: Annotated[PageQuery, Query()], service: Context, owner: Owner) -> DatasetPage:
     """Newest first."""
-    found, cursor = datasets.page(service.store, **query.model_dump())
+    found, cursor = datasets.page(service.store, owner=owner, **query.model_dump())
     return DatasetPage(items=[_present(dataset) for dataset in found], next=cursor)
 
 
 @router.get("/{dataset_id}", responses=documented(404))
-def get_dataset(dataset_id: str, service: Context) -> Dataset:
-    return _present(datasets.get(service.store, dataset_id))
+def get_dataset(dataset_id: str, service: Context, owner: Owner) -> Dataset:
+    return _present(datasets.get(service.store, dataset_id, owner))
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=documented(404, 409))
-def delete_dataset(dataset_id: str, service: Context) -> None:
+def delete_dataset(dataset_id: str, service: Context, owner: Owner) -> None:
     """Refused while an unfinished job needs it. Finished jobs keep their results."""
-    datasets.delete(service.store, dataset_id)
+    datasets.delete(service.store, dataset_id, owner)
 
 
 def _present(dataset: Record) -> Dataset:

@@ -16,7 +16,7 @@ from shark_engine.export import LabelOptions, weights_csv, write_labels
 from shark_engine.outcome import RESULT_FILE, labels_file
 from shark_engine.result import Feature, Result
 from shark_engine.spec import Options, Spec
-from shark_service.context import Context
+from shark_service.context import Context, Owner
 from shark_service.problems import documented
 from shark_store import jobs
 from shark_store.database import Record
@@ -55,8 +55,8 @@ class WeightOptions(Whose):
     escape: bool = Field(default=True, description=LabelOptions.model_fields["escape"].description)
 
 
-def _succeeded(job_id: str, service: Context) -> Record:
-    return jobs.succeeded(service.store, job_id)
+def _succeeded(job_id: str, service: Context, owner: Owner) -> Record:
+    return jobs.succeeded(service.store, job_id, owner)
 
 
 Succeeded = Annotated[Record, Depends(_succeeded)]

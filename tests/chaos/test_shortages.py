@@ -1,0 +1,132 @@
+"""Too little disk or memory, no database, and uploads that break off."""
+
+import socket
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from shark_engine import pipeline
+from shark_service.capacity import machine_memory
+from shark_store import jobs, units
+from shark_store.errors import UnavailableError
+from shark_worker.work import run_next
+from tests.samples import SLOW, shapeless, three_groups
+from tests.servers import SHARK, eventually, postgresql_cluster, shark_serve, variables
+
+
+def files(folder):
+    return sorted(path for path in folder.glob("*/**/*") if path.is_file())
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    if subprocess.call(
+        ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path], stderr=subprocess.DEVNULL
+    ):
+        pytest.skip("needs the right to mount a tmpfs")
+    yield tmp_path
+    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def fill(disk, leaving):
+    with (disk / "filler").open("wb", buffering=0) as filler:
+        filler.truncate(filler.write(bytes(8 * 2**20)) - leaving)
+
+
+def test_a_full_disk_refuses_or_fails_jobs_and_corrupts_nothing(small_disk):
+    with shark_serve(small_disk, workers=1) as api:
+        earlier = api.until_ready().submit(three_groups(), wait=60, k=3).json()
+        eventually(
+            lambda: sum(path.suffix == ".json" and "table-" in path.name for path in files(small_disk))
+        )
+        eventually(lambda: not any((small_disk / "scratch").iterdir()))
+        before = files(small_disk)
+        for room in (0, 4096):  # none for the file; then none for its row
+            fill(small_disk, room)
+            refused = api.submit(b"x\n1\n2\n3\n4\n", k=2)
+            assert (refused.status_code, refused.json()["code"]) == (507, "storage_full")
+            assert files(small_disk) == before
+        assert api.get(f"/v1/jobs/{earlier['id']}/labels").status_code == 200
+
+        fill(small_disk, len(shapeless()) + 600_000)  # none for the worker's matrix
+        assert api.submit(shapeless(), wait=60, **SLOW).json()["error"]["code"] == "storage_full"
+        (small_disk / "filler").unlink()
+        assert api.submit(three_groups(), wait=60, k=3).json()["status"] == "succeeded"
+    with closing(sqlite3.connect(small_disk / "shark.db")) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_without_its_database_the_service_answers_503_and_keeps_no_file(tmp_path):
+    with postgresql_cluster() as (url, server):
+        settings = {"database_url": f"{url}/postgres", "workers": 1}
+        with server() as database:
+            subprocess.run([*SHARK, "migrate"], env=variables(tmp_path, **settings), check=True)
+            with shark_serve(tmp_path, **settings) as api:
+                api.until_ready()
+                database.send_signal(2)  # a fast shutdown
+                database.wait(30)
+                for refused in (api.submit(three_groups(), k=3), api.get("/v1/jobs"), api.get("/readyz")):
+                    assert refused.status_code == 503 and "Retry-After" in refused.headers
+                assert files(tmp_path) == []
+                with server():
+                    assert api.submit(three_groups(), wait=60, k=3).json()["status"] == "succeeded"
+                    api.process.terminate()
+                    api.process.wait(30)
+
+
+def test_an_interrupted_upload_leaves_no_file(tmp_path):
+    def begin_upload(api):
+        caller = socket.create_connection(("127.0.0.1", api.base_url.port))
+        caller.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000\r\n\r\n")
+        caller.sendall(shapeless())
+        eventually(lambda: files(tmp_path))
+        return caller
+
+    with shark_serve(tmp_path, workers=1) as api:
+        begin_upload(api).close()
+        eventually(lambda: not any((tmp_path / "scratch").iterdir()))
+        with begin_upload(api):
+            api.process.kill()
+            api.process.wait()
+    assert files(tmp_path)
+    with shark_serve(tmp_path, workers=1):
+        eventually(lambda: not files(tmp_path))
+
+
+def test_pruning_spares_scratch_that_is_in_use(store):
+    with store.blobs.scratch() as folder:
+        store.blobs.prune()
+        assert folder.exists()
+
+
+def test_an_outage_is_retried_and_then_named(store, new_job, monkeypatch):
+    def advance(*_):
+        raise UnavailableError("storage_unavailable", "The file store does not answer.")
+
+    job = new_job(three_groups(), k=3)
+    monkeypatch.setattr(pipeline, "advance", advance)
+    store.settings = store.settings.model_copy(update={"max_expiries": 2, "lease_seconds": -1})
+    with pytest.raises(UnavailableError):
+        run_next(store, "test", print)
+    units.requeue_expired(store)
+    assert run_next(store, "test", print)
+    assert jobs.get(store, job.id).error["code"] == "storage_unavailable"
+
+
+def test_a_job_that_cannot_fit_in_memory_is_refused_with_the_estimate(tmp_path):
+    with shark_serve(tmp_path, workers=1, max_job_memory_bytes=360 * 2**20) as api:
+        refused = api.submit(shapeless(100_000), k=3)
+        assert (refused.status_code, refused.json()["code"]) == (413, "job_too_large")
+        assert "needs about 3" in refused.json()["detail"] and "360 MiB" in refused.json()["detail"]
+        assert files(tmp_path) == []
+        assert api.submit(shapeless(), k=3).status_code == 202  # only its ceiling is too high
+
+
+def test_the_memory_limit_of_an_enclosing_control_group_counts(tmp_path):
+    (tmp_path / "slice/unit").mkdir(parents=True)
+    (tmp_path / "slice/unit/memory.max").write_text("max\n")
+    (tmp_path / "slice/memory.max").write_text("12345\n")
+    (tmp_path / "own").write_text("0::/slice/unit\n")
+    assert machine_memory(tmp_path, tmp_path / "own") == 12345
