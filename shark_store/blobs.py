@@ -102,10 +102,18 @@ class Blobs:
         return self._root / folder
 
     def delete(self, folder: str) -> None:
+        shutil.rmtree(self._root / folder, ignore_errors=True)
         if keys := self._keys(folder):
             with _reachable(), suppress(FileNotFoundError):
                 obstore.delete(self._store, keys)
-        shutil.rmtree(self._root / folder, ignore_errors=True)
+
+    def check(self) -> None:
+        """Raises if the store does not answer."""
+        try:
+            self._keys("probe")
+        except UnavailableError:
+            with _reachable():  # some stores make their bucket at the first write
+                obstore.put(self._store, "probe", b"")
 
     def prune(self) -> None:
         """Remove local copies that nobody has used lately, and the scratch of killed processes."""

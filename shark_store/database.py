@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import logging
 import os
 import sqlite3
 import time
@@ -15,6 +16,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from shark_store.errors import SetupError, UnavailableError
+
+log = logging.getLogger(__name__)
 
 Record: TypeAlias = sa.Row[*tuple[Any, ...]]
 _PATIENCE_SECONDS = 30
@@ -71,6 +74,7 @@ class Database:
             cause = getattr(error, "orig", None)
             if getattr(cause, "sqlite_errorname", getattr(cause, "sqlstate", None)) in _DISK_FULL:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+            log.warning("The database failed: %s", cause or error)
             raise _unavailable() from error
         except sa.exc.DBAPIError as error:
             if error.connection_invalidated:
@@ -128,4 +132,6 @@ def _configure_postgresql(connection: Any, _: object) -> None:
 
 
 def _unavailable() -> UnavailableError:
-    return UnavailableError("database_unavailable", "The database does not answer. Try again shortly.")
+    return UnavailableError(
+        "database_unavailable", "The database does not answer. Try again shortly; the log has the cause."
+    )

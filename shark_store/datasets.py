@@ -1,7 +1,7 @@
 """Uploaded files."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from shark_store import idempotency, records
 from shark_store.database import Now, Record
-from shark_store.errors import ConflictError, NotFoundError
+from shark_store.errors import ConflictError, NotFoundError, UnavailableError
 from shark_store.idempotency import ANONYMOUS, Origin
 from shark_store.schema import UNFINISHED, datasets, jobs, trash
 from shark_store.store import Store
@@ -115,7 +115,8 @@ def delete(store: Store, dataset_id: str, owner: str | None = None) -> None:
             detail = f"Job {user} still needs this dataset. Wait for it to end, or cancel it."
             raise ConflictError("dataset_in_use", detail)
         _remove(connection, dataset_id)
-    store.empty_trash()
+    with suppress(UnavailableError):  # the reconciler tries again
+        store.empty_trash()
 
 
 def release(connection: sa.Connection, dataset_id: str) -> None:

@@ -3,20 +3,24 @@
 A transaction locks a job's row before any of its units, so that none can deadlock.
 """
 
+import logging
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
-from shark_store import batch_state, datasets, idempotency, outbox, records, turns
+from shark_store import batch_state, datasets, idempotency, logs, outbox, records, turns
 from shark_store.database import Now, Record
 from shark_store.datasets import NewDataset
-from shark_store.errors import ConflictError, NotFoundError, record_of
+from shark_store.errors import ConflictError, NotFoundError, UnavailableError, record_of
 from shark_store.idempotency import ANONYMOUS, Origin
 from shark_store.schema import UNFINISHED, Status, batches, jobs, trash, units
 from shark_store.store import Store
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -155,7 +159,8 @@ def delete(store: Store, job_id: str, owner: str | None = None) -> None:
             batch_state.job_deleted(connection, job.batch_id)
         connection.execute(trash.insert().values(folder=f"jobs/{job.id}"))
         datasets.release(connection, job.dataset_id)
-    store.empty_trash()
+    with suppress(UnavailableError):  # the reconciler tries again
+        store.empty_trash()
 
 
 def fail_overdue(store: Store) -> None:
@@ -178,6 +183,9 @@ def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -
     update = update.values(status=status, stage=status, finished_at=Now(), **values)
     if ended := connection.execute(update.returning(jobs)).first():
         connection.execute(units.delete().where(units.c.job_id == job_id))
+        if status == "failed":
+            with logs.about(job_id=job_id):
+                log.warning("The job has failed: %s", ended.error["code"])
         if ended.prepared:
             connection.execute(trash.insert().values(folder=work_folder(job_id)))
         if ended.webhook:

@@ -1,5 +1,6 @@
 """Webhooks that are still to be delivered. Each is written in the transaction that ends its job or batch."""
 
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,13 +19,17 @@ def add(connection: sa.Connection, url: str, event: str, subject: dict[str, Any]
     connection.execute(outbox.insert().values(attempts=0, due_at=Now()), values)
 
 
-def take(store: Store, at_most: int, lease_seconds: float) -> list[Record]:
-    """Messages that are due. They are due again after `lease_seconds`, in case the sender dies."""
+def take(store: Store, at_most: int, lease_seconds: float, busy: Collection[str] = ()) -> list[Record]:
+    """Messages that are due, but for those whose URL starts with one of `busy`.
+
+    They are due again after `lease_seconds`, in case the sender dies.
+    """
+    query = _DUE.where(*(~outbox.c.url.startswith(start, autoescape=True) for start in busy))
     with store.db.read() as connection:
-        if connection.scalar(_DUE.limit(1)) is None:
+        if not at_most or connection.scalar(query.limit(1)) is None:
             return []
     with store.db.write() as connection:
-        due = connection.scalars(_DUE.limit(at_most).with_for_update(skip_locked=True)).all()
+        due = connection.scalars(query.limit(at_most).with_for_update(skip_locked=True)).all()
         update = outbox.update().where(outbox.c.id.in_(due))
         update = update.values(attempts=outbox.c.attempts + 1, due_at=Now() + lease_seconds)
         return list(connection.execute(update.returning(outbox)))

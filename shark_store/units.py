@@ -4,6 +4,7 @@ Every change by a worker is guarded by the attempt that it claimed. When the gua
 worker has lost the unit (to a cancellation, a deadline or another worker), and the function returns False.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,11 +12,13 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
-from shark_store import turns
+from shark_store import logs, turns
 from shark_store.database import Now, Record
 from shark_store.jobs import end, fail, queue_units, work_folder
 from shark_store.schema import jobs, units
 from shark_store.store import Store
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ _CLAIM = (
     .values(status="running", attempt=units.c.attempt + 1, lease_until=Now() + sa.bindparam("lease"))
     .returning(units.c.id, units.c.attempt, units.c.task, units.c.job_id)
 )
-# A claim locks a unit before its job, so it must not wait for the job. If that is locked, it is ending.
+# A claim locks a unit before its job, so it must not wait for the job. If that is locked, it is ending;
+# should the ending be rolled back, the worker's first guarded change starts the job.
 _UNSTARTED = sa.select(jobs.c.id).where(jobs.c.id == sa.bindparam("job"), jobs.c.status == "queued")
 _START = (
     jobs.update()
@@ -55,7 +59,7 @@ _START = (
     .values(status="running", stage="reading", started_at=Now())
 )
 _JOB = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"))
-_LOCK_JOB = sa.select(jobs.c.progress).where(jobs.c.id == sa.bindparam("job")).with_for_update()
+_LOCK_JOB = sa.select(jobs.c.status).where(jobs.c.id == sa.bindparam("job")).with_for_update()
 
 
 def claim(store: Store, holder: str) -> Claim | None:
@@ -175,9 +179,12 @@ def _requeue(
             connection.execute(_LOCK_JOB, {"job": job_id})
             update = units.update().where(units.c.id == unit_id, running)
             update = update.values(status="queued", holder=None, lease_until=None, **counted)
-            if (unit := connection.execute(update.returning(units)).first()) and (
-                error := _exhausted(store, unit)
-            ):
+            if not (unit := connection.execute(update.returning(units)).first()):
+                continue
+            if counter:
+                with logs.about(job_id=job_id):
+                    log.warning("A unit lost its worker (%s: %d)", counter, getattr(unit, counter))
+            if error := _exhausted(store, unit):
                 fail(connection, job_id, error)
 
 
@@ -199,7 +206,8 @@ def _exhausted(store: Store, unit: Record) -> SharkError | None:
 
 def _guarded(connection: sa.Connection, claim: Claim, **values: Any) -> Record | None:
     """Lock the job, then update the unit if this attempt still holds it."""
-    connection.execute(_LOCK_JOB, {"job": claim.job.id})
+    if connection.scalar(_LOCK_JOB, {"job": claim.job.id}) == "queued":
+        connection.execute(_START, {"job": claim.job.id})
     held = units.c.id == claim.id, units.c.attempt == claim.attempt, units.c.status == "running"
     update = units.update().where(*held).values(values)
     return connection.execute(update.returning(units.c.span, units.c.progress)).first()

@@ -3,6 +3,7 @@
 The line holds the route's pattern and well-formed ids, never the caller's own path, query or headers.
 """
 
+import asyncio
 import logging
 import re
 import secrets
@@ -13,7 +14,9 @@ from prometheus_client import Histogram
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from shark_service.problems import problem_response
 from shark_store import logs
+from shark_store.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +34,7 @@ _ID_FIELDS = {"job": "job_id", "ds": "dataset_id", "batch": "batch_id"}
 def logged(app: ASGIApp) -> ASGIApp:
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
         request_id, started = f"req_{secrets.token_hex(12)}", time.perf_counter()
-        status, location = 500, ""
+        status, location = 0, ""
 
         async def send_with_id(message: Message) -> None:
             nonlocal status, location
@@ -44,10 +47,14 @@ def logged(app: ASGIApp) -> ASGIApp:
         with logs.about(request_id=request_id, **_ids(scope["path"])):
             try:
                 await app(scope, receive, send_with_id)
+            except asyncio.CancelledError:  # the server has run out of patience in shutting down
+                if not status:
+                    error = UnavailableError("not_ready", "The service is stopping. Send the request again.")
+                    await problem_response(error)(scope, receive, send_with_id)
             except Exception:  # the app has answered 500 already, if it could
                 log.exception("A request failed")
             finally:
-                _record(scope, status, location, time.perf_counter() - started)
+                _record(scope, status or 500, location, time.perf_counter() - started)
 
     return handle
 

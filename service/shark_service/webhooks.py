@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import random
+from collections import Counter
 from datetime import UTC, datetime
 
 import httpx
@@ -12,14 +13,16 @@ from standardwebhooks import Webhook
 from shark_engine.errors import InputError
 from shark_service.routes import batches, jobs
 from shark_service.webhook_urls import allowed
-from shark_store import outbox
+from shark_store import logs, outbox
 from shark_store.database import Record
 from shark_store.errors import UnavailableError
 from shark_store.store import Store
 
 log = logging.getLogger(__name__)
 
-AT_ONCE = 16
+AT_ONCE = 64
+#: A receiver with this many attempts under way gets no more, so that a slow one holds up no other.
+BUSY = 8
 TIMEOUT_SECONDS = 10
 POLL_SECONDS = 0.25
 #: After each failed attempt; a little over a day in all.
@@ -28,26 +31,31 @@ PAUSES = (1, 5, 30, 120, 600, 1800, 3600, 7200, 14400, 28800, 43200)
 
 async def deliver(store: Store) -> None:
     """Runs until it is canceled."""
-    sending: set[asyncio.Task[None]] = set()
+    sending: dict[asyncio.Task[None], str] = {}  # each with the start of its URL, up to the path
     # A bare transport follows no redirect, takes no proxy from the environment and keeps no cookies.
     async with httpx.AsyncHTTPTransport() as transport, asyncio.TaskGroup() as group:
         while True:
+            sending = {task: receiver for task, receiver in sending.items() if not task.done()}
+            busy = [receiver for receiver, count in Counter(sending.values()).items() if count >= BUSY]
+            room = min(BUSY, AT_ONCE - len(sending))
             try:
-                due = await asyncio.to_thread(outbox.take, store, AT_ONCE - len(sending), 3 * TIMEOUT_SECONDS)
-                sending |= {group.create_task(_attempt(store, transport, message)) for message in due}
+                for message in await asyncio.to_thread(outbox.take, store, room, 3 * TIMEOUT_SECONDS, busy):
+                    kind = "batch_id" if message.event == "batch.done" else "job_id"
+                    with logs.about(**{kind: message.subject["id"]}):  # the task takes a copy
+                        task = group.create_task(_attempt(store, transport, message))
+                    sending[task] = "/".join(message.url.partition("?")[0].split("/")[:3])
             except UnavailableError:
                 pass  # the reconciler reports it
             except Exception:
                 log.exception("Could not read the outbox")
-            if len(sending) == AT_ONCE:
-                await asyncio.wait(sending, return_when=asyncio.FIRST_COMPLETED)
+            if sending:
+                await asyncio.wait(sending, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             else:
                 await asyncio.sleep(POLL_SECONDS)
-            sending = {task for task in sending if not task.done()}
 
 
 async def _attempt(store: Store, transport: httpx.AsyncHTTPTransport, message: Record) -> None:
-    name = f"Webhook {message.id} for {message.subject['id']}"  # not the URL, which may hold a token
+    name = f"Webhook {message.id}"  # not the URL, which may hold a token
     try:
         fault = await _send(store, transport, message)
         if fault and message.attempts <= len(PAUSES):

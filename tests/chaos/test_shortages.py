@@ -3,6 +3,7 @@
 import socket
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -12,7 +13,7 @@ from shark_service.capacity import machine_memory
 from shark_store import jobs, units
 from shark_store.errors import UnavailableError
 from shark_worker.work import run_next
-from tests.samples import SLOW, shapeless, three_groups
+from tests.samples import ENDLESS, SLOW, shapeless, three_groups
 from tests.servers import SHARK, eventually, postgresql_cluster, shark_serve, variables
 
 
@@ -70,24 +71,27 @@ def test_without_its_database_the_service_answers_503_and_keeps_no_file(tmp_path
                 for refused in (api.submit(three_groups(), k=3), api.get("/v1/jobs"), api.get("/readyz")):
                     assert refused.status_code == 503 and "Retry-After" in refused.headers
                 assert files(tmp_path) == []
-                with server():
+                with server() as database:
                     assert api.submit(three_groups(), wait=60, k=3).json()["status"] == "succeeded"
-                    api.process.terminate()
-                    api.process.wait(30)
+                    waiting = ThreadPoolExecutor(1).submit(api.submit, shapeless(), wait=5, **ENDLESS)
+                    eventually(lambda: len(api.get("/v1/jobs").json()["items"]) == 2)
+                    database.send_signal(2)
+                assert waiting.result().status_code == 202  # it was recorded, so its id must not be lost
+
+
+def begin_upload(api, folder):
+    caller = socket.create_connection(("127.0.0.1", api.base_url.port), 30)
+    caller.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000\r\n\r\n")
+    caller.sendall(shapeless())
+    eventually(lambda: files(folder))
+    return caller
 
 
 def test_an_interrupted_upload_leaves_no_file(tmp_path):
-    def begin_upload(api):
-        caller = socket.create_connection(("127.0.0.1", api.base_url.port))
-        caller.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000\r\n\r\n")
-        caller.sendall(shapeless())
-        eventually(lambda: files(tmp_path))
-        return caller
-
     with shark_serve(tmp_path, workers=1) as api:
-        begin_upload(api).close()
+        begin_upload(api, tmp_path).close()
         eventually(lambda: not any((tmp_path / "scratch").iterdir()))
-        with begin_upload(api):
+        with begin_upload(api, tmp_path):
             api.process.kill()
             api.process.wait()
     assert files(tmp_path)
@@ -130,3 +134,24 @@ def test_the_memory_limit_of_an_enclosing_control_group_counts(tmp_path):
     (tmp_path / "slice/memory.max").write_text("12345\n")
     (tmp_path / "own").write_text("0::/slice/unit\n")
     assert machine_memory(tmp_path, tmp_path / "own") == 12345
+
+
+def test_a_job_outwaits_the_file_store(store, new_job, monkeypatch):
+    def away(*_):
+        raise UnavailableError("storage_unavailable", "The file store does not answer.")
+
+    job = new_job(three_groups(), k=3)
+    with monkeypatch.context() as outage:
+        for method in ("file", "check"):
+            outage.setattr(store.blobs, method, away)
+        for _ in range(store.settings.max_expiries + 1):
+            with pytest.raises(UnavailableError):
+                run_next(store, "test", print)
+    assert run_next(store, "test", print)
+    assert jobs.get(store, job.id).status == "succeeded"
+
+
+def test_an_upload_that_outlasts_a_shutdown_gets_a_503(tmp_path):
+    with shark_serve(tmp_path, workers=1) as api, begin_upload(api, tmp_path) as caller:
+        api.process.terminate()
+        assert caller.recv(12) == b"HTTP/1.1 503"

@@ -103,3 +103,14 @@ def test_other_urls_are_refused(hook, api, store):
 def test_a_setting_that_cannot_work_is_refused(setting):
     with pytest.raises(ValidationError, match="it must be"):
         Settings(**setting)
+
+
+def test_a_receiver_that_hangs_holds_up_no_other(hook, api, store):
+    with receiver() as slow:
+        configure(store, webhook_allow=f"{hook.host},{slow.host}")
+        slow.release.clear()
+        batch = api.post("/v1/batches", json={"jobs": [JOB | {"webhook": slow.url}] * 100}).json()
+        api.post(batch["links"]["cancel"])
+        cancel_one(api, hook.url)
+        eventually(lambda: hook.calls)
+        assert len(slow.calls) < 2 * webhooks.BUSY

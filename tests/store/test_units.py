@@ -120,3 +120,11 @@ def test_a_deadline_counts_from_the_start(store, new_job):
     jobs.fail_overdue(store)
     assert jobs.get(store, started.id).error["code"] == "deadline_exceeded"
     assert jobs.get(store, waiting.id).status == "queued"
+
+
+def test_a_job_is_started_even_if_its_claim_met_a_cancellation_that_rolled_back(store, new_job):
+    job, claim = new_job(), units.claim(store, "a")
+    with store.db.write() as connection:  # as that claim leaves it
+        connection.execute(schema.jobs.update().values(status="queued", started_at=None))
+    assert units.succeed(store, claim)
+    assert jobs.get(store, job.id).started_at

@@ -30,7 +30,7 @@ _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), " requested 
 
 
 def run_next(store: Store, holder: str, wake: Wake, *, supervised: bool = False) -> bool:
-    """Run the next unit, if there is one. SystemExit hands it back; an outage leaves it to its lease."""
+    """Run the next unit, if there is one. SystemExit hands it back. An outage raises."""
     claim = units.claim(store, holder) if units.queued(store) else None
     if claim is None:
         return False
@@ -48,6 +48,11 @@ def _attempt(store: Store, claim: Claim, holder: str, wake: Wake, supervised: bo
         store.blobs.delete(claim.work_folder)
         store.blobs.delete(claim.output_folder)
     except UnavailableError as error:
+        try:
+            store.blobs.check()
+        except UnavailableError:  # no fault of this job's, so it spends none of its tries
+            units.hand_back(store, holder)
+            raise
         if not units.is_last_try(store, claim):
             raise
         detail = f"The job was tried {store.settings.max_expiries} times. {error.detail}"
@@ -56,8 +61,7 @@ def _attempt(store: Store, claim: Claim, holder: str, wake: Wake, supervised: bo
         if stop := _request_to_stop(error):
             units.hand_back(store, holder)
             raise stop from None
-        units.give_up(store, claim, failure := _as_failure(error, claim))
-        log.warning("The job has failed: %s", failure.code)
+        units.give_up(store, claim, _as_failure(error, claim))
 
 
 def _run(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwards: ExitStack) -> None:

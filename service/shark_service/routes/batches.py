@@ -1,6 +1,6 @@
 """Many jobs in one request."""
 
-from typing import Any
+from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -12,6 +12,8 @@ from shark_service.context import Caller, Context, Owner, Service, Wait
 from shark_service.models import Batch
 from shark_service.problems import RETRY_AFTER, documented
 from shark_store import batches
+from shark_store.errors import UnavailableError
+from shark_store.schema import Status
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"], responses=documented(422, 503))
 _DONE_IN_TIME = {"model": Batch, "description": "Every job has ended, and `counts` says how."}
@@ -34,7 +36,16 @@ async def create_batch(
     record = await run_in_threadpool(accept_batch, service.store, body, origin)
     service.runner.wake(min(record.pending, 16))
     response.headers["Location"] = f"{router.prefix}/{record.id}"
-    batch = await get_batch(record.id, response, service, wait, origin.owner)
+    try:
+        batch = await get_batch(record.id, response, service, wait, origin.owner)
+    except UnavailableError:
+        if record.pending < len(record.job_ids):  # a repeat, whose counts are not known
+            raise
+        counts = dict.fromkeys(get_args(Status), 0) | {"queued": record.pending}
+        batch = present(
+            record._asdict() | {"counts": counts}
+        )  # it is recorded, so the caller must get its id
+        response.headers.update(RETRY_AFTER)
     response.status_code = 200 if batch.done else 202
     return batch
 

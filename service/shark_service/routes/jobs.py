@@ -1,5 +1,6 @@
 """Creating, following and ending jobs."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -13,6 +14,7 @@ from shark_service.problems import RETRY_AFTER, documented, problem_from
 from shark_service.routes.results import read_result
 from shark_store import jobs
 from shark_store.database import Record
+from shark_store.errors import UnavailableError
 from shark_store.schema import UNFINISHED, Status
 from shark_store.store import Store
 
@@ -59,13 +61,12 @@ async def create_job(
         record = await run_in_threadpool(intake.accept_job, store, fields, upload, origin)
     service.runner.wake()
     response.headers["Location"] = f"{router.prefix}/{record.id}"
-    if wait:
+    # Only a repeat can have a result already, which must then be read.
+    job = await run_in_threadpool(_present, store, record) if record.output else _present(store, record)
+    if wait and not job.done:
         await service.waiters.wait(record.id, wait)
-        job = await run_in_threadpool(_load, store, record.id, origin.owner)
-    elif record.output:  # a repeat, whose result must be read
-        job = await run_in_threadpool(_present, store, record)
-    else:
-        job = _present(store, record)
+        with suppress(UnavailableError):  # it is recorded, so the caller must get its id
+            job = await run_in_threadpool(_load, store, record.id, origin.owner)
     response.status_code = 200 if job.done else 202
     return _with_advice(job, response)
 
