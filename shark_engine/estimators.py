@@ -1,5 +1,6 @@
 """The algorithms as scikit-learn estimators."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
 
@@ -12,21 +13,25 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from shark_engine.algorithms.assignment import distances_to_own, ids_by_size, labels_of, nearest
 from shark_engine.algorithms.lloyd import normalised
 from shark_engine.algorithms.search import fit, scaling_of
-from shark_engine.arrays import F64, I32, Floats
+from shark_engine.arrays import F32, F64, I32, Floats
 from shark_engine.catalog import CATALOG, AlgorithmName, Value
+from shark_engine.errors import InputError
 from shark_engine.explain.relevance import relevance
 from shark_engine.features.influence import limit_influence
-from shark_engine.features.scaling import fit_scales, write_scaled
-from shark_engine.matrix import Matrix, empty_blocks, from_blocks
+from shark_engine.features.scaling import fit_scales, unscaled, write_scaled
+from shark_engine.matrix import Matrix, empty_blocks, from_blocks, to_rows
 from shark_engine.spec import Protocol, Scaling, Spec, parse_options
 
 Seed = int | np.random.RandomState | None
+_FLOATS = [np.float64, np.float32]
 _DEFAULT = {name: field.default for name, field in Spec.model_fields.items()}
 
 
+@dataclass(repr=False, eq=False)
 class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """Parameters: `n_clusters`, `n_init` and `random_state` are the spec's `k`, `restarts` and `seed`;
-    `max_iter`, `protocol` and `scaling` are as in the spec.
+    `max_iter`, `protocol` and `scaling` are as in the spec. `init` (k, m), in the units of X, replaces the
+    search by one run from those centres.
 
     After `fit`: `labels_` (n), where 0 is the largest cluster; `cluster_centers_` (k, m) in the units of X;
     `feature_weights_`, `shapley_values_` and `relevance_` (m); `objective_`, `criterion_`, `n_iter_`,
@@ -35,26 +40,18 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
 
     _algorithm: ClassVar[AlgorithmName]
 
+    n_clusters: int | Literal["auto"] = 8
+    _: KW_ONLY
+    init: ArrayLike | None = None
+    n_init: int | None = _DEFAULT["restarts"]
+    max_iter: int = _DEFAULT["max_iter"]
+    protocol: Protocol = _DEFAULT["protocol"]
+    scaling: Scaling = _DEFAULT["scaling"]
+    random_state: Seed = _DEFAULT["seed"]
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.__doc__ = cls.__doc__ or f"{CATALOG[cls._algorithm].summary}\n\n{_Estimator.__doc__}"
-
-    def __init__(
-        self,
-        n_clusters: int | Literal["auto"] = 8,
-        *,
-        n_init: int | None = _DEFAULT["restarts"],
-        max_iter: int = _DEFAULT["max_iter"],
-        protocol: Protocol = _DEFAULT["protocol"],
-        scaling: Scaling = _DEFAULT["scaling"],
-        random_state: Seed = _DEFAULT["seed"],
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.protocol = protocol
-        self.scaling = scaling
-        self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         spec = self._spec()
@@ -65,16 +62,13 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         matrix = self._matrix(values)
         if adapt:
             matrix = limit_influence(matrix, [scale.knee is not None for scale in self._scales])
-        run = fit(matrix, spec)
+        run = fit(matrix, spec, self._first_centres(spec))
         self._centres, self._metric, self._offsets = run.centres, run.metric, run.offsets
         labels = labels_of(matrix, run)
         self._ids = ids_by_size(labels, len(run.centres))
         self._n_features_out = self.n_clusters_ = len(run.centres)
         self.labels_ = self._ids[labels]
-        centres = run.centres[np.argsort(self._ids)]
-        self.cluster_centers_ = np.column_stack(
-            [scale.unscaled(centres[:, v]) for v, scale in enumerate(self._scales)]
-        )
+        self.cluster_centers_ = unscaled(run.centres[np.argsort(self._ids)], self._scales)
         self.feature_weights_ = normalised(run.weights)
         if (own := run.cluster_weights) is not None:
             self.cluster_weights_ = own[np.argsort(self._ids)]
@@ -119,18 +113,38 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         }
         return parse_options(Spec, fields | shared | {"params": params})
 
+    def _first_centres(self, spec: Spec) -> F64 | None:
+        if self.init is None:
+            return None
+        shape = (spec.k, len(self._scales))
+        if (
+            np.shape(self.init) != shape
+            or not np.isfinite(centres := np.asarray(self.init, np.float64)).all()
+        ):
+            detail = f"init must be None, or finite centres of shape (n_clusters, columns) = {shape}."
+            raise InputError("invalid_spec", detail)
+        return to_rows(self._blocks(centres), len(centres)).astype(np.float64)
+
     def _validate(self, X: ArrayLike, *, reset: bool) -> Floats:
-        values: Floats = validate_data(self, X, dtype=[np.float64, np.float32], order="C", reset=reset)
+        # On a small table, scikit-learn's checks cost as much as several passes.
+        with np.errstate(all="ignore"):
+            plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.flags.c_contiguous
+            ready = plain and np.size(X) and np.isfinite(np.sum(X))
+        options = {"skip_check_array": True} if ready else {"dtype": _FLOATS, "order": "C"}
+        values: Floats = validate_data(self, X, reset=reset, **options)
         return values
 
     def _new_rows(self, X: ArrayLike) -> Matrix:
         check_is_fitted(self)
         return self._matrix(self._validate(X, reset=False))
 
-    def _matrix(self, values: Floats) -> Matrix:
+    def _blocks(self, values: Floats) -> F32:
         blocks = empty_blocks(*values.shape)
         write_scaled(values, self._scales, blocks, 0)
-        return from_blocks(blocks, len(values))
+        return blocks
+
+    def _matrix(self, values: Floats) -> Matrix:
+        return from_blocks(self._blocks(values), len(values))
 
 
 class SHARK(_Estimator):
@@ -149,105 +163,31 @@ class FWSA(_Estimator):
     _algorithm = "fwsa"
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class LWKMeans(_Estimator):
     _algorithm = "lwkmeans"
 
-    def __init__(
-        self,
-        n_clusters: int | Literal["auto"] = 8,
-        *,
-        lam: Value = CATALOG["lwkmeans"].params["lambda"].default,
-        beta: Value = CATALOG["lwkmeans"].params["beta"].default,
-        n_init: int | None = _DEFAULT["restarts"],
-        max_iter: int = _DEFAULT["max_iter"],
-        protocol: Protocol = _DEFAULT["protocol"],
-        scaling: Scaling = _DEFAULT["scaling"],
-        random_state: Seed = _DEFAULT["seed"],
-    ) -> None:
-        super().__init__(
-            n_clusters,
-            n_init=n_init,
-            max_iter=max_iter,
-            protocol=protocol,
-            scaling=scaling,
-            random_state=random_state,
-        )
-        self.lam = lam
-        self.beta = beta
+    lam: Value = CATALOG["lwkmeans"].params["lambda"].default
+    beta: Value = CATALOG["lwkmeans"].params["beta"].default
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class KMTD(_Estimator):
     _algorithm = "kmtd"
 
-    def __init__(
-        self,
-        n_clusters: int | Literal["auto"] = 8,
-        *,
-        nu: Value = CATALOG["kmtd"].params["nu"].default,
-        sigma: Value = CATALOG["kmtd"].params["sigma"].default,
-        n_init: int | None = _DEFAULT["restarts"],
-        max_iter: int = _DEFAULT["max_iter"],
-        protocol: Protocol = _DEFAULT["protocol"],
-        scaling: Scaling = _DEFAULT["scaling"],
-        random_state: Seed = _DEFAULT["seed"],
-    ) -> None:
-        super().__init__(
-            n_clusters,
-            n_init=n_init,
-            max_iter=max_iter,
-            protocol=protocol,
-            scaling=scaling,
-            random_state=random_state,
-        )
-        self.nu = nu
-        self.sigma = sigma
+    nu: Value = CATALOG["kmtd"].params["nu"].default
+    sigma: Value = CATALOG["kmtd"].params["sigma"].default
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class WKMeans(_Estimator):
     _algorithm = "wkmeans"
 
-    def __init__(
-        self,
-        n_clusters: int | Literal["auto"] = 8,
-        *,
-        beta: Value = CATALOG["wkmeans"].params["beta"].default,
-        n_init: int | None = _DEFAULT["restarts"],
-        max_iter: int = _DEFAULT["max_iter"],
-        protocol: Protocol = _DEFAULT["protocol"],
-        scaling: Scaling = _DEFAULT["scaling"],
-        random_state: Seed = _DEFAULT["seed"],
-    ) -> None:
-        super().__init__(
-            n_clusters,
-            n_init=n_init,
-            max_iter=max_iter,
-            protocol=protocol,
-            scaling=scaling,
-            random_state=random_state,
-        )
-        self.beta = beta
+    beta: Value = CATALOG["wkmeans"].params["beta"].default
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class EWKM(_Estimator):
     _algorithm = "ewkm"
 
-    def __init__(
-        self,
-        n_clusters: int | Literal["auto"] = 8,
-        *,
-        gamma: Value = CATALOG["ewkm"].params["gamma"].default,
-        n_init: int | None = _DEFAULT["restarts"],
-        max_iter: int = _DEFAULT["max_iter"],
-        protocol: Protocol = _DEFAULT["protocol"],
-        scaling: Scaling = _DEFAULT["scaling"],
-        random_state: Seed = _DEFAULT["seed"],
-    ) -> None:
-        super().__init__(
-            n_clusters,
-            n_init=n_init,
-            max_iter=max_iter,
-            protocol=protocol,
-            scaling=scaling,
-            random_state=random_state,
-        )
-        self.gamma = gamma
+    gamma: Value = CATALOG["ewkm"].params["gamma"].default

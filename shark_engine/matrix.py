@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shark_engine.arrays import BLOCK, F32, F64, I32, I64, Floats
-from shark_engine.kernels import columns, distances
+from shark_engine.kernels import coarse, columns, distances
 
 _PROBE_ROWS = 2048
+#: A column that repeats no value in this many random rows is taken to repeat none in the probe.
+_GLANCE_ROWS = 96
 #: Above this entropy the floor is under 0.04% of the total, and a probe measures it well enough.
 _CONTINUOUS = 4.0
 
@@ -52,10 +55,19 @@ class Matrix:
     @cached_property
     def dense(self) -> F32:
         """A row-major copy, (n, m)."""
-        return np.ascontiguousarray(self.blocks.transpose(0, 2, 1).reshape(-1, self.width)[: self.rows])
+        return to_rows(self.blocks, self.rows)
+
+    @cached_property
+    def coarse(self) -> F32:
+        """A copy in 16-bit integers, for `assign_coarsely`."""
+        pairs = empty_blocks(self.rows, (self.width + 1) // 2)
+        coarse.quantise(self.blocks, self.reach, pairs.view(np.int32))
+        return pairs
 
     def by_player(self, values: F64) -> F64:
         """Add up the last axis, of m columns, into players."""
+        if self.width == len(self.entropies):
+            return values
         return np.add.reduceat(values, np.flatnonzero(np.diff(self.players, prepend=-1)), axis=-1)
 
     def take(self, rows: I64) -> F32:
@@ -90,7 +102,7 @@ class Matrix:
 
     def distinct_rows(self, wanted: int, order: I64 | None = None) -> I64:
         """The first `wanted` rows that differ from one another, or as many as there are."""
-        mixer = np.random.default_rng(0).integers(2**63, size=self.width, dtype=np.uint64) * 2 + 1
+        mixer = _mixer(self.width)
         found, seen = np.empty(0, np.int64), np.empty(0, np.uint64)
         start, step = 0, 2 * wanted
         while start < self.rows and len(found) < wanted:
@@ -122,6 +134,10 @@ def to_blocks(values: Floats) -> F32:
     return blocks
 
 
+def to_rows(blocks: F32, rows: int) -> F32:
+    return np.ascontiguousarray(blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[:rows])
+
+
 def from_values(values: Floats) -> Matrix:
     """A matrix of (n, m) numbers as they are."""
     return from_blocks(to_blocks(values), len(values))
@@ -133,34 +149,44 @@ def from_blocks(
     width = blocks.shape[1]
     players = np.arange(width, dtype=np.int32) if players is None else players
     mass = np.empty(0) if mass is None else mass
-    lanes = np.zeros((3, width, BLOCK))
-    columns.moments(blocks, np.pad(mass, (0, -len(mass) % BLOCK)), lanes)
-    mean = lanes[0].sum(axis=1) / (mass.sum() if len(mass) else max(rows, 1))
-    reach = lanes[2].max(axis=1)
+    sums, squares, reach = found = np.zeros((3, width))
+    columns.moments(blocks, np.pad(mass, (0, -len(mass) % BLOCK)) if len(mass) else mass, found)
+    mean = sums / (mass.sum() if len(mass) else max(rows, 1))
     if entropies is None:
         entropies = _entropies(blocks, rows, players, mean, reach)
-    squares, ones = lanes[1].sum(axis=1), np.ones(len(entropies))
+    ones = np.ones(len(entropies))
     return Matrix(blocks, rows, players, mass, mean, squares, reach, entropies, 0 * ones, ones)
 
 
-def probe_rows(rows: int) -> I64:
-    """A fixed random choice of rows, enough to judge the shape of a column by."""
-    if rows <= _PROBE_ROWS:
+@lru_cache(maxsize=16)
+def probe_rows(rows: int, most: int = _PROBE_ROWS) -> I64:
+    """A fixed random choice of rows, enough to judge the shape of a column by. Not to be changed."""
+    if rows <= most:
         return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, _PROBE_ROWS, replace=False))
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+@lru_cache(maxsize=16)
+def _mixer(width: int) -> NDArray[np.uint64]:
+    """Odd multipliers that hash a row."""
+    return np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
 
 
 def _entropies(blocks: F32, rows: int, players: I32, mean: F64, reach: F64) -> F64:
-    chosen = probe_rows(rows)
-    probe = to_blocks(blocks[chosen // BLOCK, :, chosen % BLOCK]).view(np.uint32)
-    starts = np.flatnonzero(np.diff(players, prepend=-1))
-    entropies = np.empty(len(starts))
-    for player, (first, stop) in enumerate(zip(starts, [*starts[1:], len(players)], strict=True)):
+    widths, repeats = np.bincount(players), np.zeros(len(players), np.bool_)
+    starts, chosen = np.cumsum(widths) - widths, probe_rows(rows)
+    columns.find_repeats(blocks.view(np.uint32), probe_rows(rows, _GLANCE_ROWS), repeats)
+    entropies = np.full(len(widths), np.log(max(len(chosen), 1)))
+    if not len(discrete := np.flatnonzero(repeats[starts] | (widths > 1))):
+        return entropies
+    probe = blocks if len(chosen) == rows else to_blocks(blocks[chosen // BLOCK, :, chosen % BLOCK])
+    for player in discrete:
+        first, stop = starts[player], starts[player] + widths[player]
         if stop - first > 1:  # indicators: each one's mean over its height is a level's share
             shares = mean[first:stop][reach[first:stop] > 0] / reach[first:stop][reach[first:stop] > 0]
             entropies[player] = -(shares * np.log(shares)).sum()
             continue
-        entropies[player] = columns.entropy(probe, len(chosen), first)
+        entropies[player] = columns.entropy(probe.view(np.uint32), len(chosen), first)
         if entropies[player] < _CONTINUOUS and len(chosen) < rows:
             entropies[player] = columns.entropy(blocks.view(np.uint32), rows, first)
     return entropies

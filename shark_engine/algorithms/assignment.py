@@ -16,7 +16,7 @@ def nearest(
     """The cheapest cluster of each row. `offsets` (k) go with a `metric` of (k, players)."""
     # The arrays are copied, as those of an unpickled model may be read-only.
     if offsets is None:
-        partition = Partition(matrix, centres)
+        partition = Partition(matrix, centres, labels_only=True)
         partition.assign(np.array(metric), progress)
         return partition.labels
     labels = np.zeros(matrix.rows, np.int32)

@@ -9,7 +9,7 @@ from shark_engine.algorithms.assignment import nearest
 from shark_engine.algorithms.lloyd import equal_weights
 from shark_engine.algorithms.local import Costs, Groups, iterate_locally
 from shark_engine.algorithms.run import Algorithm, Run, Setup
-from shark_engine.algorithms.seeding import greedy_plus_plus, random_rows
+from shark_engine.algorithms.seeding import first_centres
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
 
@@ -28,12 +28,9 @@ def rule(gamma: float) -> Callable[[Groups], Costs]:
 
 def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
     equal = equal_weights(len(matrix.totals))
-    k = setup.k
-    centres = (
-        random_rows(matrix, k, rng) if setup.paper else greedy_plus_plus(matrix, k, equal, rng, progress)
-    )
+    centres = first_centres(matrix, setup, equal, rng, progress, at_random=setup.paper)
     labels = nearest(matrix, centres, equal)
-    return iterate_locally(matrix, labels, k, rule(setup.number("gamma")), setup.max_iter, progress)
+    return iterate_locally(matrix, labels, setup.k, rule(setup.number("gamma")), setup.max_iter, progress)
 
 
 def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:

@@ -10,7 +10,7 @@ from shark_engine.algorithms.assignment import labels_of, nearest
 from shark_engine.algorithms.lloyd import equal_weights
 from shark_engine.algorithms.local import groups_of
 from shark_engine.algorithms.run import Algorithm, Run, Setup
-from shark_engine.algorithms.seeding import greedy_plus_plus
+from shark_engine.algorithms.seeding import first_centres
 from shark_engine.arrays import F64
 from shark_engine.matrix import Matrix
 from shark_engine.progress import SILENT, Progress
@@ -83,7 +83,7 @@ def fit(matrix: Matrix, centres: F64, shares: F64, setup: Setup, progress: Progr
 
 def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
     equal = equal_weights(len(matrix.totals))
-    centres = greedy_plus_plus(matrix, setup.k, equal, rng, progress)
+    centres = first_centres(matrix, setup, equal, rng, progress)
     run = fit(matrix, centres, equal_weights(setup.k), setup, progress)
     if not setup.paper:
         return run

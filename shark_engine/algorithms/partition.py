@@ -6,24 +6,34 @@ import numpy as np
 
 from shark_engine.arrays import BLOCK, F64, I32
 from shark_engine.kernels.assign import assign, summarise
+from shark_engine.kernels.coarse import assign_coarsely
+from shark_engine.kernels.simd import FAST_PAIRS
 from shark_engine.matrix import Matrix
 from shark_engine.progress import SILENT, Progress
 
 #: Multiplications between two progress reports: a tenth of a second or so.
 _STRIDE = 2**31
+#: Screening needs two more copies of the matrix, so it is for those that fit in a cache, as samples do.
+_MOST_SCREENED = 2**21
+_FEWEST_SCREENED = 256  # columns × clusters
 
 
 class Partition:
-    def __init__(self, matrix: Matrix, centres: F64, *, repairs: bool = True) -> None:
+    def __init__(
+        self, matrix: Matrix, centres: F64, *, repairs: bool = True, labels_only: bool = False
+    ) -> None:
         k = len(centres)
         self.matrix = matrix
         self.repairs = repairs  # whether an empty cluster is refilled, or ends the run
         self.centres: F64 = np.array(centres, np.float64, order="C")  # (k, m)
         self.sizes: F64 = np.zeros(k)
-        self.sums: F64 = np.zeros((k, matrix.width))
+        self.sums: F64 = np.zeros((k, 0 if labels_only else matrix.width))
         self.dispersions: F64 = np.zeros(len(matrix.entropies))  # φ, per player
         self._labels: I32 = np.full(len(matrix.blocks) * BLOCK, -1, np.int32)
         self._stride = BLOCK * max(1, _STRIDE // (BLOCK * matrix.width * max(k, 16)))
+        worthwhile = matrix.blocks.size <= _MOST_SCREENED and k * matrix.width >= _FEWEST_SCREENED
+        worthwhile &= not labels_only or "coarse" in vars(matrix)  # one pass does not repay the copies
+        self.screens = FAST_PAIRS and worthwhile  # in 16 bits; the labels are the same
 
     @property
     def labels(self) -> I32:
@@ -41,22 +51,15 @@ class Partition:
         """Move each row to its nearest centre under the player weights; count the rows that moved."""
         x = self.matrix
         spread = weights if len(weights) == len(x.players) else weights[x.players]
-        moved = 0
-        for start in range(0, x.rows, self._stride):
+        state = (self.centres, spread, self._labels, self.sums, self.sizes)
+        moved = done = 0
+        if self.screens:
             progress()
-            stop = min(start + self._stride, x.rows)
-            moved += assign(
-                x.blocks,
-                x.mass,
-                x.reach,
-                start,
-                stop,
-                self.centres,
-                spread,
-                self._labels,
-                self.sums,
-                self.sizes,
-            )
+            moved, done = assign_coarsely(x.coarse, x.dense, x.mass, x.reach, *state)
+            self.screens = done == x.rows
+        for start in range(done, x.rows, self._stride):
+            progress()
+            moved += assign(x.blocks, x.mass, x.reach, start, min(start + self._stride, x.rows), *state)
         return moved
 
     def update(self) -> int:

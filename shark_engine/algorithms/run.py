@@ -18,6 +18,7 @@ class Setup:
     paper: bool
     max_iter: int
     params: Mapping[str, Value] = field(default_factory=dict)
+    centres: F64 | None = None  # (k, m) the caller's own start
 
     def number(self, name: str) -> float:
         return float(self.params[name])

@@ -11,6 +11,7 @@ from shark_engine.algorithms.choice import choose_k
 from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Run, Setup
 from shark_engine.algorithms.sampling import search_sample
+from shark_engine.arrays import F64
 from shark_engine.catalog import CATALOG
 from shark_engine.errors import InputError
 from shark_engine.features.scaling import Method
@@ -51,10 +52,15 @@ def search_matrix(matrix: Matrix, spec: Spec, k: int) -> Matrix:
 
 
 def run_starts(
-    sample: Matrix, spec: Spec, k: int, restarts: Sequence[int], progress: Progress = SILENT
+    sample: Matrix,
+    spec: Spec,
+    k: int,
+    restarts: Sequence[int],
+    progress: Progress = SILENT,
+    centres: F64 | None = None,
 ) -> list[Run | None]:
     """The runs at these places among the starts for k. None stands for one that was discarded."""
-    algorithm, setup = ALGORITHMS[spec.algorithm], _setup(spec, k)
+    algorithm, setup = ALGORITHMS[spec.algorithm], replace(_setup(spec, k), centres=centres)
     began, runs = time.perf_counter(), []
     if algorithm.tune:
         setup = algorithm.tune(
@@ -89,9 +95,11 @@ def finish(matrix: Matrix, sample: Matrix, spec: Spec, run: Run, progress: Progr
     return replace(ALGORITHMS[spec.algorithm].resume(matrix, run, setup, progress), params=run.params)
 
 
-def fit(matrix: Matrix, spec: Spec) -> Run:
-    """The whole search for one algorithm, in this process."""
+def fit(matrix: Matrix, spec: Spec, centres: F64 | None = None) -> Run:
+    """The whole search for one algorithm, in this process; or one run on all the rows from `centres`."""
     ks = values_of_k(matrix, spec)
+    if centres is not None:
+        return best_of(run_starts(matrix, spec, len(centres), [0], centres=centres), spec)
     sample = search_matrix(matrix, spec, ks[-1])
     runs = {k: run_starts(sample, spec, k, range(restarts_of(spec))) for k in ks}
     best = {k: best_of(runs[k], spec) for k in [k for k in ks if any(runs[k])] or ks}

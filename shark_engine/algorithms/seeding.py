@@ -3,10 +3,21 @@
 import numpy as np
 from numpy.random import Generator
 
+from shark_engine.algorithms.run import Setup
 from shark_engine.arrays import BLOCK, F64
 from shark_engine.kernels.distances import next_seed
 from shark_engine.matrix import Matrix
 from shark_engine.progress import SILENT, Progress
+
+
+def first_centres(
+    matrix: Matrix, setup: Setup, weights: F64, rng: Generator, progress: Progress, *, at_random: bool = False
+) -> F64:
+    if setup.centres is not None:
+        return setup.centres
+    if at_random:
+        return random_rows(matrix, setup.k, rng)
+    return greedy_plus_plus(matrix, setup.k, weights, rng, progress)
 
 
 def random_rows(matrix: Matrix, k: int, rng: Generator) -> F64:

@@ -6,6 +6,7 @@ from shark_engine.algorithms.lloyd import Rule, equal_weights, inverse_or_zero, 
 from shark_engine.algorithms.run import Setup
 from shark_engine.algorithms.weighted import weighted_kmeans
 from shark_engine.arrays import F64
+from shark_engine.kernels.assign import inverse_shares
 from shark_engine.matrix import Matrix
 
 
@@ -28,7 +29,7 @@ def floored_rule(matrix: Matrix) -> Rule:
     floors = np.where(varies, matrix.floors, np.inf)
 
     def reweigh(phi: F64, _: F64) -> F64:
-        return normalised(matrix.votes / (phi + floors))
+        return np.asarray(inverse_shares(matrix.votes, phi, floors))
 
     def sum_of_logs(phi: F64, _: F64) -> float:
         return float(matrix.votes[varies] @ np.log((phi + floors)[varies]))

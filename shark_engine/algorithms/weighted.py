@@ -8,7 +8,7 @@ from shark_engine.algorithms.lloyd import Rule, iterate
 from shark_engine.algorithms.partition import Partition
 from shark_engine.algorithms.relocation import relocate
 from shark_engine.algorithms.run import Algorithm, Run, Setup
-from shark_engine.algorithms.seeding import greedy_plus_plus, random_rows
+from shark_engine.algorithms.seeding import first_centres
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
 
@@ -18,14 +18,14 @@ def weighted_kmeans(
 ) -> Algorithm:
     def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
         rule = make_rule(matrix, setup)
-        if setup.paper and paper_seeds_at_random:
-            centres = random_rows(matrix, setup.k, rng)
-        else:
-            centres = greedy_plus_plus(matrix, setup.k, rule.metric(rule.initial), rng, progress)
+        at_random = setup.paper and paper_seeds_at_random
+        centres = first_centres(matrix, setup, rule.metric(rule.initial), rng, progress, at_random=at_random)
         partition = Partition(matrix, centres, repairs=not setup.paper)
         run = iterate(partition, rule.initial, rule, setup.max_iter, progress)
         if setup.paper:
             return run if run.sizes.all() else None
+        if setup.centres is not None:
+            return run
         return relocate(partition, run, rule, setup.max_iter, rng, progress)
 
     def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:

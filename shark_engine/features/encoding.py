@@ -11,7 +11,7 @@ from shark_engine.arrays import BLOCK, F32, F64, I32, Floats
 from shark_engine.errors import InputError
 from shark_engine.features.categories import INDICATOR, Category, fit_category
 from shark_engine.features.scaling import Method, Scale, fit_scales, write_scaled
-from shark_engine.matrix import empty_blocks
+from shark_engine.matrix import empty_blocks, probe_rows
 from shark_engine.progress import SILENT, Progress
 from shark_engine.result import Notice
 from shark_engine.spec import Missing
@@ -150,7 +150,8 @@ def _fit_number(column: pl.Series, method: Method, may_log: bool, missing: Missi
         values = np.where(gaps, np.float64(fill), values)
     (scale,) = fit_scales(values[:, None], [column.name], method, may_log)
     if missing != "zero" and not gaps.any():
-        fill = scale.original(0)
+        probe = np.sort(values[probe_rows(len(values))])
+        fill = float(probe[len(probe) // 2])
     head = values[:64]
     return Number(
         kind="boolean" if column.dtype == pl.Boolean else "number",

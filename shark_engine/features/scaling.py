@@ -15,6 +15,7 @@ Method = Literal["range", "zscore", "none"]
 
 #: A column is heavy-tailed above this skewness, which is that of the exponential distribution.
 _HEAVY = 2.0
+_CENTRE_ROWS = 255  # enough for a median, though not for a tail
 
 
 class Scale(BaseModel):
@@ -53,19 +54,20 @@ def fit_scales(values: Floats, names: list[str], method: Method, may_log: bool) 
 
     The centre is the median, so that float32 keeps its precision where most rows are.
     """
-    ends = _extremes(values)
-    probe = values[probe_rows(len(values))].T.astype(np.float64, order="C")
-    probe.sort(axis=1)
-    medians = probe[:, probe.shape[1] // 2]
+    rows = probe_rows(len(values)) if may_log else probe_rows(len(values), _CENTRE_ROWS)
+    probe = (values if len(rows) == len(values) else values.take(rows, axis=0)).T.copy()
+    middle = probe.shape[1] // 2
+    probe.sort(axis=1) if may_log else probe.partition(middle, axis=1)
     scales = []
-    for v, name in enumerate(names):
-        low, high = ends[:, v].tolist()
+    summaries = zip(names, *_extremes(values).tolist(), probe[:, middle].tolist(), strict=True)
+    for v, (name, low, high, center) in enumerate(summaries):
         if high - low > (LARGEST if method == "none" else 1e300):
             remedy = "Choose another scaling, or rescale it." if method == "none" else "Rescale or ignore it."
             detail = f"Column {name!r} runs from {low:g} to {high:g}, too far to compute with. {remedy}"
             raise InputError("value_too_large", detail, column=name)
-        knee = _knee(probe[v], low, high, len(values)) if may_log else None
-        low, center, high = _compress(np.array([low, medians[v], high]), knee).tolist()
+        knee = _knee(probe[v].astype(np.float64), low, high, len(values)) if may_log else None
+        if knee is not None:
+            low, center, high = _compress(np.array([low, center, high]), knee).tolist()
         spread = high - low if high - low > 1e-300 and method != "none" else 1.0
         if method == "zscore":
             spread *= float(((_compress(values[:, v], knee) - center) / spread).std()) or 1.0
@@ -83,6 +85,15 @@ def write_scaled(values: Floats, scales: list[Scale], blocks: F32, column: int) 
         if scale.knee is not None:
             logs = _compress(values[:, v], scale.knee)[:, None]
             pack(logs, centres[v : v + 1], factors[v : v + 1], blocks, column + v)
+
+
+def unscaled(points: F64, scales: list[Scale]) -> F64:
+    """`points` (n, c) in the columns' own units."""
+    values = points * [scale.spread for scale in scales] + [scale.center for scale in scales]
+    for v, scale in enumerate(scales):
+        if scale.knee is not None:
+            values[:, v] = scale.unscaled(points[:, v])
+    return values
 
 
 def _compress(values: Floats, knee: float | None) -> F64:

@@ -6,7 +6,7 @@ import numpy as np
 
 from shark_engine.arrays import BLOCK, F32, F64, I32
 from shark_engine.kernels import simd
-from shark_engine.kernels.simd import LANES, fma, inline, kernel, load, splat
+from shark_engine.kernels.simd import LANES, fma, inline, kernel, load, splat, spread
 
 TILE = 5  # centres whose sums stay in registers together
 _EPSILON = 2.0**-24
@@ -31,7 +31,7 @@ def _fold(centres: F64, weights: F64, reach: F64) -> tuple[F32, F32, float]:
     """
     k, m = centres.shape
     tiles = (k + TILE - 1) // TILE
-    slopes = np.zeros((tiles * TILE, m), np.float32)
+    slopes = np.zeros((tiles, m, TILE), np.float32)  # in the order in which they are read
     biases = np.empty(tiles * TILE, np.float32)
     biases[:] = np.inf
     largest = 0.0
@@ -39,7 +39,7 @@ def _fold(centres: F64, weights: F64, reach: F64) -> tuple[F32, F32, float]:
         bias = size = 0.0
         for v in range(m):
             pull = weights[v] * centres[cluster, v]
-            slopes[cluster, v] = -2.0 * pull
+            slopes[cluster // TILE, v, cluster % TILE] = -2.0 * pull
             bias += pull * centres[cluster, v]
             size += 2.0 * abs(pull) * reach[v]
         biases[cluster] = bias
@@ -52,19 +52,18 @@ def _two_best(blocks: F32, at: int, slopes: F32, biases: F32) -> tuple[Any, Any,
     """The two lowest scores of the LANES rows at offset `at`, and the centre with the lowest."""
     m = slopes.shape[1]
     best, second, nearest = splat(np.inf), splat(np.inf), splat(0)
-    ahead = at + max(m, 64) * BLOCK
+    ahead = at + (m if 64 < m < 512 else 64) * BLOCK  # the next block, unless that would flood the cache
     for c in range(0, len(biases), TILE):
         s0, s1, s2 = splat(biases[c]), splat(biases[c + 1]), splat(biases[c + 2])
         s3, s4 = splat(biases[c + 3]), splat(biases[c + 4])
-        u = np.uint64(c)  # unsigned indices spare the test for negative ones
         for v in range(m):
-            x = load(blocks, at + v * BLOCK)
+            x, u = load(blocks, at + v * BLOCK), c * m + v * TILE
             simd.prefetch(blocks, ahead + v * BLOCK + (c & 1) * (LANES - 16))
-            s0 = fma(x, splat(slopes[u, v]), s0)
-            s1 = fma(x, splat(slopes[u + np.uint64(1), v]), s1)
-            s2 = fma(x, splat(slopes[u + np.uint64(2), v]), s2)
-            s3 = fma(x, splat(slopes[u + np.uint64(3), v]), s3)
-            s4 = fma(x, splat(slopes[u + np.uint64(4), v]), s4)
+            s0 = fma(x, spread(slopes, u), s0)
+            s1 = fma(x, spread(slopes, u + 1), s1)
+            s2 = fma(x, spread(slopes, u + 2), s2)
+            s3 = fma(x, spread(slopes, u + 3), s3)
+            s4 = fma(x, spread(slopes, u + 4), s4)
         best, second, nearest = _rank(s0, c, best, second, nearest)
         best, second, nearest = _rank(s1, c + 1, best, second, nearest)
         best, second, nearest = _rank(s2, c + 2, best, second, nearest)
@@ -84,15 +83,23 @@ def _magnitude(blocks: F32, at: int, weights: F64, score: Any) -> Any:
 
 
 @inline
-def _nearest_exactly(row: F64, centres: F64, weights: F64) -> int:
-    nearest, best = 0, np.inf
-    for cluster in range(len(centres)):
-        cost = 0.0
-        for v in range(len(row)):
-            cost += weights[v] * (row[v] - centres[cluster, v]) ** 2
-        if cost < best * (1.0 - TIE):
-            nearest, best = cluster, cost
-    return nearest
+def exact_cost(rows: F32, i: int, centres: F64, cluster: int, weights: F64) -> float:
+    cost = 0.0
+    for v in range(len(weights)):
+        cost += weights[v] * (rows[np.uint64(i), v] - centres[np.uint64(cluster), v]) ** 2
+    return cost
+
+
+@inline
+def move(rows: F32, i: int, count: float, old: int, new: int, sums: F64, sizes: F64) -> None:
+    """Take `count` of row i from cluster `old`, unless that is −1, to cluster `new`."""
+    sizes[new] += count
+    for v in range(sums.shape[1]):
+        sums[np.uint64(new), v] += count * rows[np.uint64(i), v]
+    if old >= 0:
+        sizes[old] -= count
+        for v in range(sums.shape[1]):
+            sums[np.uint64(old), v] -= count * rows[np.uint64(i), v]
 
 
 @kernel(
@@ -114,14 +121,15 @@ def assign(
     """Give rows `start` to `stop` their nearest centre, ties to the lowest, and count those that moved.
 
     `reach` (m) is each column's largest magnitude; `mass` (n) is empty when every row counts once.
-    `labels` is −1 before the first pass. `sums` (k, m) and `sizes` (k) follow the rows that move.
+    `labels` is −1 before the first pass. `sums` (k, m) and `sizes` (k) follow the rows that move; with
+    `sums` of shape (k, 0), only the labels are found.
     Scores are float32; where rounding could have picked the winner, the plain definition decides in float64.
     """
     m = len(weights)
     slopes, biases, largest = _fold(centres, weights, reach)
     rounding = 2.0 * (2.0 + np.sqrt(m)) * _EPSILON
     picks = np.empty(LANES, np.float32)
-    row = np.empty(m)
+    row = np.empty((1, m), np.float32)
     moved = 0
     for first in range(start, stop, LANES):
         block, lane0 = first // BLOCK, first % BLOCK
@@ -137,23 +145,19 @@ def assign(
         while pending:
             lane = simd.lowest_bit(pending)
             pending &= pending - 1
-            place = np.uint64(lane0 + lane)
-            for v in range(m):
-                row[v] = blocks[np.uint64(block), v, place]
-            old = labels[first + lane]
-            new = _nearest_exactly(row, centres, weights) if unsure >> lane & 1 else int(picks[lane])
-            if new == old:
-                continue
-            moved += 1
-            labels[first + lane] = new
-            count = mass[first + lane] if len(mass) else 1.0
-            sizes[new] += count
-            for v in range(m):
-                sums[new, v] += count * row[v]
-            if old >= 0:
-                sizes[old] -= count
+            i, place = first + lane, np.uint64(lane0 + lane)
+            if sums.shape[1] or unsure >> lane & 1:
                 for v in range(m):
-                    sums[old, v] -= count * row[v]
+                    row[0, v] = blocks[np.uint64(block), v, place]
+            new, lowest = int(picks[lane]), np.inf
+            for cluster in range(len(centres) if unsure >> lane & 1 else 0):
+                cost = exact_cost(row, 0, centres, cluster, weights)
+                if cost < lowest * (1.0 - TIE):
+                    new, lowest = cluster, cost
+            if new != labels[i]:
+                moved += 1
+                move(row, 0, mass[i] if len(mass) else 1.0, labels[i], new, sums, sizes)
+                labels[i] = new
     return moved
 
 
@@ -184,8 +188,9 @@ def summarise(
         if sizes[cluster] < 1e-6:
             empty += 1
             continue
+        size = sizes[cluster]
         for v in range(m):
-            centres[cluster, v] = sums[cluster, v] / sizes[cluster]
+            centres[cluster, v] = sums[cluster, v] / size
         for v in range(m):
             within[v] -= centres[cluster, v] * sums[cluster, v]
     dispersions[:] = 0.0
@@ -197,3 +202,18 @@ def summarise(
                 within[v] += gap * gap * (mass[i] if len(mass) else 1.0)
         dispersions[players[v]] += within[v]
     return empty
+
+
+@kernel("f8[::1](f8[::1], f8[::1], f8[::1])")
+def inverse_shares(votes: F64, dispersions: F64, floors: F64) -> F64:
+    """votes / (dispersions + floors), scaled to sum to 1; equal if all are zero.
+
+    On a small table, NumPy's four calls for this would be a fifth of a pass.
+    """
+    weights, total = np.empty(len(votes)), 0.0
+    for v in range(len(votes)):
+        weights[v] = votes[v] / (dispersions[v] + floors[v])
+        total += weights[v]
+    for v in range(len(votes)):
+        weights[v] = weights[v] / total if total > 0 else 1 / len(votes)
+    return weights

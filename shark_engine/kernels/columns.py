@@ -3,50 +3,96 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shark_engine.arrays import BLOCK, F32, F64, Floats
-from shark_engine.kernels.simd import kernel
+from shark_engine.arrays import BLOCK, F32, F64, I64, Floats
+from shark_engine.kernels import simd
+from shark_engine.kernels.simd import LANES, inline, kernel
 
 #: Scaled values are held within this, so that their products fit in float32.
 LARGEST = 1e15
 _SLOT_BITS = 12
+_VALUES = [f"Array({kind}, 2, 'C', readonly=True)" for kind in ("f4", "f8")]
+_STRIP = 256  # columns that are turned at once
 
 
-@kernel(
-    *(
-        f"void(Array({kind}, 2, 'C', readonly=True), f8[::1], f8[::1], f4[:,:,::1], i8)"
-        for kind in ("f4", "f8")
-    )
-)
+@inline
+def _slot_of(key: np.uint32) -> np.int64:
+    return (np.int64(key) * 0x9E3779B1 >> (32 - _SLOT_BITS)) & ((1 << _SLOT_BITS) - 1)
+
+
+@inline
+def _held(value: float) -> float:
+    value = value if value < LARGEST else LARGEST
+    return value if value > -LARGEST else -LARGEST
+
+
+@kernel(*(f"void({values}, f8[::1], f8[::1], f4[:,:,::1], i8)" for values in _VALUES))
 def pack(values: Floats, centres: F64, factors: F64, blocks: F32, column: int) -> None:
     """Write (values − centres) · factors, for `values` of shape (n, c), from `column` on in `blocks`."""
     n, width = values.shape
+    scaled = np.empty((BLOCK, min(width, _STRIP + 16)), np.float32)
     for block in range((n + BLOCK - 1) // BLOCK):
-        first = block * BLOCK
-        for v in range(width):
-            centre, factor, target = centres[v], factors[v], np.uint64(column + v)
-            for lane in range(min(BLOCK, n - first)):
-                scaled = (values[np.uint64(first + lane), v] - centre) * factor
-                scaled = scaled if scaled < LARGEST else LARGEST
-                blocks[block, target, lane] = scaled if scaled > -LARGEST else -LARGEST
+        first, at = np.uint64(block * BLOCK), np.uint64(column)
+        lanes = np.uint64(min(BLOCK, n - block * BLOCK))
+        if width == 1:
+            for lane in range(lanes):
+                blocks[block, at, lane] = _held((values[first + lane, 0] - centres[0]) * factors[0])
+            continue
+        for start in range(0, width, _STRIP):
+            left, count = np.uint64(start), np.uint64(min(_STRIP, width - start))
+            for lane in range(lanes):  # along the rows first, which vectorises
+                for v in range(count):
+                    scaled[lane, v] = _held(
+                        (values[first + lane, left + v] - centres[left + v]) * factors[left + v]
+                    )
+            for v in range(count):
+                for lane in range(BLOCK):
+                    blocks[block, at + left + v, lane] = scaled[lane, v] if lane < lanes else 0
 
 
-@kernel("void(f4[:,:,::1], f8[::1], f8[:,:,::1])")
+@kernel("void(f4[:,:,::1], f8[::1], f8[:,::1])", reorder=True)
 def moments(blocks: F32, mass: F64, out: F64) -> None:
-    """Per column and lane, add Σ x to out[0] and Σ x² to out[1], and keep max |x| in out[2].
+    """Per column, add Σ x to out[0] and Σ x² to out[1], and put max |x| in out[2].
 
     `mass` has one entry per padded row, or none when every row counts once. Padding rows are zero.
     """
-    counts = np.ones(BLOCK)
+    width, lanes = blocks.shape[1:]
+    counts, tops = np.ones(BLOCK), np.zeros((width, BLOCK), np.float32)
     for block in range(len(blocks)):
         if len(mass):
             for lane in range(BLOCK):
                 counts[lane] = mass[block * BLOCK + lane]
-        for v in range(blocks.shape[1]):
-            for lane in range(blocks.shape[2]):
+        for v in range(width):
+            total = square = 0.0
+            for lane in range(lanes):
                 x = np.float64(blocks[block, v, lane])
-                out[0, v, lane] += counts[lane] * x
-                out[1, v, lane] += counts[lane] * x * x
-                out[2, v, lane] = abs(x) if abs(x) > out[2, v, lane] else out[2, v, lane]
+                total += counts[lane] * x
+                square += counts[lane] * x * x
+            out[0, v] += total
+            out[1, v] += square
+            for lane in range(0, BLOCK, LANES):
+                part = simd.load(blocks, (block * width + v) * BLOCK + lane)
+                size = simd.maximum(part, simd.subtract(simd.splat(0), part))
+                simd.store(tops, v * BLOCK + lane, simd.maximum(size, simd.load(tops, v * BLOCK + lane)))
+    for v in range(width):
+        for lane in range(BLOCK):
+            out[2, v] = max(out[2, v], tops[v, lane])
+
+
+@kernel("void(u4[:,:,::1], i8[::1], b1[::1])")
+def find_repeats(bits: NDArray[np.uint32], rows: I64, out: NDArray[np.bool_]) -> None:
+    """Set out[v] if two of these few rows have the same value in column v."""
+    slots = 1 << _SLOT_BITS
+    keys, columns = np.zeros(slots, np.uint32), np.zeros(slots, np.int32)  # a slot is free if not v + 1's
+    for v in range(len(out)):
+        for i in rows:
+            key = bits[i // BLOCK, v, i % BLOCK]
+            slot = _slot_of(key)
+            while columns[slot] == v + 1 and keys[slot] != key:
+                slot = (slot + 1) & (slots - 1)
+            if columns[slot] == v + 1:
+                out[v] = True
+                break
+            keys[slot], columns[slot] = key, v + 1
 
 
 @kernel("f8(u4[:,:,::1], i8, i8)")
@@ -61,7 +107,7 @@ def entropy(bits: NDArray[np.uint32], rows: int, column: int) -> float:
     distinct = 0
     for i in range(rows):
         key = bits[i // BLOCK, column, i % BLOCK]
-        slot = (np.int64(key) * 0x9E3779B1 >> (32 - _SLOT_BITS)) & (slots - 1)
+        slot = _slot_of(key)
         while counts[slot] and keys[slot] != key:
             slot = (slot + 1) & (slots - 1)
         if counts[slot]:

@@ -13,8 +13,11 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
+_FEATURES = config.CPU_FEATURES or get_host_cpu_features()
 #: Two hardware registers wide on AVX-512 and on AVX2.
-LANES = 32 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 16
+LANES = 32 if "+avx512f" in _FEATURES else 16
+#: Whether `add_pair_products` is one multiplication, as wide as `fma`.
+FAST_PAIRS = ("+avx512bw" if LANES == 32 else "+avx2") in _FEATURES
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
@@ -58,6 +61,11 @@ def _call(builder: Any, name: str, returns: Any, args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
+def _splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
+
+
 def _bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
@@ -92,10 +100,20 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_FLOATS(ir.Undefined), args[0], _INT(0))
-        return builder.shuffle_vector(first, first, _INTS(None))
+        return _splat(builder, args[0])
 
     return vector(types.float32), emit
+
+
+@intrinsic
+def spread(_: Any, array: Any, offset: Any) -> Any:
+    """One element of the array, in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, ir.FloatType())
+        return _splat(builder, builder.load(address, typ=ir.FloatType()))
+
+    return vector(array, types.intp), emit
 
 
 @intrinsic
@@ -106,6 +124,28 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, args)
 
     return vector(vector, vector, vector), emit
+
+
+@intrinsic
+def add_pair_products(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a₀ b₀ + a₁ b₁ + c, where each lane holds the bits of two int16 in a and b, and of an int32 in c."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(arg, narrow), wide) for arg in args[:2]))
+        halves = (_INTS([*range(half, 2 * LANES, 2)]) for half in (0, 1))
+        pairs = builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+        return builder.bitcast(builder.add(pairs, builder.bitcast(args[2], _INTS)), _FLOATS)
+
+    return vector(vector, vector, vector), emit
+
+
+@intrinsic
+def from_integers(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(builder.bitcast(args[0], _INTS), _FLOATS)
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn.cluster
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -65,3 +66,24 @@ def test_a_constant_column_gets_no_weight():
 def test_a_bad_parameter_is_named():
     with pytest.raises(InputError, match="scaling = 'minmax'"):
         SHARK(2, scaling="minmax").fit(np.eye(3))
+
+
+def test_init_gives_the_run_that_scikit_learn_makes_from_those_centres():
+    x, _ = gaussian_clusters(10_000, 10, 7, 5)
+    ours = KMeans(7, init=x[:7], scaling="none").fit(x)
+    theirs = sklearn.cluster.KMeans(7, init=x[:7], n_init=1, tol=0).fit(x)
+    assert (adjusted_rand_score(ours.labels_, theirs.labels_), ours.n_iter_) == (1, theirs.n_iter_)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_init_is_in_the_callers_units_and_leaves_nothing_to_chance(estimator):
+    x = gaussian_clusters(300, 8, 6)[0] * 100 + 7
+    one, other = (estimator(6, init=x[:6], random_state=seed).fit(x) for seed in (0, 1))
+    np.testing.assert_array_equal(one.cluster_centers_, other.cluster_centers_)
+    assert len(set(one.labels_)) == 6
+
+
+@pytest.mark.parametrize("init", ["k-means++", np.eye(3), np.full((2, 3), np.nan)])
+def test_unusable_centres_are_refused(init):
+    with pytest.raises(InputError, match="init must be"):
+        SHARK(2, init=init).fit(np.eye(3))

@@ -104,3 +104,39 @@ def test_an_empty_cluster_is_refilled():
     matrix, _ = stored(np.array([[0.0], [1], [2], [9]]))
     run = run_from(matrix, np.array([[1.0], [100], [200]]), shark.floored_rule(matrix))
     assert sorted(run.sizes) == [1, 1, 2]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    seeds,
+    st.integers(1, 400),
+    st.sampled_from([1, 2, 7, 64, 301]),
+    st.integers(1, 23),
+    st.sampled_from(["normal", "ties", "outlier", "far centres", "uneven"]),
+)
+def test_screening_in_16_bits_changes_no_label_or_sum(seed, rows, m, k, kind):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(-1, 2, (rows, m)) * 1.0 if kind == "ties" else rng.normal(size=(rows, m))
+    values[0] *= 1e5 if kind == "outlier" else 1
+    values *= 10.0 ** rng.integers(-9, 9, m) * (rng.random(m) < 0.8) if kind == "uneven" else 1
+    matrix, x = stored(values)
+    centres = x[rng.integers(rows, size=k)] * (1e6 if kind == "far centres" else 1)
+    weights = 2.0 ** rng.integers(-3, 3, m)
+    screened, plain = Partition(matrix, centres), Partition(matrix, centres)
+    screened.screens, plain.screens = True, False
+    for _ in range(2):
+        assert screened.assign(weights) == plain.assign(weights)
+        np.testing.assert_array_equal(screened.labels, plain.labels)
+        np.testing.assert_array_equal(screened.sums, plain.sums)
+        screened.update(), plain.update()
+
+
+def test_screening_is_given_up_only_where_an_outlier_blinds_it():
+    values = gaussian_clusters(2000, 20, 20)[0]
+    for outlier, screens in ((1, True), (1e6, False)):
+        matrix, x = stored(np.vstack([values, np.full(20, outlier)]))
+        partition = Partition(matrix, x[:20])
+        partition.screens = True
+        partition.assign(np.ones(20))
+        assert partition.screens == screens
+        np.testing.assert_array_equal(partition.labels, oracles.nearest(x, x[:20], np.ones(20)))

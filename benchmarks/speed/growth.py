@@ -1,0 +1,54 @@
+"""Whether time and memory grow linearly with rows and columns."""
+
+import multiprocessing
+import resource
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.speed.cases import Shape
+from benchmarks.speed.timing import duration, print_table
+
+PAIRS = [(Shape(100_000, 30, 10), Shape(1_000_000, 30, 10)), (Shape(2000, 500, 10), Shape(2000, 5000, 10))]
+
+
+def job(path: Path) -> tuple[float, float, float, float]:
+    """Seconds, then MB: the peak, its part above the idle process, and what a dry run estimates."""
+    from shark_engine import pipeline
+    from shark_engine.features.roles import resolve_columns
+    from shark_engine.memory import memory_needed
+    from shark_engine.spec import Spec
+    from shark_engine.tables import preview, read_table
+
+    pipeline.warm_up()
+    idle, began = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    pipeline.cluster(read_table(path), Spec(k=10))
+    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    part = preview(path)
+    estimate = memory_needed(part, resolve_columns(part, Spec(k=10)).features)
+    return seconds, peak / 1024, (peak - idle) / 1024, estimate / 2**20
+
+
+def measured(path: Path, fresh: ProcessPoolExecutor) -> Iterator[dict[str, object]]:
+    for pair in PAIRS:
+        first = None
+        for shape in pair:
+            fresh.submit(shape.write_csv, path).result()
+            seconds, peak, added, estimate = fresh.submit(job, path).result()
+            first = first or (seconds, added)
+            yield {
+                "Table, k": shape,
+                "Time": duration(seconds),
+                "Peak MB": f"{peak:.0f}",
+                "Dry run's estimate": f"{estimate:.0f}",
+                "Ratio of time": f"{seconds / first[0]:.1f}",
+                "Ratio of added memory": f"{added / first[1]:.1f}",
+            }
+
+
+if __name__ == "__main__":
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
+    with TemporaryDirectory() as folder, pool:
+        print_table(measured(Path(folder) / "table.csv", pool))
