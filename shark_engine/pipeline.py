@@ -21,6 +21,8 @@ _SWEPT, _SEARCHED, _FITTED = 0.7, 0.8, 0.95  # shares of a job's progress
 #: Rows × columns × centres, summed over its starts, that make a unit worth its overhead: about 0.2 s.
 _UNIT_COST = 1e8
 _MOST_UNITS = 48
+#: Sharing work means storing the prepared table, which costs about this much for each of its cells.
+_STORING_COST = 40
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,11 @@ def warm_up() -> None:
 
 def _into_units(prepared: Prepared, spec: Spec, batch: list[Start]) -> list[list[Start]]:
     """Cut the starts into units of about equal cost, the dearest first so that workers end together."""
-    sample = prepared.view(spec).sample
+    _, matrix, sample = prepared.view(spec)
     batch = sorted(batch, key=lambda start: (-start.k, start))
     costs = np.cumsum([0.0, *(sample.rows * (sample.width + 10) * (start.k + 10) for start in batch)])
     count = max(1, min(int(costs[-1] / _UNIT_COST), len(batch), _MOST_UNITS))
+    count = count if costs[-1] > _STORING_COST * matrix.blocks.size else 1
     units: dict[int, list[Start]] = {}
     for start, before in zip(batch, costs, strict=False):
         units.setdefault(int(before / costs[-1] * count + 1e-9), []).append(start)

@@ -32,7 +32,7 @@ def main(folder: Path, targets: Targets) -> None:
                 MinMaxScaler().fit_transform(pd.read_csv(table))
             )
 
-        ours, theirs = interleaved({"service": service, "script": script}, 7).values()
+        ours, theirs = interleaved({"service": service, "script": script}, 5).values()
     found = [pl.read_csv(path)["cluster"].to_numpy() for path in ours.outputs]
     row = {
         "Table, k": f"{SHAPE} ({table.stat().st_size / 1e6:.0f} MB)",

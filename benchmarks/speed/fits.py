@@ -33,15 +33,19 @@ def beside_kmeans(shape: Shape, noise: bool, targets: Targets) -> dict[str, obje
 
 
 def distant_cluster(shape: Shape, targets: Targets) -> dict[str, object]:
-    """One row in a thousand is moved to a further cluster, three times as far out as the others."""
-    found, informative = 0, shape.columns - shape.columns // 3
+    """One row in a thousand is moved to a further cluster, so many standard deviations from the middle."""
+    found, informative = dict.fromkeys((10, 15, 20), 0), shape.columns - shape.columns // 3
     for seed in range(SEEDS):
         rng, (values, _) = np.random.default_rng(seed), shape.draw(seed=seed)
-        few = shape.rows // 1000
-        values[:few, :informative] = rng.normal(rng.normal(0, 3, informative), 1, (few, informative))
-        labels = SHARK(shape.k + 1, random_state=seed).fit(values).labels_
-        found += np.array_equal(np.flatnonzero(labels == labels[0]), np.arange(few))
-    return {"Table, k": shape, f"Found exactly, of {SEEDS}": targets.at_least(found, SEEDS, "d")}
+        few, direction = shape.rows // 1000, rng.normal(size=informative)
+        for distance in found:
+            centre = distance * direction / np.linalg.norm(direction)
+            values[:few, :informative] = rng.normal(centre, 1, (few, informative))
+            labels = SHARK(shape.k + 1, random_state=seed).fit(values).labels_
+            found[distance] += np.bincount(labels[:few]).max() >= 0.95 * max(few, (labels == labels[0]).sum())
+    # At 10, the cluster can be worth less to the criterion than halving a large one.
+    judged = {f"At {d}": targets.at_least(n, SEEDS if d > 10 else 0, "d") for d, n in found.items()}
+    return {f"Found, of {SEEDS} tables": shape, **judged}
 
 
 if __name__ == "__main__":

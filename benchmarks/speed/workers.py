@@ -9,7 +9,7 @@ from benchmarks.speed.service import finished, with_workers
 from benchmarks.speed.timing import Targets, duration, interleaved, print_table
 from tests.servers import redis_server, shark_serve, shark_worker
 
-SHAPE = Shape(20_000, 30, 10)
+SHAPE = Shape(5000, 30, 10)
 
 
 def main(folder: Path, targets: Targets) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -19,6 +20,13 @@ _SPLIT_PASSES = 3
 #: A move is tried when its split regains at least this share of what its merge costs. The estimate is
 #: pessimistic, since rows and weights adjust afterwards.
 _PROMISING = 0.25
+_SPLINTER = 0.05  # of a cluster's rows
+
+
+class _Cuts(NamedTuple):
+    gains: F64  # (k)
+    halves: F64  # (2, k, m) the centres of the outer and inner parts
+    outer_sizes: F64  # (k)
 
 
 def relocate(
@@ -46,14 +54,22 @@ def _moves(partition: Partition, metric: F64, rng: Generator) -> Iterator[F64]:
     """Sets of centres worth trying: every move that pays by itself at once, then the best ones singly."""
     weights = metric[partition.matrix.players]
     centres, sizes = partition.centres, partition.sizes
-    gains, halves = _splits(partition, metric, rng)
+    even, lopsided = _splits(partition, metric, rng)
+    better = lopsided.gains > even.gains
+    gains, halves = (
+        np.maximum(even.gains, lopsided.gains),
+        np.where(better[:, None], lopsided.halves, even.halves),
+    )
     costs, partners = _merges(centres, sizes, weights)
+
+    def merge(result: F64, freed: int) -> None:
+        pair = [freed, partners[freed]]
+        result[partners[freed]] = sizes[pair] @ centres[pair] / sizes[pair].sum()
 
     def moved(moves: list[tuple[int, int]]) -> F64:
         result = centres.copy()
         for freed, split in moves:
-            pair = [freed, partners[freed]]
-            result[partners[freed]] = np.average(centres[pair], axis=0, weights=sizes[pair])
+            merge(result, freed)
             result[freed], result[split] = halves[:, split]
         return result
 
@@ -71,9 +87,17 @@ def _moves(partition: Partition, metric: F64, rng: Generator) -> Iterator[F64]:
     if len(together) > 1:
         yield moved(together)
     singles = [(a, c) for a in cheapest[:3] for c in richest[:3] if c not in (a, partners[a])]
-    for freed, split in sorted(singles, key=lambda move: costs[move[0]] - gains[move[1]])[:_TRIES]:
+    singles = sorted(singles, key=lambda move: costs[move[0]] - gains[move[1]])[:_TRIES]
+    for freed, split in singles:
         if gains[split] > _PROMISING * costs[freed]:
             yield moved([(freed, split)])
+    # A small distant group may lie in several clusters, so that its gain in each is underrated.
+    splinters = np.where(lopsided.outer_sizes < _SPLINTER * sizes, lopsided.gains, 0)
+    freed, split = cheapest[0], int(splinters.argmax())
+    if splinters[split] > _PROMISING * costs[freed] and not (better[split] and (freed, split) in singles):
+        merge(result := centres.copy(), freed)
+        result[freed] = lopsided.halves[0, split]
+        yield result
 
 
 def _merges(centres: F64, sizes: F64, weights: F64) -> tuple[F64, list[int]]:
@@ -85,16 +109,13 @@ def _merges(centres: F64, sizes: F64, weights: F64) -> tuple[F64, list[int]]:
     return costs.min(axis=1), costs.argmin(axis=1).tolist()
 
 
-def _splits(partition: Partition, metric: F64, rng: Generator) -> tuple[F64, F64]:
-    """What each cluster gains from a split (k), and the centres of its halves (2, k, m).
-
-    Two cuts are refined by 2-means and the better is kept: one through the centre, which finds two groups
-    of like size, and one halfway to the farthest row, which finds a small distant group.
+def _splits(partition: Partition, metric: F64, rng: Generator) -> Iterator[_Cuts]:
+    """Two cuts of each cluster, refined by 2-means: one through the centre, which finds two groups of like
+    size, and one halfway to the farthest row, which finds a small distant group.
     """
     x, labels, centres = partition.matrix, partition.labels, partition.centres
     weights = metric[x.players]
     far = x.own_distances(labels, centres, metric)
-    best_gains, best_halves = np.zeros(len(centres)), np.stack([centres, centres])
     for scores, through_centre in ((far * rng.random(x.rows), True), (far, False)):
         chosen = np.full(len(centres), -1)
         highest_of_each(labels, scores, chosen)
@@ -112,7 +133,5 @@ def _splits(partition: Partition, metric: F64, rng: Generator) -> tuple[F64, F64
         gains = (
             ((outer - inner) ** 2 * weights).sum(axis=1) * sizes * rest / np.maximum(partition.sizes, 1e-6)
         )
-        better = (gains > best_gains) & (np.minimum(sizes, rest) > 1e-6)
-        best_gains[better] = gains[better]
-        best_halves[:, better] = outer[better], inner[better]
-    return best_gains, best_halves
+        real = np.minimum(sizes, rest) > 1e-6
+        yield _Cuts(gains * real, np.where(real[:, None], [outer, inner], centres), sizes)

@@ -48,7 +48,7 @@ def values_of_k(matrix: Matrix, spec: Spec) -> list[int]:
 
 
 def search_matrix(matrix: Matrix, spec: Spec, k: int) -> Matrix:
-    return matrix if spec.protocol == "paper" else search_sample(matrix, k, spec.seed)
+    return matrix if spec.protocol == "paper" else search_sample(matrix, k, spec.seed, sweep=spec.k == "auto")
 
 
 def run_starts(

@@ -48,13 +48,14 @@ def share_below(scores: F64) -> tuple[F64, list[tuple[float, float]]]:
     """
     n, order = len(scores), np.argsort(scores)
     ordered = scores[order]
-    ranks = np.arange(n, dtype=np.float64)
-    ranks[1:][ordered[1:] == ordered[:-1]] = 0
-    below = np.maximum.accumulate(ranks) / n
-    shares = np.empty(n)
-    shares[order] = below
+    below = np.arange(n, dtype=np.float64)
+    below[1:][ordered[1:] == ordered[:-1]] = 0
+    np.maximum.accumulate(below, out=below)
+    below /= n
     marks = np.rint(np.concatenate([np.linspace(0, n - 1, 1000), n - np.geomspace(1, n, 500)])).astype(int)
     values, firsts = np.unique(ordered[marks], return_index=True)
+    shares = ordered  # its memory is free again, and this is the height of a large job's need
+    shares[order] = below
     return shares, list(zip(values.tolist(), below[marks[firsts]].tolist(), strict=True))
 
 

@@ -16,6 +16,9 @@ from shark_engine.progress import SILENT, Progress
 from shark_engine.result import Notice
 from shark_engine.spec import Missing
 
+#: Rows that are encoded together, so that their blocks stay in the cache from column to column.
+_RUN_ROWS = 2048 * BLOCK
+
 
 class Number(BaseModel):
     """A number or a boolean: one column of the matrix."""
@@ -98,18 +101,23 @@ def fit_encoding(
 def encode(encoders: list[Encoder], frame: pl.DataFrame, progress: Progress = SILENT) -> F32:
     """The blocks of the matrix."""
     blocks = empty_blocks(frame.height, sum(encoder.width for encoder in encoders))
-    first = 0
-    for encoder in encoders:
-        progress(first / blocks.shape[1])
+    for start in range(0, frame.height, _RUN_ROWS):
+        part = progress.part(start / frame.height, min(1, (start + _RUN_ROWS) / frame.height))
+        rows = frame if frame.height <= _RUN_ROWS else frame.slice(start, _RUN_ROWS)
+        _encode_run(encoders, rows, blocks[start // BLOCK :], part)
+    return blocks
+
+
+def _encode_run(encoders: list[Encoder], frame: pl.DataFrame, blocks: F32, progress: Progress) -> None:
+    for encoder, span in zip(encoders, spans(encoders), strict=True):
+        progress(span.start / blocks.shape[1])
         column = frame[encoder.name]
         if isinstance(encoder, Number):
-            write_scaled(numbers(column, encoder.fill)[:, None], [encoder.scale], blocks, first)
+            write_scaled(numbers(column, encoder.fill)[:, None], [encoder.scale], blocks, span.start)
         else:
             codes = encoder.codes(column)
             rows = np.flatnonzero(codes < encoder.width)
-            blocks[rows // BLOCK, first + codes[rows], rows % BLOCK] = INDICATOR
-        first += encoder.width
-    return blocks
+            blocks[rows // BLOCK, span.start + codes[rows], rows % BLOCK] = INDICATOR
 
 
 def players(encoders: list[Encoder]) -> I32:
