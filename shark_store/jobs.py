@@ -35,6 +35,9 @@ class NewJob:
 
 _INSERT = jobs.insert().values(status="queued", stage="queued", progress=0, pending=0, created_at=Now())
 _QUEUE = units.insert().values(status="queued", attempt=0, crashes=0, expiries=0, progress=0)
+_THE_JOB = jobs.c.id == sa.bindparam("job")
+_END = jobs.update().where(_THE_JOB, jobs.c.finished_at.is_(None)).values(finished_at=Now()).returning(jobs)
+_DROP_UNITS = units.delete().where(units.c.job_id == sa.bindparam("job"))
 
 
 def once(store: Store, origin: Origin, create: Callable[[], Record]) -> Record:
@@ -179,10 +182,10 @@ def fail(connection: sa.Connection, job_id: str, error: SharkError) -> None:
 
 def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -> None:
     """The one way in which a job ends. It changes nothing if the job has ended already."""
-    update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
-    update = update.values(status=status, stage=status, finished_at=Now(), **values)
-    if ended := connection.execute(update.returning(jobs)).first():
-        connection.execute(units.delete().where(units.c.job_id == job_id))
+    if ended := connection.execute(
+        _END, {"job": job_id, "status": status, "stage": status, **values}
+    ).first():
+        connection.execute(_DROP_UNITS, {"job": job_id})
         if status == "failed":
             with logs.about(job_id=job_id):
                 log.warning("The job has failed: %s", ended.error["code"])

@@ -60,6 +60,13 @@ _START = (
 )
 _JOB = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"))
 _LOCK_JOB = sa.select(jobs.c.status).where(jobs.c.id == sa.bindparam("job")).with_for_update()
+_HELD = (
+    units.update()
+    .where(units.c.id == sa.bindparam("unit"), units.c.attempt == sa.bindparam("claimed"))
+    .where(units.c.status == "running")
+    .returning(units.c.span, units.c.progress)
+)
+_RENEW = _HELD.values(lease_until=Now() + sa.bindparam("lease"))
 
 
 def claim(store: Store, holder: str) -> Claim | None:
@@ -91,7 +98,7 @@ def outputs(store: Store, job_id: str) -> list[str]:
 def heartbeat(store: Store, claim: Claim, share: float, stage: str) -> bool:
     """Renew the lease and record progress: `share` of the job for a lead step, otherwise of the unit."""
     with store.db.write() as connection:
-        unit = _guarded(connection, claim, lease_until=Now() + store.settings.lease_seconds)
+        unit = _guarded(connection, claim, _RENEW, lease=store.settings.lease_seconds)
         if unit is None:
             return False
         if claim.task is None:
@@ -204,13 +211,14 @@ def _exhausted(store: Store, unit: Record) -> SharkError | None:
     return None
 
 
-def _guarded(connection: sa.Connection, claim: Claim, **values: Any) -> Record | None:
+def _guarded(
+    connection: sa.Connection, claim: Claim, update: sa.Update = _HELD, **values: Any
+) -> Record | None:
     """Lock the job, then update the unit if this attempt still holds it."""
     if connection.scalar(_LOCK_JOB, {"job": claim.job.id}) == "queued":
         connection.execute(_START, {"job": claim.job.id})
-    held = units.c.id == claim.id, units.c.attempt == claim.attempt, units.c.status == "running"
-    update = units.update().where(*held).values(values)
-    return connection.execute(update.returning(units.c.span, units.c.progress)).first()
+    held = {"unit": claim.id, "claimed": claim.attempt}
+    return connection.execute(update, held | values).first()
 
 
 def _update_job(claim: Claim) -> sa.Update:

@@ -1,7 +1,10 @@
 """What the service adds to a small job, and how long it takes to become ready."""
 
+import json
 import os
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,14 +35,16 @@ def overhead(folder: Path, targets: Targets) -> None:
 
     iris = load_iris(as_frame=True)
     iris.data.assign(label=iris.target_names[iris.target]).to_csv(path := folder / "iris.csv", index=False)
-    with serving(folder / "data") as api:
-        rivals = {
-            "In process": lambda _: cluster(read_table(path), Spec(k=3)).result.metrics.ari,
-            "Waited for": lambda _: api.submit(path.read_bytes(), wait=60, k=3).json()["result"]["metrics"][
-                "ari"
-            ],
-        }
-        timed = interleaved(rivals, 201)
+    with serving(folder / "data") as api, closing(HTTPConnection("127.0.0.1", api.base_url.port)) as plain:
+        form = api.build_request("POST", "/v1/jobs", files={"file": path.read_bytes()}, data={"k": 3})
+        body, headers = form.read(), {**form.headers, "Prefer": "wait=60"}
+
+        def waited(_: int) -> float:
+            plain.request("POST", "/v1/jobs", body, headers)
+            return json.load(plain.getresponse())["result"]["metrics"]["ari"]
+
+        rivals = {"In process": lambda _: cluster(read_table(path), Spec(k=3)).result.metrics.ari}
+        timed = interleaved(rivals | {"Waited for": waited}, 201)
     added = 1000 * (timed["Waited for"].seconds - timed["In process"].seconds)
     cells = {name: f"{duration(one.seconds)} ({one.outputs[0]:.3f})" for name, one in timed.items()}
     print_table([{**cells, "Added, ms": targets.at_most(added, 25, ".1f")}])

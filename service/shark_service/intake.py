@@ -13,6 +13,7 @@ from shark_engine.features.roles import check_columns, resolve_columns, text_col
 from shark_engine.memory import memory_needed
 from shark_engine.spec import Limits, Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, preview
+from shark_engine.tables.stored import TYPED_ALREADY, file_names, save_table
 from shark_service import uploads, webhook_urls
 from shark_service.capacity import check_memory
 from shark_service.forms import from_text
@@ -97,8 +98,17 @@ def accept_job(store: Store, fields: dict[str, Any], upload: Upload, origin: Ori
 
 def _queue(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> Record:
     request, spec, options, table = check_job(store, fields, upload, origin.owner)
-    dataset = request.dataset_id or new_dataset(upload, table, options)
-    return jobs.create(store, new_job(request, spec, options), dataset, origin)
+    job = new_job(request, spec, options)
+    if request.dataset_id is not None:
+        return jobs.create(store, job, request.dataset_id, origin)
+    if not table.sampled and table.format not in TYPED_ALREADY:  # the worker need not read it again
+        paths = [upload.path.with_name(name) for name in file_names(job.read_options, text_columns(spec))]
+        try:
+            save_table(table, *paths)
+        except OSError:
+            for path in paths:
+                path.unlink(missing_ok=True)
+    return jobs.create(store, job, new_dataset(upload, table, options), origin)
 
 
 def dry_run(store: Store, fields: dict[str, Any], upload: Upload, owner: str) -> DryRun:

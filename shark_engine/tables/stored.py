@@ -1,15 +1,26 @@
 """A typed table on disk: its frame as Arrow IPC, and the rest as JSON."""
 
+import hashlib
 import json
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import polars as pl
 from pydantic import ConfigDict, TypeAdapter
 
+from shark_engine import ENGINE_VERSION
 from shark_engine.tables.table import Table
 
+#: Formats that are read as quickly as a stored table would be.
+TYPED_ALREADY = {"parquet", "npy"}
 # A list, because a dataclass on its own takes no configuration.
 _TABLES = TypeAdapter(list[Table], config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def file_names(read_options: Mapping[str, object], keep_text: Collection[str]) -> list[str]:
+    """Of the frame and of the rest. Each way of reading a file has its own."""
+    reading = json.dumps([ENGINE_VERSION, read_options, sorted(keep_text)], sort_keys=True)
+    return [f"table-{hashlib.sha256(reading.encode()).hexdigest()[:32]}.{end}" for end in ("arrow", "json")]
 
 
 def save_table(table: Table, frame_path: Path, about_path: Path) -> None:

@@ -22,7 +22,8 @@ def trap(event, arguments):
             os.mkdir(os.path.dirname(__file__) + "/hanging")
             hashlib.pbkdf2_hmac("sha512", b"", b"", 500_000_000)
 
-sys.addaudithook(trap)
+if "shark_worker" in " ".join(sys.orig_argv):
+    sys.addaudithook(trap)
 """
 
 
@@ -41,14 +42,18 @@ def test_one_worker_process_gets_past_them_all(tmp_path, monkeypatch, runner):
             stack.enter_context(shark_worker(tmp_path, **settings)) if runner == "celery" else api.process
         )
 
+        def submit(table, **fields):
+            dataset = api.post("/v1/datasets", content=table).json()
+            return api.post("/v1/jobs", json={"dataset_id": dataset["id"], "k": 3, **fields}).json()
+
         def hang(**fields):
-            job = api.submit(HANGS, k=3, **fields).json()
+            job = submit(HANGS, **fields)
             eventually((tmp_path / "hanging").exists)
             (tmp_path / "hanging").rmdir()
             return job
 
         api.until_ready()
-        poison, healthy = api.submit(KILLS, k=3).json(), api.submit(three_groups(), k=3).json()
+        poison, healthy = submit(KILLS), submit(three_groups())
         assert api.job(healthy, wait=60)["status"] == "succeeded"
         assert api.job(poison, wait=60)["error"]["code"] == "worker_crashed"
 

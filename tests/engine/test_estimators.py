@@ -87,3 +87,12 @@ def test_init_is_in_the_callers_units_and_leaves_nothing_to_chance(estimator):
 def test_unusable_centres_are_refused(init):
     with pytest.raises(InputError, match="init must be"):
         SHARK(2, init=init).fit(np.eye(3))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_distant_cluster_is_not_passed_over_for_a_chance_split(seed):
+    x, _ = gaussian_clusters(200_000, 20, 10, 10, seed)
+    rng = np.random.default_rng(seed)
+    x[:200, :20] = rng.normal(rng.choice([-3, 3], 20), 1, (200, 20))
+    labels = SHARK(11, random_state=seed).fit_predict(x)
+    assert np.flatnonzero(labels == 10).tolist() == list(range(200))

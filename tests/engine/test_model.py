@@ -30,3 +30,11 @@ def test_the_encoding_replays_on_reordered_rows_and_columns():
     np.testing.assert_array_equal(
         replayed.dense, prepare(from_frame(frame), spec).view(spec).matrix.dense[:7][::-1]
     )
+
+
+def test_rows_are_encoded_alike_in_every_part_of_a_long_table():
+    row = np.arange(140_001)
+    frame = pl.DataFrame({"x": row % 7 * 1.5, "kind": np.array(["a", "b", "c"])[row % 3]})
+    model = pipeline.cluster(from_frame(frame.head(21)), Spec(k=2)).model
+    encoded = model.encode(frame).dense
+    np.testing.assert_array_equal(encoded, encoded[row % 21])

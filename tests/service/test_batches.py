@@ -95,7 +95,7 @@ def test_too_many_unfinished_jobs_is_a_429_but_a_repeat_is_not(api, store, store
     assert api.post("/v1/jobs", json=JOB).status_code == 202
     refused = api.post("/v1/jobs", json=JOB)
     assert (refused.json()["code"], refused.headers["retry-after"]) == ("too_many_jobs", "5")
-    assert len(stored_files()) == 2
+    assert stored_files().count("source") == 2
     assert post(api, JOB, JOB, key="first").json()["id"] == first["id"]
     api.post(first["links"]["cancel"])
     assert post(api, JOB, JOB).status_code == 202

@@ -72,7 +72,7 @@ def test_racing_repeats_create_one(api, stored_files, monkeypatch, kind, module)
     with ThreadPoolExecutor(4) as pool:
         ids = set(pool.map(lambda _: post(api, kind).json()["id"], range(4)))
     assert (len(ids), count(api, kind), count(api, "datasets")) == (1, 1, 1)
-    assert stored_files() == [datasets.SOURCE_FILE]
+    assert stored_files().count(datasets.SOURCE_FILE) == 1
 
 
 def test_a_key_belongs_to_its_owner(store):

@@ -30,7 +30,7 @@ def test_a_dry_run_of_a_large_file_estimates_from_its_first_part(api):
 
 
 def test_later_jobs_reuse_the_typed_table(api, work, store, stored_files):
-    first = api.submit(three_groups(), k=3).json()
+    first = api.submit(shapeless(), k=3).json()  # more than the API reads
     work()
     again = api.post("/v1/jobs", json={"dataset_id": first["dataset_id"], "k": 3}).json()
     datasets.source(store, first["dataset_id"]).write_bytes(b"")
@@ -48,3 +48,10 @@ def test_other_reader_options_read_the_file_again(api, work):
     again = api.post("/v1/jobs", json={"dataset_id": first["dataset_id"], "k": 2, "missing_values": [-1]})
     work()
     assert [api.job(job)["result"]["columns"][1]["missing"] for job in (first, again.json())] == [0, 1]
+
+
+def test_a_small_file_is_not_read_again_by_its_worker(api, work, store):
+    job = api.submit(three_groups(), k=3, id_column="host").json()
+    datasets.source(store, job["dataset_id"]).write_bytes(b"")
+    work()
+    assert api.job(job)["result"]["rows"] == 60

@@ -1,16 +1,13 @@
 """A job's typed table: read from the dataset once, and kept with it for later jobs."""
 
-import hashlib
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from shark_engine import ENGINE_VERSION
 from shark_engine.features.roles import text_columns
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, read_table
-from shark_engine.tables.stored import load_table, save_table
+from shark_engine.tables.stored import TYPED_ALREADY, file_names, load_table, save_table
 from shark_store import datasets
 from shark_store.database import Record
 from shark_store.errors import UnavailableError
@@ -18,15 +15,12 @@ from shark_store.store import Store
 
 log = logging.getLogger(__name__)
 
-_TYPED_ALREADY = {"parquet", "npy"}
-
 
 @contextmanager
 def typed_table(store: Store, job: Record, spec: Spec) -> Iterator[Table]:
     """A table that had to be read is stored when the block ends, so that its job does not wait for that."""
-    keep_text = sorted(text_columns(spec))
-    reading = json.dumps([ENGINE_VERSION, job.read_options, keep_text], sort_keys=True)
-    names = [f"table-{hashlib.sha256(reading.encode()).hexdigest()[:32]}.{end}" for end in ("arrow", "json")]
+    keep_text = text_columns(spec)
+    names = file_names(job.read_options, keep_text)
     frame, about = (datasets.derived(store, job.dataset_id, name) for name in names)
     if frame and about:
         yield load_table(frame, about)
@@ -35,7 +29,7 @@ def typed_table(store: Store, job: Record, spec: Spec) -> Iterator[Table]:
     source = datasets.source(store, job.dataset_id)
     table = read_table(source, options, store.settings.limits, keep_text=keep_text)
     yield table
-    if table.format in _TYPED_ALREADY:
+    if table.format in TYPED_ALREADY:
         return
     try:
         with store.blobs.scratch() as scratch:
