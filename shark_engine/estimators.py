@@ -1,5 +1,6 @@
 """The algorithms as scikit-learn estimators."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
@@ -116,11 +117,11 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def _first_centres(self, spec: Spec) -> F64 | None:
         if self.init is None:
             return None
-        shape = (spec.k, len(self._scales))
-        if (
-            np.shape(self.init) != shape
-            or not np.isfinite(centres := np.asarray(self.init, np.float64)).all()
-        ):
+        shape: tuple[object, ...] = (spec.k, len(self._scales))
+        centres: F64 = np.empty(0)
+        with suppress(TypeError, ValueError):
+            centres = np.asarray(self.init, np.float64)
+        if centres.shape != shape or not np.isfinite(centres).all():
             detail = f"init must be None, or finite centres of shape (n_clusters, columns) = {shape}."
             raise InputError("invalid_spec", detail)
         return to_rows(self._blocks(centres), len(centres)).astype(np.float64)

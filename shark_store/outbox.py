@@ -20,11 +20,12 @@ def add(connection: sa.Connection, url: str, event: str, subject: dict[str, Any]
 
 
 def take(store: Store, at_most: int, lease_seconds: float, busy: Collection[str] = ()) -> list[Record]:
-    """Messages that are due, but for those whose URL starts with one of `busy`.
+    """Messages that are due, but for those whose URL has its scheme, host and port in `busy`.
 
     They are due again after `lease_seconds`, in case the sender dies.
     """
-    query = _DUE.where(*(~outbox.c.url.startswith(start, autoescape=True) for start in busy))
+    starts = [start + mark for start in busy for mark in "/?"]
+    query = _DUE.where(*(~(outbox.c.url + "/").startswith(start, autoescape=True) for start in starts))
     with store.db.read() as connection:
         if not at_most or connection.scalar(query.limit(1)) is None:
             return []

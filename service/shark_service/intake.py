@@ -101,7 +101,8 @@ def _queue(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin)
     job = new_job(request, spec, options)
     if request.dataset_id is not None:
         return jobs.create(store, job, request.dataset_id, origin)
-    if not table.sampled and table.format not in TYPED_ALREADY:  # the worker need not read it again
+    # A preview of all the rows spares the worker its reading; but a workbook's may have its text cut short.
+    if not table.sampled and table.format not in (*TYPED_ALREADY, "xlsx"):
         paths = [upload.path.with_name(name) for name in file_names(job.read_options, text_columns(spec))]
         try:
             save_table(table, *paths)

@@ -83,7 +83,7 @@ def test_init_is_in_the_callers_units_and_leaves_nothing_to_chance(estimator):
     assert len(set(one.labels_)) == 6
 
 
-@pytest.mark.parametrize("init", ["k-means++", np.eye(3), np.full((2, 3), np.nan)])
+@pytest.mark.parametrize("init", ["k-means++", [[1], [1, 2]], np.eye(3), np.full((2, 3), np.nan)])
 def test_unusable_centres_are_refused(init):
     with pytest.raises(InputError, match="init must be"):
         SHARK(2, init=init).fit(np.eye(3))

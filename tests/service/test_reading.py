@@ -1,5 +1,9 @@
 """Dry runs, and the typed table that a dataset's jobs share."""
 
+import io
+
+import polars as pl
+
 from shark_store import datasets
 from tests.samples import shapeless, three_groups
 
@@ -55,3 +59,15 @@ def test_a_small_file_is_not_read_again_by_its_worker(api, work, store):
     datasets.source(store, job["dataset_id"]).write_bytes(b"")
     work()
     assert api.job(job)["result"]["rows"] == 60
+
+
+def test_a_workbook_is_read_by_its_worker_since_a_preview_shortens_long_text(api, work, store):
+    store.settings = store.settings.model_copy(update={"max_file_bytes": 2**30})
+    rows = range(1000)
+    columns = {"id": [f"u{row}" for row in rows], "x": [row % 7 for row in rows]}
+    pl.DataFrame(columns | {"note": [f"{row} " + "a " * 10_000 for row in rows]}).write_excel(
+        book := io.BytesIO()
+    )
+    job = api.submit(book.getvalue(), k=2, id_column="id").json()
+    work()
+    assert [label["id"] for label in api.get(job["links"]["labels"]).json()] == columns["id"]
