@@ -46,7 +46,7 @@ def slow_start(values: F32, k: int) -> tuple[F32, int]:
 
 
 def rounds_for(shape: Shape) -> int:
-    return 31 if np.prod(shape) < 5e7 else 5
+    return 31 if np.prod(shape) < 5e7 else 9
 
 
 def beside_peers(shape: Shape, targets: Targets) -> dict[str, object]:
@@ -87,7 +87,7 @@ def kernel(shape: Shape, flops: float, bandwidth: float, targets: Targets) -> di
 
     passes = run(shark, passes)
     rivals = {"k-means": lambda _: run(kmeans, passes), "SHARK": lambda _: run(shark, passes)}
-    plain, weighted = (one.seconds / passes for one in interleaved(rivals, 3 * rounds_for(shape)).values())
+    plain, weighted = (one.seconds / passes for one in interleaved(rivals, 2 * rounds_for(shape)).values())
     rate, read = 2 * np.prod(shape) / plain, values.nbytes / plain
     return {
         "Table, k": shape,

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from contextlib import suppress
 
 from shark_store import jobs
@@ -10,7 +11,7 @@ from shark_store.store import Store
 
 MOST_SECONDS = 60
 #: How soon the end of a job on another machine is seen. The embedded pool reports it at once.
-POLL_SECONDS = 0.025
+POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.025, 0.1
 
 
 def seconds_to_wait(prefer: list[str] | None) -> float:
@@ -28,13 +29,14 @@ class Waiters:
         self._changed = asyncio.Event()
         self._watcher: asyncio.Task[None] | None = None
         self._closed = False
+        self._last_arrival = 0.0
 
     async def wait(self, job_id: str, seconds: float) -> None:
         """Return when the job or batch has ended or is gone, or after `seconds`."""
         if self._closed:
             return
         ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._waiting[ended] = job_id
+        self._waiting[ended], self._last_arrival = job_id, time.monotonic()
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
@@ -56,8 +58,10 @@ class Waiters:
 
     async def _watch(self) -> None:
         while self._waiting:
+            # Polling takes processor time from workers beside us, and a long wait can bear a longer pause.
+            pause = max(POLL_SECONDS, (time.monotonic() - self._last_arrival) / 20)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), POLL_SECONDS)
+                await asyncio.wait_for(self._changed.wait(), min(pause, SLOWEST_POLL_SECONDS))
             self._changed.clear()
             asked = dict(self._waiting)
             with suppress(UnavailableError):
