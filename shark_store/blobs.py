@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -122,7 +123,8 @@ class Blobs:
             with _held(folder) as abandoned:
                 if abandoned:
                     shutil.rmtree(folder, ignore_errors=True)
-        for path in list(self._cache.rglob("*")):
+        # Unlike a glob, a walk bears with folders that vanish meanwhile.
+        for path in [Path(top, name) for top, *names in os.walk(self._cache) for name in chain(*names)]:
             with suppress(OSError):  # it is not empty, or another process came first
                 if path.stat().st_mtime < time.time() - _IDLE_SECONDS:
                     path.rmdir() if path.is_dir() else path.unlink()

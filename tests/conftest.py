@@ -72,4 +72,4 @@ def new_job(store):
 def stored_files(store):
     """Lists the blobs and scratch files that exist."""
     folder = store.settings.data_dir
-    return lambda: sorted(path.name for path in folder.glob("*/**/*") if path.is_file())
+    return lambda: sorted(path.name for path in servers.files_below(folder))

@@ -41,6 +41,13 @@ def eventually(condition, seconds=60):
     return value
 
 
+def files_below(folder):
+    """Those in its subfolders. Unlike a glob, this bears with folders that vanish meanwhile."""
+    return sorted(
+        Path(top, name) for top, _, names in os.walk(folder) for name in names if top != str(folder)
+    )
+
+
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -14,11 +14,7 @@ from shark_store import jobs, units
 from shark_store.errors import UnavailableError
 from shark_worker.work import run_next
 from tests.samples import ENDLESS, SLOW, shapeless, three_groups
-from tests.servers import SHARK, eventually, postgresql_cluster, shark_serve, variables
-
-
-def files(folder):
-    return sorted(path for path in folder.glob("*/**/*") if path.is_file())
+from tests.servers import SHARK, eventually, files_below, postgresql_cluster, shark_serve, variables
 
 
 @pytest.fixture
@@ -40,15 +36,15 @@ def test_a_full_disk_refuses_or_fails_jobs_and_corrupts_nothing(small_disk):
     with shark_serve(small_disk, workers=1) as api:
         earlier = api.until_ready().submit(three_groups(), wait=60, k=3).json()
         eventually(
-            lambda: sum(path.suffix == ".json" and "table-" in path.name for path in files(small_disk))
+            lambda: sum(path.suffix == ".json" and "table-" in path.name for path in files_below(small_disk))
         )
         eventually(lambda: not any((small_disk / "scratch").iterdir()))
-        before = files(small_disk)
+        before = files_below(small_disk)
         for room in (0, 4096):  # none for the file; then none for its row
             fill(small_disk, room)
             refused = api.submit(b"x\n1\n2\n3\n4\n", k=2)
             assert (refused.status_code, refused.json()["code"]) == (507, "storage_full")
-            assert files(small_disk) == before
+            assert files_below(small_disk) == before
         assert api.get(f"/v1/jobs/{earlier['id']}/labels").status_code == 200
 
         fill(small_disk, len(shapeless()) + 600_000)  # none for the worker's matrix
@@ -70,7 +66,7 @@ def test_without_its_database_the_service_answers_503_and_keeps_no_file(tmp_path
                 database.wait(30)
                 for refused in (api.submit(three_groups(), k=3), api.get("/v1/jobs"), api.get("/readyz")):
                     assert refused.status_code == 503 and "Retry-After" in refused.headers
-                assert files(tmp_path) == []
+                assert files_below(tmp_path) == []
                 with server() as database:
                     assert api.submit(three_groups(), wait=60, k=3).json()["status"] == "succeeded"
                     waiting = ThreadPoolExecutor(1).submit(api.submit, shapeless(), wait=5, **ENDLESS)
@@ -83,7 +79,7 @@ def begin_upload(api, folder):
     caller = socket.create_connection(("127.0.0.1", api.base_url.port), 30)
     caller.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000\r\n\r\n")
     caller.sendall(shapeless())
-    eventually(lambda: files(folder))
+    eventually(lambda: files_below(folder))
     return caller
 
 
@@ -94,9 +90,9 @@ def test_an_interrupted_upload_leaves_no_file(tmp_path):
         with begin_upload(api, tmp_path):
             api.process.kill()
             api.process.wait()
-    assert files(tmp_path)
+    assert files_below(tmp_path)
     with shark_serve(tmp_path, workers=1):
-        eventually(lambda: not files(tmp_path))
+        eventually(lambda: not files_below(tmp_path))
 
 
 def test_pruning_spares_scratch_that_is_in_use(store):
@@ -124,7 +120,7 @@ def test_a_job_that_cannot_fit_in_memory_is_refused_with_the_estimate(tmp_path):
         refused = api.submit(shapeless(100_000), k=3)
         assert (refused.status_code, refused.json()["code"]) == (413, "job_too_large")
         assert "needs about 3" in refused.json()["detail"] and "360 MiB" in refused.json()["detail"]
-        assert files(tmp_path) == []
+        assert files_below(tmp_path) == []
         assert api.submit(shapeless(), k=3).status_code == 202  # only its ceiling is too high
 
 
