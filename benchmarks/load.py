@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import httpx
 import numpy as np
 
+from benchmarks.speed.service import with_workers
 from tests.samples import three_groups
-from tests.servers import Api, eventually, shark_serve
+from tests.servers import Api, shark_serve
 
 KEY = "load-benchmark"
 WORKERS = 2
@@ -62,7 +63,7 @@ def run(callers, seconds, rows):
         clients = [Api(api.base_url.port) for _ in range(callers)]
         for client in (api, *clients):
             client.headers["Authorization"] = f"Bearer {KEY}"
-        eventually(lambda: f"\nshark_workers {WORKERS}.0" in api.get("/metrics").text)
+        with_workers(api, WORKERS)
         started = time.monotonic()
         with ThreadPoolExecutor(callers) as pool:
             calls = [pool.submit(call, client, table, started + seconds) for client in clients]

@@ -25,7 +25,7 @@ def starts(folder: Path) -> None:
 
 
 def overhead(folder: Path, targets: Targets) -> None:
-    os.environ.update(ONE_THREAD)  # as in a worker; the libraries read it as they load
+    os.environ.update(ONE_THREAD)  # the service inherits it, so both sides have the same threads
     from sklearn.datasets import load_iris
 
     from benchmarks.speed.service import serving

@@ -103,8 +103,7 @@ def encode(encoders: list[Encoder], frame: pl.DataFrame, progress: Progress = SI
     blocks = empty_blocks(frame.height, sum(encoder.width for encoder in encoders))
     for start in range(0, frame.height, _RUN_ROWS):
         part = progress.part(start / frame.height, min(1, (start + _RUN_ROWS) / frame.height))
-        rows = frame if frame.height <= _RUN_ROWS else frame.slice(start, _RUN_ROWS)
-        _encode_run(encoders, rows, blocks[start // BLOCK :], part)
+        _encode_run(encoders, frame.slice(start, _RUN_ROWS), blocks[start // BLOCK :], part)
     return blocks
 
 

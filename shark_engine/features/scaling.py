@@ -57,7 +57,10 @@ def fit_scales(values: Floats, names: list[str], method: Method, may_log: bool) 
     rows = probe_rows(len(values)) if may_log else probe_rows(len(values), _CENTRE_ROWS)
     probe = (values if len(rows) == len(values) else values.take(rows, axis=0)).T.copy()
     middle = probe.shape[1] // 2
-    probe.sort(axis=1) if may_log else probe.partition(middle, axis=1)
+    if may_log:
+        probe.sort(axis=1)
+    else:
+        probe.partition(middle, axis=1)
     scales = []
     summaries = zip(names, *_extremes(values).tolist(), probe[:, middle].tolist(), strict=True)
     for v, (name, low, high, center) in enumerate(summaries):

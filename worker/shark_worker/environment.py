@@ -28,5 +28,8 @@ def yield_memory_first() -> None:
 
 
 def environment(settings: Settings) -> dict[str, str]:
-    """One compute thread a process. The libraries read this as they load, hence a fresh interpreter."""
+    """One thread a process for fitting; Polars keeps its own pool for reading and writing tables.
+
+    The libraries read this as they load, hence a fresh interpreter.
+    """
     return {**os.environ, **settings.as_environment(), **dict.fromkeys(_THREAD_COUNTS, "1")}

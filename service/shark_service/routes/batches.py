@@ -38,13 +38,11 @@ async def create_batch(
     response.headers["Location"] = f"{router.prefix}/{record.id}"
     try:
         batch = await get_batch(record.id, response, service, wait, origin.owner)
-    except UnavailableError:
+    except UnavailableError:  # it is recorded, so the caller must get its id
         if record.pending < len(record.job_ids):  # a repeat, whose counts are not known
             raise
         counts = dict.fromkeys(get_args(Status), 0) | {"queued": record.pending}
-        batch = present(
-            record._asdict() | {"counts": counts}
-        )  # it is recorded, so the caller must get its id
+        batch = present(record._asdict() | {"counts": counts})
         response.headers.update(RETRY_AFTER)
     response.status_code = 200 if batch.done else 202
     return batch
