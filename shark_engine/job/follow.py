@@ -22,6 +22,7 @@ from shark_engine.series.cells import plain_name, to_features
 from shark_engine.series.memory import Memory, Remembered, in_use, stacked
 from shark_engine.series.novelty import radius_of, unusual_groups
 from shark_engine.series.tracking import carry_keys
+from shark_engine.series.verdicts import with_verdicts
 from shark_engine.series.wording import summary_of, when_known
 from shark_engine.transform.filters import in_place
 
@@ -98,7 +99,11 @@ def follow(
         typical = [prepared.input_rows(found[one.key][:3]).tolist() for one in result.novelties]
         describe_novelties(prepared, result.novelties, reported, typical)
         add_rules(prepared, result, result.novelties, reported, progress)
-    labels = _with_verdicts(outcome.labels, result.clusters, [*result.novelties, *quiet], by_row)
+    labels = with_verdicts(
+        outcome.labels.with_columns(place=by_row).lazy(),
+        [(one.key, one.verdict) for one in (*result.novelties, *quiet)],
+        [one.verdict for one in result.clusters],
+    ).collect()
     memory = memory.having_seen(
         night.cells, np.flatnonzero((places < 0) | (places >= len(bad))), space, radius, past.nights
     )
@@ -169,17 +174,6 @@ def _track(outcome: Outcome, night: Night, past: Past, job_id: str) -> None:
 def again(known: Remembered, size: int) -> Novelty:
     fields = known._replace(summary=when_known(known.summary))._asdict()
     return Novelty(**fields, size=size, score=0, examples=[])
-
-
-def _with_verdicts(
-    labels: pl.DataFrame, clusters: list[Cluster], groups: list[Novelty], places: pl.Series
-) -> pl.DataFrame:
-    def spread(values: list[str | None], at: pl.Series) -> pl.Series:
-        return pl.Series([*values, None], dtype=pl.String).gather(at)
-
-    own = spread([one.verdict for one in groups], places)
-    verdicts = own.fill_null(spread([one.verdict for one in clusters], labels["cluster"]))
-    return labels.with_columns(novelty=spread([one.key for one in groups], places), verdict=verdicts)
 
 
 def _with_samples(

@@ -13,6 +13,7 @@ from shark_engine.job.outcome import labels_file
 from shark_engine.job.parts import Part
 from shark_engine.job.rows import Fetch, KeptRows
 from shark_engine.result import Verdict
+from shark_engine.series.verdicts import with_verdicts
 from shark_engine.shards.shelf import MARKS_FILE, MEMBERS_FILE, FetchKey, Shard, Shelf
 from shark_engine.tables.native import as_text
 
@@ -36,7 +37,8 @@ class Layout(BaseModel):
 
     def clusters(self, shard: Shard, fetch: FetchKey) -> pl.LazyFrame:
         labels = pl.scan_parquet(fetch(f"{shard.labels}/{labels_file()}"), glob=False)
-        return labels.with_columns(_looked_up(pl.col("cluster"), self.ids, pl.Int32))
+        ids = pl.col("cluster").replace_strict(dict(enumerate(self.ids)), default=None, return_dtype=pl.Int32)
+        return labels.with_columns(ids)
 
     def labels(self, shard: Shard, fetch: FetchKey, compared: str | None) -> pl.LazyFrame:
         if compared:
@@ -49,12 +51,7 @@ class Layout(BaseModel):
             labels = pl.concat([labels, marks], how="horizontal")
         else:
             labels = labels.with_columns(place=pl.lit(None, pl.Int32))
-        keys, verdicts = ([one[at] for one in self.marked] for at in (0, 1))
-        own = _looked_up(pl.col("place"), verdicts, pl.String)
-        verdict = own.fill_null(_looked_up(pl.col("cluster"), self.verdicts, pl.String))
-        return labels.with_columns(
-            novelty=_looked_up(pl.col("place"), keys, pl.String), verdict=verdict
-        ).drop("place")
+        return with_verdicts(labels, self.marked, self.verdicts)
 
     def novelties(self, compared: str | None) -> pl.LazyFrame:
         """Stands in for all the labels, where only their novelties' keys are wanted."""
@@ -104,11 +101,3 @@ class Layout(BaseModel):
             members = pl.scan_parquet(fetch(f"{shard.folder}/{MEMBERS_FILE}"), glob=False)
             own = members.filter(pl.col("event").is_between(events.first, events.first + events.rows, "left"))
             yield own.select(pl.col("event") - events.first, pl.col("group").cast(pl.UInt32) + shard.first)
-
-
-def _looked_up(
-    places: pl.Expr, values: list[int] | list[str | None] | list[Verdict | None], dtype: type[pl.DataType]
-) -> pl.Expr:
-    return places.replace_strict(
-        range(len(values)), pl.Series(values, dtype=dtype), default=None, return_dtype=dtype
-    )

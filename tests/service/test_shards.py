@@ -262,6 +262,20 @@ def test_a_series_finds_a_few_new_rows_that_the_sample_lacks(api, run, labels):
     assert len(after["result"]["changes"]["continued"]) == 3
 
 
+@pytest.mark.parametrize("shard_bytes", [SMALL, WHOLE], ids=["in shards", "whole"])
+def test_a_novel_row_does_not_take_its_clusters_benign_verdict(api, run, labels, shard_bytes):
+    def night(seed, attacks):
+        frame = flows(12_000, seed).drop("i", "label", "ts", "uid")
+        attack = frame.head(attacks).with_columns(proto=pl.lit("gre"))
+        return run(parquet(pl.concat([frame, attack])), shard_bytes, series="nightly")
+
+    for cluster in night(0, attacks=0)["result"]["clusters"]:
+        api.patch(f"/v1/series/nightly/clusters/{cluster['key']}", json={"verdict": "benign"})
+    found = labels(night(1, attacks=30))
+    assert found["novelty"].is_not_null().to_list() == [False] * 12_000 + [True] * 30
+    assert found["verdict"].to_list() == ["benign"] * 12_000 + [None] * 30
+
+
 def test_repeated_units_change_nothing_and_small_jobs_get_their_turn(api, store, run, labels, monkeypatch):
     table = parquet(flows(), row_group_size=1000)
     calm, job, complete, lost, shares = (
