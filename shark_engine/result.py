@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 #: Changes whenever the same data, spec and seed may give another result.
-ENGINE_VERSION = "2"
+ENGINE_VERSION = "3"
 
 Verdict = Literal["benign", "suspicious", "malicious"]
 Role = Literal["feature", "id", "label", "ignored"]

@@ -69,6 +69,11 @@ class Category(Encoder):
         return len(self.levels) + bool(self.pooled)
 
     @property
+    def votes(self) -> float:
+        """Three or more levels span a plane at least, where a number spans a line."""
+        return 2.0 if self.width > 2 else 1.0
+
+    @property
     def transform(self) -> str:
         return "one-hot"
 

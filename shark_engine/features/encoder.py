@@ -68,6 +68,11 @@ class Encoder(BaseModel):
     def defining(self, contrast: Contrast) -> Defining: ...
 
     @property
+    def votes(self) -> float:
+        """How much it counts in SHARK's criterion under `scaling=auto`, where a number counts 1."""
+        return 1.0
+
+    @property
     def logged(self) -> bool:
         return False
 

@@ -12,25 +12,19 @@ from shark_engine.matrix import Matrix, probe_rows
 #: table's correlations are mostly its clusters.
 _WIDE = 32
 _MOST_COLUMNS = 2048  # a wider table's correlations would take too long to find
-#: A category of three or more levels spans a plane at least, where a number spans a line.
-_CATEGORY_VOTES = 2.0
-#: Text spans so many that no partition explains much of it, and one noisy number would outvote it.
-_TEXT_VOTES = 4.0
 #: The least variance of a logged amount, as a share of its squared span: about (span / 5)² / 12.
 _RESOLUTION = 0.003
 
 
 def limit_influence(
-    matrix: Matrix, logged: Sequence[bool], origins: Sequence[str] = (), dense: Sequence[bool] = ()
+    matrix: Matrix, logged: Sequence[bool], origins: Sequence[str] = (), votes: F64 | float = 1.0
 ) -> Matrix:
-    """Of each player: whether it is `logged`, what it was derived from, and whether it is text."""
-    votes = np.where(np.bincount(matrix.players) > 2, _CATEGORY_VOTES, 1.0)
-    votes[np.flatnonzero(dense)] = _TEXT_VOTES
+    """Of each player: whether it is `logged`, what it was derived from, and its encoder's votes."""
     probe = matrix.take(probe_rows(matrix.rows))
     low, high = np.quantile(probe, [0.01, 0.99], axis=0)
     # A logarithm magnifies jitter among small amounts, and would let it split a flood of like rows.
     resolutions = _RESOLUTION * matrix.by_player((high - low) ** 2.0) * np.array(logged)
-    shares = _shares(matrix, probe, origins) if matrix.width <= _MOST_COLUMNS else 1
+    shares = _shares(matrix, probe, origins) if matrix.width <= _MOST_COLUMNS else np.ones(len(logged))
     return replace(matrix, resolutions=resolutions, votes=votes * shares)
 
 

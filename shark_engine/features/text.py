@@ -47,6 +47,11 @@ class Text(Encoder):
         return self.embedding.width
 
     @property
+    def votes(self) -> float:
+        """Text spans so many directions that no partition explains much, and a noisy number would win."""
+        return 4.0
+
+    @property
     def transform(self) -> str:
         return self.kind
 

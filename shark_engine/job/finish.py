@@ -206,7 +206,7 @@ def bare_model(prepared: Prepared, spec: Spec, run: Run) -> Model:
         for cluster, weights, offset in zip(clusters, run.metric.tolist(), run.offsets.tolist(), strict=True):
             cluster.weights, cluster.offset = weights, offset
     return Model(
-        format_version=2,
+        format_version=3,
         engine_version=ENGINE_VERSION,
         algorithm=spec.algorithm,
         missing=spec.missing,

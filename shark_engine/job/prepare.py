@@ -172,7 +172,7 @@ def prepare(
         matrix = matrix_of(encoders, frame, span.part(0.4, 0.9))
         if adapt:
             matrix = limit_influence(
-                matrix, [one.logged for one in encoders], origins, [one.dense for one in encoders]
+                matrix, [one.logged for one in encoders], origins, np.array([one.votes for one in encoders])
             )
         ks = ks or values_of_k(matrix, spec)
         views[method] = View(encoders, matrix, search_matrix(matrix, spec, ks[-1]))

@@ -65,7 +65,7 @@ class Model(BaseModel):
     """A row belongs to the cluster in which it costs least; of equals, to the first in `clusters`."""
 
     format: Literal["shark-model"] = "shark-model"
-    format_version: Literal[1, 2] = 1
+    format_version: Literal[1, 2, 3] = 1
     engine_version: str
     algorithm: AlgorithmName
     columns: list[str] = Field(description="Every column of the training table.")
