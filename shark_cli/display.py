@@ -134,8 +134,8 @@ def _commonest(top: list[Tally], distinct: int) -> str:
 def _features(result: Result) -> Table:
     shown = result.features[:_FEATURES_SHOWN]
     title = "Features" + (f" ({len(shown)} of {len(result.features)})" if shown != result.features else "")
-    rows = ((one.name, one.relevance, one.weight, one.transform) for one in shown)
-    return _table(title, ["column", "relevance", "weight", "transform"], rows)
+    rows = ((one.name, one.relevance, one.weight, one.vote, one.transform) for one in shown)
+    return _table(title, ["column", "relevance", "weight", "vote", "transform"], rows)
 
 
 def _sweep(result: Result) -> Table:

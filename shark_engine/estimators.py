@@ -18,6 +18,7 @@ from shark_engine.catalog import CATALOG, AlgorithmName, Value
 from shark_engine.errors import InputError
 from shark_engine.explain.relevance import relevance
 from shark_engine.features.influence import limit_influence
+from shark_engine.features.probe import Traits
 from shark_engine.features.scaling import extremes, fit_scales, unscaled, write_scaled
 from shark_engine.kernels.arrays import F32, F64, I32, Floats
 from shark_engine.matrix import Matrix, empty_blocks, from_blocks, threads, to_rows
@@ -29,6 +30,10 @@ from shark_engine.spec import Protocol, Scaling, Spec, parse_options
 
 Seed = int | np.random.RandomState | None
 _FLOATS = [np.float64, np.float32]
+_ONLY_NUMBERS = (
+    "An estimator takes only finite numbers. "
+    "To cluster a frame as it is, with text and missing cells, call shark_engine.cluster(frame)."
+)
 _DEFAULT = {name: field.default for name, field in Spec.model_fields.items()}
 _DOCSTRING = """{summary}
 
@@ -239,7 +244,8 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         self._scales = fit_scales(typical, names, method, adapt, ends if mass is None else None)
         matrix = self._matrix(typical)
         if adapt:
-            matrix = limit_influence(matrix, [v in self._scales.knees for v in range(matrix.width)])
+            logged = [v in self._scales.knees for v in range(matrix.width)]
+            matrix = limit_influence(matrix, Traits.of_numbers(logged)).matrix
         if mass is None:
             return matrix
         kept = np.flatnonzero(mass)
@@ -278,7 +284,12 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.flags.c_contiguous
         if plain and np.size(X) and np.isfinite(ends := extremes(np.asarray(X))).all():
             return validate_data(self, X, reset=reset, skip_check_array=True), ends
-        return validate_data(self, X, reset=reset, dtype=_FLOATS, order="C"), None
+        try:
+            return validate_data(self, X, reset=reset, dtype=_FLOATS, order="C"), None
+        except (TypeError, ValueError) as error:
+            if not reset or not hasattr(X, "columns"):
+                raise
+            raise ValueError(f"{_ONLY_NUMBERS} {error}") from error
 
     def _new_rows(self, X: ArrayLike) -> Matrix:
         check_is_fitted(self)

@@ -42,6 +42,8 @@ class Feature(Report):
     shapley: float = Field(description="Its within-cluster sum of squares, in scaled units.")
     relevance: float = Field(description="The share of its variance that the clusters explain, 0 to 1.")
     transform: str = Field(description="How it was encoded, such as `range`, `log+range` or `one-hot`.")
+    vote: float = Field(default=1, description="The share of its usual vote that it kept, 0 to 1.")
+    vote_reason: str | None = Field(default=None, description="Why its vote was cut or shared.")
 
 
 Cell = bool | int | float | str | None

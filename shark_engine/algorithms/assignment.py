@@ -45,4 +45,5 @@ def ids_by_size(labels: I32, k: int, mass: F64 | None = None) -> I32:
         return np.bincount(labels[span], None if mass is None else mass[span], k).astype(np.float64)
 
     sizes = np.sum(list(each(count, spans(len(labels), 8))), axis=0)
-    return np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)
+    # Sums of weights that differ only by rounding are tied.
+    return np.argsort(np.argsort(-sizes.round(6), kind="stable")).astype(np.int32)

@@ -29,6 +29,7 @@ class Setup:
     max_iter: int
     params: Mapping[str, Value] = field(default_factory=dict)
     centres: F64 | None = None  # (k, m) the caller's own start
+    any_sizes: bool = False  # whether a start should let one cluster have nearly all the rows
 
     def number(self, name: str) -> float:
         return float(self.params[name])
@@ -80,3 +81,5 @@ class Algorithm:
     appraise: Callable[[Matrix, Setup], Appraisal] | None = None
     #: A run's next step, from the sums of a table of which the matrix is a sample, scaled to its mass.
     step: Callable[[Matrix, Run, Setup, Groups], Run] | None = None
+    #: A run from given labels. An algorithm that has it gives small, far groups clusters of their own.
+    regroup: Callable[[Matrix, I32, Setup, Progress], Run] | None = None

@@ -9,18 +9,23 @@ from shark_engine.algorithms.assignment import labels_of, nearest
 from shark_engine.algorithms.local import iterate_locally
 from shark_engine.algorithms.rules import local_rule
 from shark_engine.algorithms.run import Algorithm, Appraisal, Groups, Run, Setup
-from shark_engine.kernels.arrays import F64
+from shark_engine.kernels.arrays import F64, I32
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
 
 
 def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
     pooled = shark.ALGORITHM.start(matrix, setup, rng, progress)
-    if pooled is None:
-        return None
-    run = iterate_locally(
-        matrix, labels_of(matrix, pooled), setup.k, local_rule(matrix), setup.max_iter, progress
-    )
+    return pooled and _with_own_weights(matrix, pooled, setup, progress)
+
+
+def regroup(matrix: Matrix, labels: I32, setup: Setup, progress: Progress) -> Run:
+    return _with_own_weights(matrix, shark.regroup(matrix, labels, setup, progress), setup, progress)
+
+
+def _with_own_weights(matrix: Matrix, pooled: Run, setup: Setup, progress: Progress) -> Run:
+    labels = labels_of(matrix, pooled)
+    run = iterate_locally(matrix, labels, setup.k, local_rule(matrix), setup.max_iter, progress)
     # Starts rank by the fixed point of SHARK that they set out from: that picks better ones on real tables.
     return replace(run, criterion=pooled.criterion)
 
@@ -47,4 +52,4 @@ def step(matrix: Matrix, run: Run, _: Setup, groups: Groups) -> Run:
     return replace(moved, weights=costs.weights(groups.sizes), **costs._asdict())
 
 
-ALGORITHM = Algorithm(start, resume, appraise=appraise, step=step)
+ALGORITHM = Algorithm(start, resume, appraise=appraise, step=step, regroup=regroup)

@@ -4,6 +4,7 @@ SHARK's own criterion prefers slicing a large diffuse cluster to keeping a small
 which each cluster has its own variances does not, so that is what merges, and what ranks the runs.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -27,6 +28,9 @@ _MOST_ROWS, _ROWS_PER_LEAF = 4096, 40
 _PRIOR_ROWS, _DRAWS = 2, 3
 #: Clusters whose `unevenness` is below this are of one shape, as SHARK's own criterion assumes.
 EVEN = 0.12
+#: What a cluster's share of the rows counts for in a merge. At 2, as in a likelihood, slices of a large
+#: cluster are joined before any small cluster is. Real classes are mostly more even than that makes them.
+EVEN_SIZES, ANY_SIZES = 1.0, 2.0
 
 
 class Shape(NamedTuple):
@@ -39,6 +43,10 @@ class Shape(NamedTuple):
 class Tree(NamedTuple):
     nodes: Groups  # the leaves, then what each merge made
     children: I64  # (merges, 2)
+
+    def cut(self, k: int) -> Groups:
+        """Return k clusters, or the leaves if there are fewer."""
+        return deque(self.cuts(k), 1).pop()
 
     def cuts(self, most: int) -> Iterator[Groups]:
         """From one cluster up to `most`, or to as many as there are leaves."""
@@ -71,18 +79,21 @@ def small_clusters(matrix: Matrix, count: int, rng: Generator, progress: Progres
     return Groups(means[sizes > 0], within[sizes > 0], sizes[sizes > 0])
 
 
-def grow(matrix: Matrix, leaves: int, rng: Generator, progress: Progress) -> Tree:
-    small, n = small_clusters(matrix, leaves, rng, progress), matrix.total_mass
+def grow(
+    matrix: Matrix, leaves: int, rng: Generator, progress: Progress, entropy: float = EVEN_SIZES
+) -> Tree:
+    small = small_clusters(matrix, leaves, rng, progress)
+    n = matrix.total_mass
     nodes = Groups(*(np.concatenate([part, np.zeros_like(part[1:])]) for part in small))
     children = np.zeros((len(small.sizes) - 1, 2), np.int64)
-    prior = (small.within.sum(axis=0) / n, _PRIOR_ROWS * n / matrix.rows, _floors(matrix))
-    merge(*nodes, matrix.players, _votes(matrix), *prior, children)
+    prior = (small.within.sum(axis=0) / n, _PRIOR_ROWS * n / matrix.rows, variance_floors(matrix))
+    merge(*nodes, matrix.players, _votes(matrix), *prior, entropy, children)
     return Tree(nodes, children)
 
 
 def shaper(matrix: Matrix, widened: float = 0.0) -> Callable[[Groups], Shape]:
     """Every variance is `widened` by that share of the whole table's."""
-    votes, floors = _votes(matrix), _floors(matrix) + widened * matrix.totals / matrix.total_mass
+    votes, floors = _votes(matrix), variance_floors(matrix) + widened * matrix.totals / matrix.total_mass
 
     def shape_of(groups: Groups) -> Shape:
         # Whole floors would make clusters of flags and levels look alike.
@@ -96,5 +107,6 @@ def _votes(matrix: Matrix) -> F64:
     return matrix.votes * (matrix.totals > 0)
 
 
-def _floors(matrix: Matrix) -> F64:
+def variance_floors(matrix: Matrix) -> F64:
+    """Return what is added to each player's variance within a cluster. It is 1 for a constant player."""
     return np.where(matrix.totals > 0, matrix.floors + 1e-12 * matrix.totals, 1.0) / matrix.total_mass

@@ -1,12 +1,13 @@
 """How much each feature has to do with the clusters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from shark_engine.algorithms.lloyd import normalised
 from shark_engine.algorithms.run import Run
 from shark_engine.features.encoder import Encoder
+from shark_engine.features.votes import Vote
 from shark_engine.kernels.arrays import F64
 from shark_engine.matrix import Matrix
 from shark_engine.result import Feature
@@ -19,10 +20,16 @@ def relevance(matrix: Matrix, run: Run) -> F64:
     return 1 - np.minimum(left, 1.0)
 
 
-def features(matrix: Matrix, run: Run, encoders: Sequence[Encoder]) -> list[Feature]:
+def features(
+    matrix: Matrix, run: Run, encoders: Sequence[Encoder], reduced_votes: Mapping[str, Vote]
+) -> list[Feature]:
+    found = []
     columns = zip(encoders, normalised(run.weights), run.dispersions, relevance(matrix, run), strict=True)
-    found = [
-        Feature(name=encoder.name, weight=weight, shapley=phi, relevance=share, transform=encoder.transform)
-        for encoder, weight, phi, share in columns
-    ]
+    for encoder, weight, phi, share in columns:
+        feature = Feature(
+            name=encoder.name, weight=weight, shapley=phi, relevance=share, transform=encoder.transform
+        )
+        if encoder.name in reduced_votes:
+            feature.vote, feature.vote_reason = reduced_votes[encoder.name]
+        found.append(feature)
     return sorted(found, key=lambda feature: -feature.relevance)

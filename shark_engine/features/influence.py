@@ -1,45 +1,85 @@
-"""How `scaling: auto` evens out the influence of columns, in tables such as flow logs."""
+"""How `scaling: auto` evens out the influence of features: their votes, and the floors of logged amounts."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from shark_engine.kernels.arrays import F32, F64
-from shark_engine.matrix import Matrix, probe_rows
+from shark_engine.features.copies import find_copies
+from shark_engine.features.probe import Probe, Traits
+from shark_engine.features.screening import screen
+from shark_engine.kernels.arrays import F64
+from shark_engine.matrix import Matrix
 
-#: Votes are shared by half in a table of this many features, and fully in a much wider one. A narrow
-#: table's correlations are mostly its clusters.
+#: Correlated features share their votes by half in a table of this many, and fully in a much wider one.
+#: A narrow table's correlations are mostly its clusters.
 _WIDE = 32
-_MOST_COLUMNS = 2048  # a wider table's correlations would take too long to find
+_MOST_PLAYERS = 2048  # a wider table's correlations would take too long to find
 #: The least variance of a logged amount, as a share of its squared span: about (span / 5)² / 12.
 _RESOLUTION = 0.003
+_WORTH_SAYING = 0.9  # a share of a vote
+
+Cause = Literal["unrelated", "blanks", "copy", "correlated"]
 
 
-def limit_influence(
-    matrix: Matrix, logged: Sequence[bool], origins: Sequence[str] = (), votes: F64 | float = 1.0
-) -> Matrix:
-    """Of each player: whether it is `logged`, what it was derived from, and its encoder's votes."""
-    probe = matrix.take(probe_rows(matrix.rows))
-    low, high = np.quantile(probe, [0.01, 0.99], axis=0)
-    # A logarithm magnifies jitter among small amounts, and would let it split a flood of like rows.
-    resolutions = _RESOLUTION * matrix.by_player((high - low) ** 2.0) * np.array(logged)
-    shares = _shares(matrix, probe, origins) if matrix.width <= _MOST_COLUMNS else np.ones(len(logged))
-    return replace(matrix, resolutions=resolutions, votes=votes * shares)
+class Reduction(NamedTuple):
+    """A vote that was cut or shared."""
+
+    player: int
+    share: float  # that it kept
+    cause: Cause  # the one that took the most
+    partner: int  # the player that is most like it
 
 
-def _shares(matrix: Matrix, probe: F32, origins: Sequence[str]) -> F64:
-    """1 / Σ r² over all the players, as far as the table is wide and holds near-duplicates; else 1.
+class Influence(NamedTuple):
+    matrix: Matrix
+    reductions: list[Reduction]
 
-    Five copies of a column then count as one. Between categories, r² is the RV coefficient. Those derived
-    from one column count as copies, and so do the many sums that grow with a group's events.
+
+def limit_influence(matrix: Matrix, traits: Traits) -> Influence:
+    """Return the matrix with its votes and resolutions, and which votes were reduced."""
+    probe = Probe(matrix, traits)
+    resolved = replace(matrix, resolutions=_resolutions(probe), votes=traits.votes)
+    if len(traits.votes) > _MOST_PLAYERS:
+        return Influence(resolved, [])
+    copies = find_copies(probe)
+    screened = screen(probe, copies.near)
+    as_copies = np.maximum(copies.exact, copies.near * (1 - screened.of_copies[:, None]))
+    as_copies[traits.trusted] = 0
+    likeness = np.maximum(as_copies, _redundancy(probe))
+    shared = 1 / (1 + likeness.sum(axis=1))  # so five copies count as one
+    shares = shared * screened.for_values * screened.for_blanks
+    reductions = []
+    for player in np.flatnonzero(shares < _WORTH_SAYING).tolist():
+        partner = int(likeness[player].argmax())
+        by_cause: dict[Cause, float] = {
+            "unrelated": screened.for_values[player],
+            "blanks": screened.for_blanks[player],
+            "copy" if as_copies[player, partner] > 0.5 else "correlated": shared[player],
+        }
+        cause = min(by_cause, key=by_cause.__getitem__)
+        reductions.append(Reduction(player, float(shares[player]), cause, partner))
+    return Influence(replace(resolved, votes=traits.votes * shares.round(6)), reductions)
+
+
+def _resolutions(probe: Probe) -> F64:
+    """A logarithm magnifies jitter among small amounts, and would let it split a flood of like rows."""
+    logged = np.flatnonzero(probe.traits.logged)
+    resolutions = np.zeros(len(probe.widths))
+    low, high = np.quantile(probe.values[:, probe.starts[logged]], [0.01, 0.99], axis=0)
+    resolutions[logged] = _RESOLUTION * (high - low) ** 2.0
+    return resolutions
+
+
+def _redundancy(probe: Probe) -> F64:
+    """Return how far each two players count as one for being correlated, as (players, players).
+
+    That is their r², in a wide table with near-duplicates. So it is in a roll-up, whose many sums grow with
+    a group's events, and whose features from one column count as copies.
     """
-    centred = probe - probe.mean(axis=0, dtype=np.float64)
-    shared = matrix.by_player(matrix.by_player((centred.T @ centred) ** 2).T)
-    own = np.sqrt(np.maximum(shared.diagonal(), 1e-200))
-    shared = shared / own / own[:, None]
-    if origins:
-        shared[np.equal.outer(origins, origins)] = 1
-    np.fill_diagonal(shared, 0)
-    strength = 1 if origins else shared.max() ** 8 / (1 + (_WIDE / len(shared)) ** 4)
-    return np.asarray(1 / (1 + (strength * shared.sum(axis=1)).round(6)))
+    correlations, origins = probe.correlations, probe.traits.origins
+    if not origins:
+        return np.asarray(correlations * correlations.max() ** 8 / (1 + (_WIDE / len(correlations)) ** 4))
+    likeness = np.where(np.equal.outer(origins, origins), 1, correlations)
+    np.fill_diagonal(likeness, 0)
+    return likeness

@@ -26,7 +26,7 @@ from shark_engine.model.anomaly import novel_distance, outlying_clusters, share_
 from shark_engine.model.labels import label_rows
 from shark_engine.model.neighbours import SmallClusters
 from shark_engine.progress import Progress
-from shark_engine.result import ENGINE_VERSION, Cluster, Comparison, Metrics, Notice, Result, new_key
+from shark_engine.result import ENGINE_VERSION, Cluster, Comparison, Feature, Metrics, Notice, Result, new_key
 from shark_engine.search.plan import Found, Runs, spec_of
 from shark_engine.search.starts import finish
 from shark_engine.spec import Spec
@@ -115,14 +115,15 @@ def _conclude(prepared: Prepared, found: Found, main: Fitted, others: list[Fitte
         seconds=about.seconds,
         objective=run.objective,
         criterion=run.criterion,
-        features=features(main.view.matrix, run, main.view.encoders),
+        features=_features(prepared, main),
         clusters=sorted(clusters, key=lambda cluster: cluster.id),
         columns=about.columns,
         metrics=main.metrics,
-        comparison=[_comparison(other, main) for other in others],
+        comparison=[_comparison(prepared, other, main) for other in others],
         k_search=found.sweep,
         warnings=[
             *about.warnings,
+            *(about.vote_warnings if _counts_votes(main.spec) else []),
             *(notice for one in (main, *others) for notice in _warnings(one, found.k)),
             *found.warnings,
         ],
@@ -184,12 +185,21 @@ def _clusters(prepared: Prepared, fitted: Fitted, groups: list[I64], sample: I64
     return clusters
 
 
-def _comparison(other: Fitted, main: Fitted) -> Comparison:
+def _features(prepared: Prepared, fitted: Fitted) -> list[Feature]:
+    reduced_votes = prepared.about.reduced_votes if _counts_votes(fitted.spec) else {}
+    return features(fitted.view.matrix, fitted.run, fitted.view.encoders, reduced_votes)
+
+
+def _counts_votes(spec: Spec) -> bool:
+    return spec.algorithm in ("shark", "shark_local")
+
+
+def _comparison(prepared: Prepared, other: Fitted, main: Fitted) -> Comparison:
     return Comparison(
         algorithm=other.spec.algorithm,
         params=_params(other),
         metrics=other.metrics,
-        features=features(other.view.matrix, other.run, other.view.encoders),
+        features=_features(prepared, other),
         agreement=adjusted_rand(main.labels, other.labels),
         seconds=other.seconds,
     )

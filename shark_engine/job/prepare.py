@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from shark_engine.errors import InputError
 from shark_engine.features.encoder import Fitting
 from shark_engine.features.encoding import AnyEncoder, apply_missing, fit_encoding, matrix_of
-from shark_engine.features.influence import limit_influence
+from shark_engine.features.votes import Vote, with_votes
 from shark_engine.job.memory import memory_ceiling, require_memory
 from shark_engine.job.rows import KeptRows
 from shark_engine.kernels.arrays import I64
@@ -42,6 +42,8 @@ class Description(BaseModel):
     actors: list[str]  # the columns that say who and what
     columns: list[Column]
     encoders: dict[str, list[AnyEncoder]]  # for each scaling that the job's algorithms use
+    reduced_votes: dict[str, Vote]  # by feature, for the algorithms that count votes
+    vote_warnings: list[Notice]
     ks: list[int]  # the values of k to try
     usual_k: int | None
     sampled: bool  # whether the search runs on a sample
@@ -165,15 +167,17 @@ def prepare(
         raise InputError("too_few_rows", detail)
     views: dict[str, View] = {}
     ks: list[int] = []
+    reduced_votes: dict[str, Vote] = {}
+    vote_warnings: list[Notice] = []
     scalings = list(dict.fromkeys(scaling_of(one) for one in (spec, *spec.compared())))
     for index, (method, adapt) in enumerate(scalings):
         span = progress.step(index, len(scalings))
         encoders = fit_encoding(frame, roles.uses, Fitting(method, adapt, spec.missing), span.part(0, 0.4))
         matrix = matrix_of(encoders, frame, span.part(0.4, 0.9))
         if adapt:
-            matrix = limit_influence(
-                matrix, [one.logged for one in encoders], origins, np.array([one.votes for one in encoders])
-            )
+            matrix, reduced, warnings = with_votes(matrix, encoders, frame, spec.categorical, origins)
+            if method == "range":  # the scaling of the algorithms that count votes
+                reduced_votes, vote_warnings = reduced, warnings
         ks = ks or values_of_k(matrix, spec)
         views[method] = View(encoders, matrix, search_matrix(matrix, spec, ks[-1]))
     extras: dict[str, Any] = {"id": shaped.ids, "kept": complete.kept}
@@ -186,6 +190,8 @@ def prepare(
         actors=shaped.actors,
         columns=roles.columns,
         encoders={method: view.encoders for method, view in views.items()},
+        reduced_votes=reduced_votes,
+        vote_warnings=vote_warnings,
         ks=ks,
         usual_k=usual_k,
         sampled=views[method].sample is not matrix,

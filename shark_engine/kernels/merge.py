@@ -5,17 +5,15 @@ import numpy as np
 from shark_engine.kernels.arrays import F64, I32, I64
 from shark_engine.kernels.simd import inline, kernel
 
-#: What a cluster's share of the rows counts for. At 2, as in a likelihood, a small cluster that is real is
-#: merged before the slices of a large one; at 0, jitter in a flood of like rows outlasts everything.
-_ENTROPY = 1.0
-
 
 @inline
-def _cost(size: float, within: F64, votes: F64, prior: F64, rows: float, floors: F64) -> float:
+def _cost(
+    size: float, within: F64, votes: F64, prior: F64, rows: float, floors: F64, entropy: float
+) -> float:
     total = 0.0
     for v in range(len(within)):
         total += votes[v] * np.log((within[v] + rows * prior[v]) / (size + rows) + floors[v])
-    return float(size * (total - _ENTROPY * np.log(size)))
+    return float(size * (total - entropy * np.log(size)))
 
 
 @inline
@@ -27,7 +25,7 @@ def _join(a: int, b: int, means: F64, within: F64, sizes: F64, players: I32, out
         out[players[column]] += factor * (means[a, column] - means[b, column]) ** 2
 
 
-@kernel("void(f8[:,::1], f8[:,::1], f8[::1], i4[::1], f8[::1], f8[::1], f8, f8[::1], i8[:,::1])")
+@kernel("void(f8[:,::1], f8[:,::1], f8[::1], i4[::1], f8[::1], f8[::1], f8, f8[::1], f8, i8[:,::1])")
 def merge(
     means: F64,
     within: F64,
@@ -37,9 +35,10 @@ def merge(
     prior: F64,
     rows: float,
     floors: F64,
+    entropy: float,
     out: I64,
 ) -> None:
-    """out[step] = the pair that adds the least to Σ n (Σ_v a_v ln s_v − ln n). Their union is the next node.
+    """out[step] = the pair that adds the least to Σ n (Σ_v a_v ln s_v − entropy · ln n), and joins it.
 
     The first three arrays begin with the leaves. A variance s also counts `rows` rows at the `prior`.
     """
@@ -70,12 +69,14 @@ def merge(
             sizes[new] = sizes[a] + sizes[b]
             for column in range(means.shape[1]):
                 means[new, column] = (sizes[a] * means[a, column] + sizes[b] * means[b, column]) / sizes[new]
-        own[new] = _cost(sizes[new], within[new], votes, prior, rows, floors)
+        own[new] = _cost(sizes[new], within[new], votes, prior, rows, floors, entropy)
         for b in range(new):
             if standing[b]:
                 _join(new, b, means, within, sizes, players, joined)
                 losses[new, b] = (
-                    _cost(sizes[new] + sizes[b], joined, votes, prior, rows, floors) - own[new] - own[b]
+                    _cost(sizes[new] + sizes[b], joined, votes, prior, rows, floors, entropy)
+                    - own[new]
+                    - own[b]
                 )
 
 

@@ -16,6 +16,7 @@ from shark_engine.result import Notice
 
 SHARP = 2.0  # the least sharpness of an elbow
 _LEVEL = 0.02  # of the mean slope so far: a lesser one is no more level
+_PREFERRED = 0.01  # the lead in score of a k that is chosen for another reason
 _MOST_CORRELATED = 500  # columns for which the whole covariance is affordable
 
 
@@ -71,17 +72,29 @@ class Curve:
 class Decision(NamedTuple):
     k: int
     scores: dict[int, float]  # the highest is chosen
-    warnings: list[Notice]
+    structured: bool = True  # whether any k describes the rows better than one cluster does
 
     @classmethod
     def of(cls, ks: list[int], scores: F64, structured: bool) -> Self:
         scores = scores if structured else np.minimum.accumulate(scores)  # so that the least k is chosen
-        k, warnings = ks[scores.argmax()], [] if structured else [_NO_STRUCTURE]
-        if structured and len(ks) > 1 and (k == ks[-1] or k == ks[0] > 2):
-            remedy = "Raise `k_max`" if k == ks[-1] else "Lower `k_min`"
-            message = f"k = {k} is at the edge of the range {ks[0]} to {ks[-1]}. {remedy} to look further."
-            warnings.append(Notice(code="k_at_edge", message=message))
-        return cls(k, dict(zip(ks, scores.tolist(), strict=True)), warnings)
+        return cls(ks[scores.argmax()], dict(zip(ks, scores.tolist(), strict=True)), structured)
+
+    def preferring(self, k: int) -> Self:
+        """Return the decision for another k of its range, which then has the highest score."""
+        if k == self.k:
+            return self
+        return self._replace(k=k, scores=self.scores | {k: self.scores[self.k] + _PREFERRED})
+
+    @property
+    def warnings(self) -> list[Notice]:
+        if not self.structured:
+            return [_NO_STRUCTURE]
+        ks = list(self.scores)
+        if len(ks) < 2 or not (self.k == ks[-1] or self.k == ks[0] > 2):
+            return []
+        remedy = "Raise `k_max`" if self.k == ks[-1] else "Lower `k_min`"
+        message = f"k = {self.k} is at the edge of the range {ks[0]} to {ks[-1]}. {remedy} to look further."
+        return [Notice(code="k_at_edge", message=message)]
 
 
 def choose_by_runs(sample: Matrix, runs: Mapping[int, Run]) -> Decision:

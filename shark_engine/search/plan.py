@@ -18,6 +18,7 @@ from shark_engine.progress import SILENT, Progress
 from shark_engine.result import KTried, Notice
 from shark_engine.search.choice import Decision, choose_by_runs
 from shark_engine.search.cuts import Cuts
+from shark_engine.search.small_groups import revise_choice, with_small_groups
 from shark_engine.search.starts import (
     best_of,
     cuts_of,
@@ -27,6 +28,7 @@ from shark_engine.search.starts import (
     search_matrix,
     values_of_k,
 )
+from shark_engine.search.winner import winner_of
 from shark_engine.spec import Spec
 
 #: The slot of the k-means that a sweep runs beside the main algorithm, on the same matrix.
@@ -102,7 +104,7 @@ def _rounds(search: Search, runs: Runs, progress: Progress) -> Iterator[Round | 
     """Each round's runs are in `runs` by the time that the next is asked for."""
     spec, slots, cuts = search.spec, range(1 + len(search.spec.compare)), None
     if spec.k != "auto":
-        decision, done = Decision(spec.k, {}, []), 0.0
+        decision, done = Decision(spec.k, {}), 0.0
     elif cuts := cuts_of(search.samples(0), spec, search.ks, progress.part(0, _GROWN)):
         near = [Start(0, k, 0) for k in cuts.worth_fitting(search.ks)]
         yield Round(near, _GROWN, done := _CHOSEN)
@@ -115,9 +117,24 @@ def _rounds(search: Search, runs: Runs, progress: Progress) -> Iterator[Round | 
         # A k at which every run was discarded is left out.
         ks = [k for k in search.ks if _valid(spec, runs, 0, k)] or search.ks
         decision = choose_by_runs(search.samples(0), {k: best_of(_valid(spec, runs, 0, k), spec) for k in ks})
-    yield Round([one for slot in slots for one in _starts(spec, slot, decision.k)], done, 1)
-    winners = [best_of(_valid(spec, runs, slot, decision.k), spec_of(spec, slot)) for slot in slots]
+    # The other algorithms run at the main one's k, which small groups may yet change if it was chosen.
+    first_slots = slots[:1] if spec.k == "auto" else slots
+    halfway = done + (1 - done) * len(first_slots) / len(slots)
+    yield Round([one for slot in first_slots for one in _starts(spec, slot, decision.k)], done, halfway)
     sweep = [_tried(spec, runs, cuts, k, decision) for k in decision.scores]
+    best = winner_of(search.samples(0), spec, _valid(spec, runs, 0, decision.k))
+    settling = progress.part(halfway, halfway)
+    if spec.k == "auto":
+        best, decision = revise_choice(search.samples(0), spec, best, decision, settling)
+        sweep = [_revised(tried, best, decision) for tried in sweep]
+        yield Round([one for slot in slots[1:] for one in _starts(spec, slot, decision.k)], halfway, 1)
+    else:
+        best = with_small_groups(search.samples(0), spec, best, settling)
+    winners = [best]
+    for slot in slots[1:]:
+        own_spec = spec_of(spec, slot)
+        run = winner_of(search.samples(slot), own_spec, _valid(spec, runs, slot, decision.k))
+        winners.append(with_small_groups(search.samples(slot), own_spec, run, progress.part(1, 1)))
     yield Found(decision.k, winners, sweep, decision.warnings)
 
 
@@ -155,6 +172,12 @@ def _tried(spec: Spec, runs: Runs, cuts: Cuts | None, k: int, decision: Decision
         score=decision.scores[k],
         weight_stability=_weight_stability(weights),
     )
+
+
+def _revised(tried: KTried, best: Run, decision: Decision) -> KTried:
+    """Return the figures with the final score, and the winner's objective if this is its k."""
+    objective = best.objective if tried.k == decision.k else tried.objective
+    return tried.model_copy(update={"objective": objective, "score": decision.scores[tried.k]})
 
 
 def _starts(spec: Spec, slot: int, k: int) -> list[Start]:

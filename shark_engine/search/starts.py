@@ -61,7 +61,7 @@ def run_starts(
     centres: F64 | None = None,
 ) -> list[Run | None]:
     """The runs at these places among the starts for k. None stands for one that was discarded."""
-    algorithm, setup = ALGORITHMS[spec.algorithm], replace(_setup(spec, k), centres=centres)
+    algorithm, setup = ALGORITHMS[spec.algorithm], replace(setup_of(spec, k), centres=centres)
     began = time.perf_counter()
     if algorithm.tune:
         setup = algorithm.tune(
@@ -94,7 +94,7 @@ def cuts_of(sample: Matrix, spec: Spec, ks: list[int], progress: Progress = SILE
         rng = np.random.default_rng([spec.seed, 0, place, 4])
         return grow(sample, leaves, rng, progress.step(place, count))
 
-    return Cuts(sample, each(tree_at, range(count)), most, appraise(sample, _setup(spec, most)))
+    return Cuts(sample, each(tree_at, range(count)), most, appraise(sample, setup_of(spec, most)))
 
 
 def best_of(runs: Sequence[Run | None], spec: Spec) -> Run:
@@ -113,7 +113,7 @@ def finish(matrix: Matrix, sample: Matrix, spec: Spec, run: Run, progress: Progr
     """The winning run, carried over to all the rows if it was found on a sample."""
     if sample is matrix:
         return run
-    setup = _setup(spec, len(run.centres)).with_params(run.params)
+    setup = setup_of(spec, len(run.centres)).with_params(run.params)
     return replace(ALGORITHMS[spec.algorithm].resume(matrix, run, setup, progress), params=run.params)
 
 
@@ -122,7 +122,7 @@ def step(sample: Matrix, spec: Spec, run: Run, groups: Groups) -> Run:
     take, scale = ALGORITHMS[spec.algorithm].step, sample.total_mass / groups.sizes.sum()
     assert take
     means = np.where(groups.sizes[:, None] > 0, groups.means, run.centres)
-    setup = _setup(spec, len(run.centres)).with_params(run.params)
+    setup = setup_of(spec, len(run.centres)).with_params(run.params)
     return take(sample, run, setup, Groups(means, scale * groups.within, scale * groups.sizes))
 
 
@@ -130,5 +130,5 @@ def _usual_most(matrix: Matrix) -> int:
     return min(math.ceil(math.sqrt(matrix.rows)), _MOST_AUTO_K)
 
 
-def _setup(spec: Spec, k: int) -> Setup:
+def setup_of(spec: Spec, k: int) -> Setup:
     return Setup(k, spec.protocol == "paper", spec.max_iter, spec.params)

@@ -65,6 +65,8 @@ def test_network_flows_as_they_are(cluster, data_folder):
     truth = pl.read_csv(path, infer_schema=False)[:, -1]
     ari = adjusted_rand_score(truth, [label["cluster"] for label in labels])
     assert result["metrics"]["ari"] == pytest.approx(ari)
+    assert ari > 0.45
+    assert result["metrics"]["ami"] > 0.512
 
 
 def test_network_flows_beat_k_means(server, data_folder):
@@ -79,7 +81,7 @@ def test_iris(cluster, data_folder):
         return round(result["metrics"]["ari"], 3)
 
     assert ari(protocol="paper") == 0.886
-    assert ari() >= 0.759  # the default search ranks another fixed point first; k-means has 0.716
+    assert ari() == 0.886
 
 
 def test_fifty_clusters_among_noise_columns(cluster, tmp_path):

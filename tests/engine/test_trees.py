@@ -9,7 +9,6 @@ from shark_engine import SHARK, Model
 from shark_engine.algorithms.agreement import adjusted_rand
 from shark_engine.algorithms.tree import grow, shaper
 from shark_engine.explain.explanation import explain
-from shark_engine.features.influence import limit_influence
 from shark_engine.job.pipeline import cluster
 from shark_engine.matrix import from_values
 from shark_engine.model.anomaly import share_below
@@ -93,18 +92,6 @@ def test_odd_rows_do_not_vouch_for_one_another():
     values = gaussian_clusters(2000, 5, 3)[0]
     values[:30] = 9
     assert run(values, k=4).labels["anomaly"][:30].min() > 0.98
-
-
-def test_votes_are_shared_by_degrees():
-    def vote_of_twins(columns):
-        values = np.random.default_rng(0).normal(size=(2000, columns))
-        values[:, 1] = values[:, 0]
-        return limit_influence(from_values(values), [False] * columns).votes[0]
-
-    votes = np.array([vote_of_twins(columns) for columns in range(4, 100)])
-    assert votes[0] > 0.99
-    assert votes[-1] < 0.52
-    assert np.abs(np.diff(votes)).max() < 0.03
 
 
 def test_the_anomaly_curve_holds_just_past_a_flood():

@@ -1,0 +1,78 @@
+"""What added noise costs on the real tables, and Iris over many seeds: python -m benchmarks.noise
+
+Exits with 1 if a kind of noise costs more than 0.02 of mean AMI, or Iris is missed in over 2 of 30 seeds.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from benchmarks.engines import data_folder
+from benchmarks.speed.timing import Targets, print_table
+from benchmarks.tasks import SEEDS, Task, tasks
+from shark_engine.job.pipeline import cluster
+from shark_engine.spec import Spec
+from shark_engine.tables import read_table
+
+MOST_COST = 0.02
+LEAST_CLEAN = {"general": 0.41, "security": 0.56}
+IRIS_ARI, IRIS_SEEDS, LEAST_IRIS_HITS = 0.886, 30, 28
+
+
+def random_categories(rows: int, rng: np.random.Generator) -> list[pl.Series]:
+    return [pl.Series(f"noise_{count}", rng.choice(list("abcdefgh"[:count]), rows)) for count in (2, 4, 8)]
+
+
+def copied_column(rows: int, rng: np.random.Generator) -> list[pl.Series]:
+    celsius = rng.uniform(5, 35, rows)
+    return [pl.Series("celsius", celsius.round(2)), pl.Series("fahrenheit", (1.8 * celsius + 32).round(2))]
+
+
+NOISES: dict[str, Callable[[int, np.random.Generator], list[pl.Series]]] = {
+    "Clean": lambda rows, rng: [],
+    "Three random categories": random_categories,
+    "A noise column and its copy": copied_column,
+}
+
+
+def scores(task: Task) -> list[float]:
+    """Return the mean AMI at the true k under each of `NOISES`."""
+    table = read_table(task.path, keep_text=[task.label])
+    k = len(set(task.load()[1]))
+    means = []
+    for noise in NOISES.values():
+        found = []
+        for seed in SEEDS:
+            frame = table.frame.with_columns(noise(table.frame.height, np.random.default_rng(seed)))
+            outcome = cluster(replace(table, frame=frame), Spec(k=k, seed=seed, **task.fields))
+            found.append(outcome.result.metrics.ami)
+        means.append(float(np.mean(found)))
+    return means
+
+
+def iris_hits() -> int:
+    table = read_table(data_folder() / "general" / "iris.csv")
+    results = (
+        cluster(table, Spec(k=3, seed=seed, label_column="label")).result for seed in range(IRIS_SEEDS)
+    )
+    return sum(round(result.metrics.ari, 3) >= IRIS_ARI for result in results)
+
+
+def main(targets: Targets) -> None:
+    rows = []
+    for kind, chosen in tasks().items():
+        clean, *noisy = np.mean([scores(task) for task in chosen], axis=0)
+        cells = [targets.at_least(clean, LEAST_CLEAN[kind], ".3f")]
+        cells += [targets.at_least(one, clean - MOST_COST, ".3f") for one in noisy]
+        rows.append({"Tables": kind.title(), **dict(zip(NOISES, cells, strict=True))})
+    print_table(rows)
+    hits = targets.at_least(iris_hits(), LEAST_IRIS_HITS, "d")
+    print(f"Iris has an ARI of {IRIS_ARI} in {hits} of {IRIS_SEEDS} seeds.")
+
+
+if __name__ == "__main__":
+    targets = Targets()
+    main(targets)
+    targets.exit()

@@ -1,0 +1,119 @@
+"""Categories, flags and patterns of blanks count only as far as they tell something about other features.
+
+A split on any one of them fits that feature perfectly, so by itself it is no sign of structure. Numbers
+with many values are not screened: real clusters may lie in a single one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from shark_engine.features.evidence import PLAIN, Evidence
+from shark_engine.features.probe import Probe
+from shark_engine.kernels.arrays import F64, I64, Flags
+
+_FEWEST_ROWS = 20  # on fewer, no dependence can be told from chance
+#: What is left of a vote that tells nothing. It still decides between rows that are alike in all else.
+_LEAST_SHARE = 0.25
+_LEAST_SHARE_OF_BAND = 0.02  # the number that it was cut from has a whole vote already
+#: A flag of less entropy is set in under 2% of the rows. It may mark a small group, but no large one.
+_LEAST_ENTROPY = 0.1
+#: Columns are blank together if the r² between their patterns of blanks is above this.
+_BLANK_TOGETHER = 0.5
+_FEWEST_BLANKS = 0.02  # a share of the rows
+
+
+class Screening(NamedTuple):
+    """Each is (players), from 0 to 1."""
+
+    for_values: F64  # the share of its vote that a player keeps for what its values tell
+    for_blanks: F64  # and for what its blanks tell
+    of_copies: F64  # how far a near copy tells about features that are not its copies
+
+
+def screen(probe: Probe, near_copies: F64) -> Screening:
+    """`near_copies`, (players, players), is as `find_copies` gives it."""
+    players = len(probe.widths)
+    kept = Screening(*np.ones((3, players)))
+    blocks = _blank_blocks(probe)
+    discrete = np.flatnonzero((probe.levels > 1) & ~probe.traits.trusted)
+    if len(probe.values) < _FEWEST_ROWS or not (len(discrete) or blocks or near_copies.any()):
+        return kept
+    evidence = Evidence(probe, _codes_apart_from_blanks(probe, blocks), near_copies > 0)
+    kept.of_copies[:] = [evidence.support(player, ~evidence.kin[player]) for player in range(players)]
+    for player in discrete.tolist():
+        if evidence.entropies[player] > _LEAST_ENTROPY or player in evidence.indicators:
+            kept.for_values[player] = _share_for_values(evidence, player)
+    for blanks, block in enumerate(blocks, players):
+        outside = evidence.all_but([blanks, *block])
+        told_by_blanks = evidence.support(blanks, outside) if outside.any() else 1.0
+        kept.for_values[block] = np.maximum(kept.for_values[block], told_by_blanks)
+        one_vote = 1 / probe.traits.votes[block].sum()
+        kept.for_blanks[block] = max(told_by_blanks, _own_structure(evidence, block, outside), one_vote)
+    kept.for_blanks[probe.traits.trusted] = 1
+    # Shares are relative: if every feature tells only a little, the most telling one keeps its vote.
+    most = kept.for_values[probe.matrix.totals > 0].max(initial=0)
+    if most > 2 * _LEAST_SHARE:
+        np.minimum(kept.for_values / most, 1, out=kept.for_values)
+    return kept
+
+
+def _share_for_values(evidence: Evidence, player: int) -> float:
+    """Return the share of its vote that a discrete player keeps.
+
+    What it tells about amounts and text counts in full. What it tells about other categories counts for
+    half if unrelated amounts have a structure, and about its kin for nothing if any unrelated features do.
+    """
+    kin = evidence.kin[player]
+    others = evidence.varies & ~kin
+    if not others.any():
+        return 1.0
+    unrelated = others & evidence.unrelated_to(player)
+    support = max(
+        evidence.support(player, others & evidence.is_measure),
+        evidence.support(player, others)
+        * (1 - evidence.structure_among(unrelated & evidence.is_measure) / 2),
+    )
+    if (kin & evidence.is_measure).any():
+        return max(support, _LEAST_SHARE_OF_BAND)
+    if player not in evidence.indicators:
+        support = max(support, evidence.support(player, kin) * (1 - evidence.structure_among(unrelated)))
+    return max(support, _LEAST_SHARE / kin.sum())
+
+
+def _own_structure(evidence: Evidence, block: I64, outside: Flags) -> float:
+    """Return how far columns that are blank together have values with a structure that no other shows."""
+    inside = ~evidence.all_but(block.tolist())
+    among_them = np.mean([evidence.support(one, inside) for one in block.tolist()])
+    with_others = np.mean([evidence.support(one, outside) for one in block.tolist()])
+    return float(among_them * max(0, 1 - with_others / PLAIN))
+
+
+def _blank_blocks(probe: Probe) -> list[I64]:
+    """Return each set of two or more players that are blank in about the same rows."""
+    blanks = probe.traits.blanks
+    gappy = np.array(
+        [one for one, rows in blanks.items() if _FEWEST_BLANKS < rows.mean() < 1 - _FEWEST_BLANKS]
+    )
+    if len(gappy) < 2:
+        return []
+    correlations = np.corrcoef([blanks[player] for player in gappy], dtype=np.float32)
+    count, block_of = connected_components(correlations > np.sqrt(_BLANK_TOGETHER), directed=False)
+    blocks = [gappy[block_of == block] for block in range(count)]
+    return [block for block in blocks if len(block) > 1]
+
+
+def _codes_apart_from_blanks(probe: Probe, blocks: list[I64]) -> I64:
+    """Return the players' codes, then one variable for each block that says whether it is blank.
+
+    A block's blank cells are filled at random from their columns, so that they tell nothing a second time.
+    """
+    codes, rng = probe.codes.copy(), np.random.default_rng(0)
+    patterns = []
+    for block in blocks:
+        blanks = [probe.traits.blanks[player] for player in block.tolist()]
+        patterns.append(np.mean(blanks, axis=0) > 0.5)
+        for player, blank in zip(block, blanks, strict=True):
+            codes[player, blank] = rng.choice(codes[player, ~blank], blank.sum())
+    return np.vstack([codes, *patterns])
