@@ -1,7 +1,7 @@
 """Text and lists beside TF-IDF with scikit-learn's KMeans, by AMI: python -m benchmarks.text
 
-It reads text/ in the folder in SHARK_TEST_DATA. The rival is given the best of several TF-IDFs for each file,
-judged by the labels. Exits with 1 unless SHARK's mean is 0.03 above it.
+It reads text/ and messages/ in the folder in SHARK_TEST_DATA. The rival is given the best of several TF-IDFs
+for each file, judged by the labels at the first seed. Exits with 1 unless SHARK's mean is 0.05 above it.
 """
 
 import os
@@ -27,8 +27,17 @@ def items_and_pairs(items: list[str]) -> list[str]:
     return [*items, *map(" ".join, pairwise(items))]
 
 
-FOR_TEXT = [{"analyzer": "char", "ngram_range": sizes} for sizes in ((1, 3), (2, 3), (3, 3), (2, 4))]
-FOR_LISTS = [{"analyzer": items_and_pairs} | more for more in ({}, {"sublinear_tf": True}, {"binary": True})]
+LEAD = 0.05
+FOLDERS = ("text", "messages")
+FOR_TEXT: list[dict[str, object]] = [
+    {},
+    {"sublinear_tf": True, "stop_words": "english", "min_df": 2},
+    {"analyzer": "char_wb", "ngram_range": (2, 4), "sublinear_tf": True, "min_df": 2},
+    *({"analyzer": "char", "ngram_range": sizes} for sizes in ((1, 3), (2, 3), (3, 3), (2, 4))),
+]
+FOR_LISTS: list[dict[str, object]] = [
+    {"analyzer": items_and_pairs, **more} for more in ({}, {"sublinear_tf": True}, {"binary": True})
+]
 
 
 def scores(path: Path) -> tuple[float, float]:
@@ -40,17 +49,20 @@ def scores(path: Path) -> tuple[float, float]:
         return float(np.mean([adjusted_mutual_info_score(truth, found) for found in runs]))
 
     settings = FOR_TEXT if cells.dtype == pl.String else FOR_LISTS
-    theirs = max(
-        mean_ami(KMeans(k, n_init=10, random_state=seed).fit_predict(values) for seed in SEEDS)
-        for values in (TfidfVectorizer(**one).fit_transform(cells.to_list()) for one in settings)
-    )
+
+    def rival(setting: dict[str, object], seeds: Iterable[int]) -> float:
+        values = TfidfVectorizer(dtype=np.float32, **setting).fit_transform(cells.to_list())
+        return mean_ami(KMeans(k, n_init=10, random_state=seed).fit_predict(values) for seed in seeds)
+
+    theirs = rival(max(settings, key=lambda setting: rival(setting, [0])), SEEDS)
     table = read_table(path, keep_text=["label"])
     outcomes = (cluster(table, Spec(k=k, seed=seed, label_column="label")) for seed in SEEDS)
     return theirs, mean_ami(outcome.labels["cluster"].to_numpy() for outcome in outcomes)
 
 
 def main(targets: Targets) -> None:
-    paths = sorted(Path(os.environ["SHARK_TEST_DATA"], "text").glob("*.[cj]s*"))
+    data = Path(os.environ["SHARK_TEST_DATA"])
+    paths = [path for folder in FOLDERS for path in sorted((data / folder).glob("*.[cj]s*"))]
     rows = {path.name: scores(path) for path in paths}
     rows["**Mean**"] = tuple(np.mean(list(rows.values()), axis=0))
     print_table(
@@ -58,7 +70,7 @@ def main(targets: Targets) -> None:
             "File": name,
             "TF-IDF, KMeans": f"{theirs:.3f}",
             "SHARK": f"{ours:.3f}",
-            "Lead": targets.at_least(ours - theirs, 0.03 if name == "**Mean**" else -np.inf, "+.3f"),
+            "Lead": targets.at_least(ours - theirs, LEAD if name == "**Mean**" else -np.inf, "+.3f"),
         }
         for name, (theirs, ours) in rows.items()
     )

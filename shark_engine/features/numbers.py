@@ -59,6 +59,10 @@ class Number(Encoder):
         return self.scale.name
 
     @property
+    def is_flag(self) -> bool:
+        return self.kind == "boolean" or (self.integer and (self.low, self.high) == (0, 1))
+
+    @property
     def logged(self) -> bool:
         return self.scale.knee is not None
 
@@ -73,7 +77,7 @@ class Number(Encoder):
         return min(max(self.scale.original(float(point[0])), self.low), self.high)
 
     def defining(self, contrast: Contrast) -> Defining:
-        if self.kind == "boolean" or (self.integer and (self.low, self.high) == (0, 1)):
+        if self.is_flag:
             flag = bool if self.kind == "boolean" else int
             here, there = self.original(contrast.centre), self.original(contrast.outside)
             shares = (here, there) if here > there else (1 - here, 1 - there)

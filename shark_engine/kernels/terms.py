@@ -47,6 +47,11 @@ def hashes(data: Bytes, starts: I64) -> Hashes:
     return out
 
 
+def token_terms(data: Bytes, starts: I64) -> Hashes:
+    """The term that `read_text` gives each of these tokens, which are in lower case."""
+    return (hashes(data, starts) * _GOLDEN) >> np.uint64(64 - TERM_BITS)
+
+
 @kernel("void(u1[::1], u2[::1], f4[::1])")
 def _measure(text: Bytes, seen: NDArray[np.uint16], row: F32) -> None:
     """The first six measures. `seen` is all zero, before and after."""

@@ -44,9 +44,25 @@ def test_points_are_centred_and_under_one_apart():
     assert 0.5 < np.median(np.linalg.norm(points[1:] - points[:-1], axis=1)) <= 1
 
 
-def test_the_first_column_differs_as_the_cells_do():
+def test_the_first_column_differs_as_the_forms_do_and_the_rows_as_the_cells_do():
     cells = messages()
-    assert 0.97 * cells.n_unique() < len(set(embedded(cells)[:, 0])) <= cells.n_unique()
+    points = embedded(cells)
+    assert len(set(points[:, 0])) == len(FORMS)
+    assert 0.97 * cells.n_unique() < len(np.unique(points, axis=0)) <= cells.n_unique()
+
+
+def test_values_are_read_where_nothing_else_differs():
+    cells = pl.Series([f"request {row} ended with {(200, 404, 503)[row % 3]}" for row in range(1000, 1300)])
+    assert Embedding.fit(cells).reading == "literal"
+    assert adjusted_rand_score(np.arange(300) % 3, found(cells, 3)) == 1
+
+
+def test_an_embedding_that_names_no_reading_is_read_literally():
+    model = Embedding.fit(messages())
+    stored = Embedding.model_validate(model.model_dump(exclude={"reading"}))
+    pair = pl.Series(["GET /shop/item/1?page=2", "GET /shop/item/123456?page=654321"])
+    assert np.ptp(model.apply(pair), axis=0).max() < 0.002
+    assert np.ptp(stored.apply(pair), axis=0).max() > 0.02
 
 
 def test_an_unseen_kind_of_cell_lands_far_out():

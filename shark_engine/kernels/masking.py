@@ -1,0 +1,158 @@
+"""Text without the values in it. Stored models rely on these rules, so other rules need another reading."""
+
+import numpy as np
+
+from shark_engine.kernels.arrays import I64
+from shark_engine.kernels.simd import inline, kernel
+from shark_engine.kernels.strings import Bytes
+
+#: The length of a SHA-256 in hexadecimal. A longer token is a payload, whose size and look matter.
+_LONGEST_VALUE = 64
+#: No word of this many letters is spelt with a to f alone.
+_LEAST_HEX_LETTERS = 8
+#: Up to this length, a token such as ec2 or db12 is a name, although it could be hexadecimal.
+_LONGEST_NAME = 4
+#: The last label of a host name, as against that of a class such as java.io.exception.
+_LONGEST_SUFFIX = 8
+_ZERO, _MINUS, _COLON, _DOT, _SPACE, _OPENING, _CLOSING = b"0-:. ()"
+
+_DATE_WORDS = (
+    "monday tuesday wednesday thursday friday saturday sunday "
+    "january february march april may june july august september october november december"
+)
+_KEY_BYTES = 7  # a word's last bytes, which fit in an int64
+_KEY_MASK = 256**_KEY_BYTES - 1
+_DATE_KEYS = np.unique(
+    [int.from_bytes(form[-_KEY_BYTES:]) for word in _DATE_WORDS.encode().split() for form in (word, word[:3])]
+)
+_LOWER_CASE = 0x20  # the bit that a capital lacks
+
+_BYTES = np.arange(256, dtype=np.uint8)
+_DIGIT, _CAPITAL, _NOT_HEX, _SYMBOL, _NOT_JOINING, _BEFORE_HOST = 1, 2, 4, 8, 16, 32
+#: For each byte, the sum of those flags.
+_KINDS = (
+    _DIGIT * np.isin(_BYTES, list(b"0123456789"))
+    + _CAPITAL * np.isin(_BYTES, list(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+    + _NOT_HEX * ~np.isin(_BYTES, list(b"0123456789abcdefxABCDEF"))
+    + _SYMBOL * np.array([byte < 128 and not chr(byte).isalnum() for byte in range(256)])
+    + _NOT_JOINING * ~np.isin(_BYTES, list(b" ,:./+-"))
+    + _BEFORE_HOST * np.isin(_BYTES, list(b" ([=@"))  # so not in a path or a URL
+).astype(np.uint8)
+
+
+@inline
+def _is_number(data: Bytes, first: int, stop: int, kinds: int) -> bool:
+    """Whether a token of hexadecimal digits is a number, and not a word or a name."""
+    if not kinds & _DIGIT:
+        return stop - first >= _LEAST_HEX_LETTERS
+    if stop - first > _LONGEST_NAME or _KINDS[data[first]] & _DIGIT:
+        return True
+    return bool(_KINDS[data[first + 1]] & _DIGIT)
+
+
+@inline
+def _is_date_word(data: Bytes, first: int, stop: int) -> bool:
+    key = 0
+    for at in range(first, stop):
+        key = (key << 8 | data[at] | _LOWER_CASE) & _KEY_MASK
+    found = False
+    for date_key in _DATE_KEYS:
+        found |= key == date_key
+    return found
+
+
+@inline
+def _has_sign(data: Bytes, cell_start: int, first: int) -> bool:
+    """Whether the token follows a minus, as against a hyphen that joins it to a word."""
+    if first == cell_start or data[first - 1] != _MINUS:
+        return False
+    return first - 1 == cell_start or bool(_KINDS[data[first - 2]] & _SYMBOL)
+
+
+@inline
+def _host_end(data: Bytes, first: int, cell_stop: int) -> int:
+    """The end of the host name that starts here, or 0. It has three labels or more, and a short last one."""
+    at = first
+    dots = 0
+    last_label = first
+    last_kinds = 0
+    while at < cell_stop and (not _KINDS[data[at]] & _SYMBOL or data[at] in (_DOT, _MINUS)):
+        last_kinds |= _KINDS[data[at]]
+        if data[at] == _DOT and at + 1 < cell_stop and not _KINDS[data[at + 1]] & _SYMBOL:
+            dots += 1
+            last_label = at + 1
+            last_kinds = 0
+        at += 1
+    is_suffix = not last_kinds & (_DIGIT | _CAPITAL) and at - last_label <= _LONGEST_SUFFIX
+    return at if dots >= 2 and is_suffix and at - first <= _LONGEST_VALUE else 0
+
+
+@kernel("void(u1[::1], i8[::1], u1[::1], i8[::1])")
+def mask_values(data: Bytes, starts: I64, masked: Bytes, ends: I64) -> None:
+    """Write the cells with a 0 for each value, or run of values such as an address or a date.
+
+    A value is a number, a hexadecimal id, a weekday, a month, or a host name within a message. In any other
+    token, each run of digits becomes a 0. A value that stands alone in parentheses is left out.
+    `masked` is as long as `data`. `ends` gets the end of each cell in it, after a 0.
+    """
+    one = np.uint64(1)  # unsigned places need no check for a negative index
+    written = np.uint64(0)
+    for cell in range(len(starts) - 1):
+        start = np.uint64(starts[cell])
+        stop = np.uint64(starts[cell + 1])
+        at = start
+        in_run = False  # whether only joining symbols have come since the last value
+        in_message = False  # whether a space has come
+        opens_aside = False  # whether the last value followed a parenthesis
+        run_end = written
+        while at < stop:
+            byte = data[at]
+            if _KINDS[byte] & _SYMBOL:
+                if byte == _CLOSING and in_run and opens_aside and written == run_end:
+                    written -= one
+                in_run &= not _KINDS[byte] & _NOT_JOINING
+                in_message |= byte == _SPACE
+                masked[written] = byte
+                written += one
+                at += one
+                continue
+
+            first = at
+            before = data[first - one] if first > start else np.uint8(0)
+            token_start = written
+            kinds = 0
+            digit_before = 0
+            while at < stop and not _KINDS[data[at]] & _SYMBOL:
+                kind = _KINDS[data[at]]
+                digit = kind & _DIGIT
+                masked[written] = _ZERO if digit else data[at]
+                written += np.uint64(1 - (digit & digit_before))
+                digit_before = digit
+                kinds |= kind
+                at += one
+
+            is_value = False
+            if at - first > _LONGEST_VALUE:
+                written = token_start + at - first
+                masked[token_start:written] = data[first:at]
+            elif not kinds & _NOT_HEX:
+                continues_id = in_run and before in (_MINUS, _COLON)
+                is_value = continues_id or _is_number(data, np.int64(first), np.int64(at), kinds)
+            if not is_value and _KINDS[byte] & _CAPITAL:
+                is_value = _is_date_word(data, np.int64(first), np.int64(at))
+            if in_message and at < stop and data[at] in (_DOT, _MINUS) and _KINDS[before] & _BEFORE_HOST:
+                host_end = _host_end(data, np.int64(first), np.int64(stop))
+                if host_end:
+                    at = np.uint64(host_end)
+                    is_value = True
+
+            if is_value and in_run:
+                written = run_end
+            elif is_value:
+                written = token_start - np.uint64(_has_sign(data, starts[cell], np.int64(first)))
+                masked[written] = _ZERO
+                written += one
+                run_end = written
+                opens_aside = before == _OPENING
+            in_run = is_value
+        ends[cell + 1] = written
