@@ -75,7 +75,7 @@ class Defining(Report):
     tokens: list[str] | None = Field(
         default=None, description="For text and lists: typical here, rare elsewhere."
     )
-    description: str | None = Field(default=None, description="For text and lists: what follows its name.")
+    description: str | None = Field(default=None, description="What follows its name, where more is said.")
 
 
 class Example(Report):

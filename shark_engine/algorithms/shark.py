@@ -29,7 +29,9 @@ _PLAIN = weighted_kmeans(rule)
 
 def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
     """The ordinary iteration, from a tree's cut. Runs are ranked by their misfit."""
-    if setup.paper:
+    # One feature of many columns, such as text, has far more directions than votes. The misfit would then
+    # charge more for splitting a cluster than it credits, and keep one large cluster beside scraps.
+    if setup.paper or (len(matrix.totals) == 1 and matrix.width > 1):
         return _PLAIN.start(matrix, setup, rng, progress)
     runs = [_from_tree(matrix, setup, rng, progress)] if setup.centres is None else []
     # A tree's small clusters take no account of correlations, which a narrow table's runs are ranked by.

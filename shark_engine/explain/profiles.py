@@ -1,22 +1,34 @@
-"""What sets each cluster apart, in the user's units, judged on a sample of its rows."""
+"""What sets each cluster apart, in the user's units, judged on a sample of its rows.
 
+A cluster is first compared with all the other rows. Where that leaves it sounding like another cluster,
+what tells it from that one is added.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from shark_engine.explain import ranges
+from shark_engine.explain.clauses import beside_a_rival, summary_of
+from shark_engine.explain.ranking import IN_SUMMARY, MOST_DEFINING, appeal, best_features
+from shark_engine.explain.separation import WORTH_SAYING, Moments, Separation
 from shark_engine.features.encoder import Contrast, Encoder
-from shark_engine.features.encoding import spans
-from shark_engine.kernels.arrays import F64, I32, I64
+from shark_engine.features.numbers import Number
+from shark_engine.kernels.arrays import F32, F64, I32, I64
 from shark_engine.matrix import Matrix
-from shark_engine.result import Defining, cut
+from shark_engine.result import Defining
 
 _ROWS_PER_CLUSTER = 200
-_DEFINING, _IN_SUMMARY, _CANDIDATES = 5, 3, 20
-_WORTH_SAYING = 0.15  # a score
-_CRYPTIC = 0.7  # what the score of a code counts for, beside words and amounts
-_SAME_SIGNAL = 0.95  # a correlation
+#: With this share of the other rows on each side of a cluster, no one value is typical of them.
+_ON_EACH_SIDE = 0.2
+#: What the score of a range counts for in ranking. It takes longer to read than "more" or "less".
+_RANGE = 0.7
+#: The score from which a feature tells two clusters apart: their means differ by 1.4 standard deviations.
+_TOLD_APART = 0.5
 
 
 class Profile(NamedTuple):
@@ -40,110 +52,156 @@ def sample_of_each(groups: list[I64]) -> I64:
 def profiles(
     matrix: Matrix, encoders: Sequence[Encoder], sample: I64, frame: pl.DataFrame, labels: I32, centres: F64
 ) -> list[Profile]:
-    """`frame` holds the values of the `sample` rows."""
-    k, own, places = len(centres), labels[sample], spans(encoders)
-    x, sizes = matrix.take(sample), np.bincount(labels).astype(np.float64)
-    for encoder, span in zip(encoders, places, strict=True):
-        encoder.remember(frame[encoder.name], x[:, span], own, centres[:, span])
-    if k == 1:
+    """A profile of each cluster, no two with one summary. `frame` holds the values of the `sample` rows."""
+    points = matrix.take(sample)
+    sampled = labels[sample]
+    sizes = np.bincount(labels).astype(np.float64)
+    moments = Moments(matrix, encoders, points, sampled, centres, sizes)
+    for encoder, span in zip(encoders, moments.spans, strict=True):
+        encoder.remember(frame[encoder.name], points[:, span], sampled, centres[:, span])
+    if len(centres) == 1:
         return [Profile("all rows", [])]
-    counts = np.bincount(own)
-    mass = (sizes / counts)[own]
-    squares = np.array([((x[own == c] - centres[c]) ** 2).mean(axis=0) for c in range(k)])
-    found = []
-    for c in range(k):
-        others = np.where(np.arange(k) == c, 0, sizes / (sizes.sum() - sizes[c]))
-        outside = others @ centres
-        gaps = centres[c] - outside
-        spread = squares[c] + others @ (squares + (centres - outside) ** 2)
-        # A sample misses rare values, but the variance of the whole column bounds the spread from below.
-        share = sizes[c] / matrix.rows
-        spread = np.maximum(
-            spread, matrix.squares / matrix.rows - matrix.mean**2 - share * (1 - share) * gaps**2
+    mass = (sizes / np.bincount(sampled))[sampled]
+    rows = _Sample(encoders, frame, points, sampled, mass, moments)
+    found = [_profile(rows, cluster) for cluster in range(len(centres))]
+    return _numbered(_twins_told_apart(rows, found))
+
+
+@dataclass(frozen=True)
+class _Sample:
+    encoders: Sequence[Encoder]
+    frame: pl.DataFrame
+    points: F32
+    labels: I32
+    mass: F64  # how many rows each stands for
+    moments: Moments
+
+    def contrast(self, cluster: int, feature: int, apart: Separation, rival: int | None = None) -> Contrast:
+        """One feature in the cluster, against the rival's rows, or else against all the others."""
+        rows = slice(None) if rival is None else np.flatnonzero(np.isin(self.labels, [cluster, rival]))
+        name = self.encoders[feature].name
+        span = self.moments.spans[feature]
+        templates = self.frame.get_column(f"{name}.template", default=None)
+        return Contrast(
+            values=self.frame[name][rows],
+            inside=self.labels[rows] == cluster,
+            mass=self.mass[rows],
+            centre=self.moments.centres[cluster, span],
+            outside=apart.outside[span],
+            score=float(apart.scores[feature]),
+            templates=None if templates is None else templates[rows],
         )
-        scores = gaps**2 / np.maximum(gaps**2 + spread, 1e-30)
-        # A feature is judged by the column that the cluster has most in excess.
-        columns = [span.start + int(gaps[span].argmax()) for span in places]
-        for player, span in enumerate(places):
-            if encoders[player].dense:  # or along the line between the two centres
-                squared = gaps[span] ** 2
-                along = squared @ spread[span] / max(squared.sum(), 1e-30)
-                scores[columns[player]] = squared.sum() / max(squared.sum() + along, 1e-30)
-        defining = []
-        for player in _choose(scores[columns], x, columns, encoders, frame):
-            encoder, span, score = encoders[player], places[player], scores[columns[player]]
-            contrast = Contrast(frame[encoder.name], own == c, mass, centres[c, span], outside[span], score)
-            templates = frame.get_column(f"{encoder.name}.template", default=None)
-            defining.append(encoder.defining(contrast._replace(templates=templates)))
-        found.append(Profile(_summary(defining), sorted(defining, key=lambda one: -one.score)))
+
+    def amounts(self) -> dict[int, Number]:
+        """The features that can be told as a range."""
+        numbered = enumerate(self.encoders)
+        return {feature: one for feature, one in numbered if isinstance(one, Number) and not one.is_flag}
+
+
+def _profile(rows: _Sample, cluster: int) -> Profile:
+    apart = rows.moments.from_rest(cluster)
+    found = _against_the_rest(rows, cluster, apart) or _by_spread(rows, cluster, apart)
+    said = dict(list(found.items())[:IN_SUMMARY])
+    columns = {feature: apart.columns[feature] for feature in said}
+    said |= _against_similar_clusters(rows, cluster, columns)
+    if not said:
+        return _in_combination(rows, cluster, apart)
+    unsaid = [one for feature, one in found.items() if feature not in said]
+    return Profile(summary_of(list(said.values())), _best_first([*said.values(), *unsaid]))
+
+
+def _against_the_rest(rows: _Sample, cluster: int, apart: Separation) -> dict[int, Defining]:
+    """The features that are worth saying, in order. An amount with others on both sides is a range."""
+    sides = rows.moments.from_either_side(cluster)
+    no_typical_other = (sides.lesser_share >= _ON_EACH_SIDE) | (apart.scores < WORTH_SAYING)
+    is_between = no_typical_other & (sides.scores > apart.scores)
+    between = {feature: amount for feature, amount in rows.amounts().items() if is_between[feature]}
+    scores = apart.scores.copy()
+    for feature in between:
+        scores[feature] = max(scores[feature], _RANGE * sides.scores[feature])
+    if scores.max() < WORTH_SAYING:
+        return {}
+    found = {}
+    for feature in best_features(scores, rows.points, apart.columns, rows.encoders, rows.frame):
+        contrast = rows.contrast(cluster, feature, apart)
+        if feature in between:
+            found[feature] = ranges.between(between[feature], contrast._replace(score=sides.scores[feature]))
+        else:
+            found[feature] = rows.encoders[feature].defining(contrast)
     return found
 
 
-def _choose(
-    scores: F64, x: np.ndarray, columns: list[int], encoders: Sequence[Encoder], frame: pl.DataFrame
-) -> list[int]:
-    """The best few players, without those that repeat one another, and with a category and text early."""
-    appeal = scores * [1 if encoder.legible else _CRYPTIC for encoder in encoders]
-    ranked = np.argsort(-appeal.round(9), kind="stable").tolist()
-    worthy = [player for player in ranked if scores[player] >= _WORTH_SAYING] or ranked[:1]
-    centred = x[:, [columns[player] for player in worthy[:_CANDIDATES]]].astype(np.float64)
-    centred -= centred.mean(axis=0)
-    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-30)
-    alike = np.abs(centred.T @ centred) > _SAME_SIGNAL
-    kept: list[int] = []
-    for place, one in enumerate(encoders[player] for player in worthy[:_CANDIDATES]):
-        if not any(alike[place, at] and _repeats(one, encoders[worthy[at]], frame) for at in kept):
-            kept.append(place)
-    chosen = [worthy[place] for place in kept]
-    if (text := next((p for p in worthy if encoders[p].dense), None)) is not None:
-        chosen = [
-            p for p in chosen if encoders[p].legible or not _one_to_one(encoders[p], encoders[text], frame)
-        ]
-    category = next((p for p in chosen if encoders[p].width > 1 and not encoders[p].dense), None)
-    for player, least in ((category, 0.5), (text, _WORTH_SAYING)):
-        if player is not None and appeal[player] >= least and player not in chosen[:_IN_SUMMARY]:
-            chosen.insert(_IN_SUMMARY - 1, player)
-    return list(dict.fromkeys(chosen))[:_DEFINING]
+def _by_spread(rows: _Sample, cluster: int, apart: Separation) -> dict[int, Defining]:
+    """The amount whose spread differs most, for a cluster that lies within or around the others."""
+    amounts = rows.amounts()
+    scores = rows.moments.by_spread(cluster)
+    feature = max(amounts, key=lambda one: scores[one], default=None)
+    if feature is None or scores[feature] < WORTH_SAYING:
+        return {}
+    contrast = rows.contrast(cluster, feature, apart._replace(scores=scores))
+    return {feature: ranges.by_spread(amounts[feature], contrast)}
 
 
-def _repeats(one: Encoder, other: Encoder, frame: pl.DataFrame) -> bool:
-    """Of two that single out the same rows: whether `one` is a second amount or spelling, or a code."""
-    if one.dense or one.width == 1 or other.width == 1:
-        return one.width == other.width == 1
-    return (other.legible and not one.legible) or _one_to_one(one, other, frame)
+def _in_combination(rows: _Sample, cluster: int, apart: Separation) -> Profile:
+    """The profile of a cluster that differs a little in many features, and much in none."""
+    features = best_features(apart.scores, rows.points, apart.columns, rows.encoders, rows.frame)
+    defining = [rows.encoders[one].defining(rows.contrast(cluster, one, apart)) for one in features]
+    return Profile(f"slight differences that add up: {summary_of(defining)}", _best_first(defining))
 
 
-def _one_to_one(one: Encoder, other: Encoder, frame: pl.DataFrame) -> bool:
-    pair = pl.DataFrame({"one": frame[one.name], "other": frame[other.name]})
-    return pair.n_unique() == pair["one"].n_unique() == pair["other"].n_unique()
-
-
-def _summary(defining: list[Defining]) -> str:
-    if defining[0].score < _WORTH_SAYING:
-        return "no single feature sets it apart"
-    return "; ".join(_clause(one) for one in defining[:_IN_SUMMARY])
-
-
-def _clause(one: Defining) -> str:
-    if one.description:
-        return f"{one.name} {one.description}"
-    if one.share_inside is not None:
-        level = "missing" if one.inside is None else cut(str(one.inside), 60)
-        level = level.lower() if isinstance(one.inside, bool) else level
-        return " ".join(
-            f"{one.name} is {level} in {one.share_inside:.0%} against {one.share_outside:.0%}".split()
-        )
-    return amounts_clause(one.name, float(one.inside or 0), float(one.outside or 0))
-
-
-def amounts_clause(name: str, here: float, there: float) -> str:
-    for digits in range(2, 17):  # as few as tell the two apart
-        inside, outside = _rounded(here, digits), _rounded(there, digits)
-        if abs(inside - outside) >= 0.8 * abs(here - there):
+def _against_similar_clusters(rows: _Sample, cluster: int, said: dict[int, int]) -> dict[int, Defining]:
+    """Features that tell it from the clusters that what is `said`, by feature and column, also fits."""
+    moments = rows.moments
+    similar = np.arange(len(moments.centres)) != cluster
+    for feature, column in said.items():
+        similar &= moments.from_each(cluster, feature, column) < _TOLD_APART
+    found: dict[int, Defining] = {}
+    while similar.any() and len(said) + len(found) < MOST_DEFINING:
+        rival = moments.nearest(cluster, similar)
+        apart = moments.from_rival(cluster, rival)
+        appeals = appeal(apart.scores, rows.encoders)
+        appeals[[*said, *found]] = 0
+        feature = int(appeals.argmax())
+        if not appeals[feature] or apart.scores[feature] < _TOLD_APART:
             break
-    return " ".join(f"{name} about {inside:,.15g} against {outside:,.15g}".split())
+        found[feature] = _against_rival(rows, cluster, feature, apart, rival)
+        similar &= moments.from_each(cluster, feature, apart.columns[feature]) < _TOLD_APART
+    return found
 
 
-def _rounded(value: float, digits: int) -> float:
-    """To so many significant digits; but a small whole number, such as a count of 255, stays exact."""
-    return value if value.is_integer() and abs(value) < 1000 else float(f"{value:.{digits}g}")
+def _against_rival(rows: _Sample, cluster: int, feature: int, apart: Separation, rival: int) -> Defining:
+    return beside_a_rival(rows.encoders[feature].defining(rows.contrast(cluster, feature, apart, rival)))
+
+
+def _twins_told_apart(rows: _Sample, found: list[Profile]) -> list[Profile]:
+    """A summary that another cluster also has gains the feature in which the two differ most."""
+    summaries = np.array([profile.summary for profile in found], object)
+    told = []
+    for cluster, profile in enumerate(found):
+        twins = summaries == profile.summary
+        twins[cluster] = False
+        if twins.any():
+            rival = rows.moments.nearest(cluster, twins)
+            apart = rows.moments.from_rival(cluster, rival)
+            feature = int(appeal(apart.scores, rows.encoders).argmax())
+            clause = summary_of([_against_rival(rows, cluster, feature, apart, rival)])
+            told.append(profile._replace(summary=f"{profile.summary}; {clause}"))
+        else:
+            told.append(profile)
+    return told
+
+
+def _numbered(found: list[Profile]) -> list[Profile]:
+    """The last resort for clusters that no words tell apart."""
+    totals = Counter(profile.summary for profile in found)
+    seen: Counter[str] = Counter()
+    numbered = []
+    for summary, defining in found:
+        seen[summary] += 1
+        part = f" (part {seen[summary]} of {totals[summary]})" if totals[summary] > 1 else ""
+        numbered.append(Profile(summary + part, defining))
+    return numbered
+
+
+def _best_first(defining: list[Defining]) -> list[Defining]:
+    return sorted(defining[:MOST_DEFINING], key=lambda one: -one.score)

@@ -49,7 +49,7 @@ def hashes(data: Bytes, starts: I64) -> Hashes:
 
 def token_terms(data: Bytes, starts: I64) -> Hashes:
     """The term that `read_text` gives each of these tokens, which are in lower case."""
-    return (hashes(data, starts) * _GOLDEN) >> np.uint64(64 - TERM_BITS)
+    return np.asarray((hashes(data, starts) * _GOLDEN) >> np.uint64(64 - TERM_BITS))
 
 
 @kernel("void(u1[::1], u2[::1], f4[::1])")

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from shark_engine.explain.profiles import amounts_clause
+from shark_engine.explain.clauses import amounts_clause
 from shark_engine.result import plain_text
 from shark_engine.series.cells import GAP, plain_name
 from shark_engine.series.novelty import Unusual

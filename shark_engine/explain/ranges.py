@@ -1,0 +1,73 @@
+"""An amount as the range that a cluster covers, where one typical value would not set it apart."""
+
+import math
+
+import numpy as np
+
+from shark_engine.features.encoder import Contrast, level_shares
+from shark_engine.features.numbers import Number, numbers
+from shark_engine.kernels.arrays import F64
+from shark_engine.result import Defining
+
+#: A range leaves out this share of the rows at each end, so that a stray value does not stretch it.
+_TAIL = 0.05
+
+
+def between(encoder: Number, contrast: Contrast) -> Defining:
+    """The cluster's range, and the medians of the other rows below it and above it."""
+    if missing := _mostly_missing(encoder, contrast):
+        return missing
+    plain = encoder.defining(contrast)
+    values = numbers(contrast.values, encoder.fill).astype(np.float64)
+    low, high = _ends(values[contrast.inside], contrast.mass[contrast.inside])
+    below = ~contrast.inside & (values < low)
+    above = ~contrast.inside & (values > high)
+    if not (below.any() and above.any()):
+        return plain
+    lower = _quantile(values[below], contrast.mass[below], 0.5)
+    upper = _quantile(values[above], contrast.mass[above], 0.5)
+    sides = f"{_written(lower, low - lower)} and {_written(upper, upper - high)}"
+    own = _range(low, high, min(low - lower, upper - high))
+    return plain.model_copy(update={"description": f"mostly {own}, between others at about {sides}"})
+
+
+def by_spread(encoder: Number, contrast: Contrast) -> Defining:
+    """The cluster's range against that of the other rows."""
+    values = numbers(contrast.values, encoder.fill).astype(np.float64)
+    sides = (contrast.inside, ~contrast.inside)
+    here, there = (_range(*_ends(values[side], contrast.mass[side])) for side in sides)
+    return encoder.defining(contrast).model_copy(update={"description": f"mostly {here} against {there}"})
+
+
+def _mostly_missing(encoder: Number, contrast: Contrast) -> Defining | None:
+    """Missing cells become the median, and so seem to lie between the others."""
+    gaps = np.isnan(numbers(contrast.values, np.nan))
+    inside = float(gaps[contrast.inside].mean())
+    if inside <= 0.5:
+        return None
+    outside = float(np.average(gaps[~contrast.inside], weights=contrast.mass[~contrast.inside]))
+    usual = encoder.defining(contrast).outside
+    return level_shares(encoder.name, None, usual, (inside, outside), contrast.score)
+
+
+def _ends(values: F64, mass: F64) -> tuple[float, float]:
+    return _quantile(values, mass, _TAIL), _quantile(values, mass, 1 - _TAIL)
+
+
+def _quantile(values: F64, mass: F64, share: float) -> float:
+    return float(np.quantile(values, share, weights=mass, method="inverted_cdf"))
+
+
+def _range(low: float, high: float, room: float = math.inf) -> str:
+    """`room` is the distance to the nearest other value that is shown."""
+    if low == high:
+        return f"{low:,.15g}"
+    detail = min(high - low, room)
+    return f"{_written(low, detail)} to {_written(high, detail)}"
+
+
+def _written(value: float, detail: float) -> str:
+    """The value to a tenth of `detail` or finer. A small whole number, such as a port, stays exact."""
+    if not (value.is_integer() and abs(value) < 2**16):
+        value = round(value, 1 - math.floor(math.log10(detail)))
+    return f"{value + 0.0:,.15g}"  # adding 0.0 takes the sign off -0.0
