@@ -83,6 +83,7 @@ class Spec(Choice):
     categorical: list[str] = Field(default=[], description="Columns to treat as categories.")
     numeric: list[str] = Field(default=[], description="Columns to treat as numbers.")
     text: list[str] = Field(default=[], description="Columns to treat as text.")
+    vector: list[str] = Field(default=[], description="Columns to treat as vectors of numbers.")
     missing: Missing = Field(default="impute", description="What to do with missing and infinite cells.")
     where: Condition | None = Field(
         default=None, description="Cluster only the rows that meet this condition."

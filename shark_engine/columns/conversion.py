@@ -5,6 +5,7 @@ import math
 import polars as pl
 
 from shark_engine.columns.kinds import Use
+from shark_engine.columns.vectors import to_vectors
 from shark_engine.errors import InputError
 from shark_engine.result import Notice
 from shark_engine.tables import ReadOptions, cells
@@ -17,12 +18,16 @@ LONGEST_TEXT = 4096
 LONGEST_LIST = 4096
 
 
-def convert(column: pl.Series, use: Use, options: ReadOptions) -> tuple[pl.Series, list[Notice]]:
-    """The converted column, and a warning if any of its cells could not be."""
+def convert(
+    column: pl.Series, use: Use, options: ReadOptions, length: int | None = None
+) -> tuple[pl.Series, list[Notice]]:
+    """The converted column, and a warning if any of its cells could not be. A vector may have a `length`."""
     if column.dtype == pl.String:
         column = on_present(column, lambda text: cells.without(text, options.markers(text.name)))
     if use == "category":
         return on_present(column, cells.to_levels), []
+    if use == "vector":
+        return to_vectors(column, length)
     if use == "list":
         return (lists := cells.to_lists(column)), _too_long(lists)
     if use == "text":

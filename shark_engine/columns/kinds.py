@@ -11,7 +11,7 @@ from shark_engine.columns.spelling import case_matters
 from shark_engine.tables.cells import IPV4, is_missing, to_lists
 from shark_engine.tables.times import FILE_TIMES, SERIAL_DATES
 
-Use = Literal["number", "boolean", "category", "text", "list"]
+Use = Literal["number", "boolean", "category", "text", "list", "vector"]
 
 
 class Kind(NamedTuple):
@@ -41,6 +41,11 @@ NAMES = Kind("text", "text", "Many different names, paths, commands or phrases."
 TEMPLATE = Kind("template", None, "The pattern of a text column.")
 LIST = Kind("list", "list", "Its cells are lists of several values.")
 LIST_OF_IDS = Kind("list", None, "Its cells are lists, and too few of their items repeat.")
+VECTOR = Kind("vector", "vector", "Its cells are equally long lists of numbers.")
+UNEQUAL_VECTORS = Kind("vector", None, "Its cells are lists of numbers that differ in length.")
+ABRIDGED_VECTOR = Kind(
+    "vector", None, "Its vectors were saved with '...' for most of their numbers. Save them as lists."
+)
 NESTED = Kind("nested", None, "Its fields are columns of their own.")
 SOURCE_FILE = Kind("category", None, "The file that the row came from.")
 INTERNAL = Kind("internal", None, "Bookkeeping of the system that exported the data.")

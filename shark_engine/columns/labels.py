@@ -10,7 +10,7 @@ from shark_engine.columns.kinds import Kind
 from shark_engine.columns.names import LABEL_NAMES, ends_in_label, may_name_a_label, names_a_label
 from shark_engine.result import Notice
 
-_NO_CLASSES = {"empty", "list", "nested", "ip_address", "mac_address", "timestamp", "hash"}
+_NO_CLASSES = {"empty", "list", "vector", "nested", "ip_address", "mac_address", "timestamp", "hash"}
 _ACTORS = re.compile(r"(?i)(source|src|actor|subject|origin|initiator|caller|user|action)\b")
 #: Objects, addresses, accounts, paths, hosts and Windows' security identifiers.
 _THINGS = r"(?i)^[\[{/\\]|://|\w[@\\]\w|^[\w-]+(\.[\w-]+)+\.[a-z]{2,}$|^S-1-\d"

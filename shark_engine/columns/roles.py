@@ -14,6 +14,7 @@ from shark_engine.columns.kinds import Kind, Use, classify, picked_at_random
 from shark_engine.columns.labels import find_label, is_held_out
 from shark_engine.columns.prose import repeats_others
 from shark_engine.columns.spelling import one_spelling
+from shark_engine.columns.vectors import are_all_equal, require_vectors, vector_kind, why_left_out
 from shark_engine.errors import InputError, suggestion
 from shark_engine.result import Column, Notice, Role
 from shark_engine.spec import Spec
@@ -26,6 +27,7 @@ _COMPATIBLE = (
     {"features", "categorical"},
     {"features", "numeric"},
     {"features", "text"},
+    {"features", "vector"},
     {"id_column", "text"},
     {"label_column", "categorical"},
     {"label_column", "ignore"},
@@ -49,6 +51,7 @@ class _Profile(NamedTuple):
     values: pl.Series  # converted, if the spec or the file says to what
     kind: Kind
     missing: int
+    faults: Sequence[Notice] = ()  # of its vectors, which matter only if they are to be a feature
 
 
 def text_columns(spec: Spec) -> list[str]:
@@ -67,6 +70,7 @@ def check_columns(table: Table, spec: Spec) -> None:
         "categorical": spec.categorical,
         "numeric": spec.numeric,
         "text": spec.text,
+        "vector": spec.vector,
     }
     for one, other in combinations(fields, 2):
         if {one, other} not in _COMPATIBLE and (both := sorted(set(fields[one]) & set(fields[other]))):
@@ -102,7 +106,9 @@ def resolve_columns(
     forced: dict[str, Use] = dict.fromkeys([*table.categories, *spec.categorical], "category")
     forced |= dict.fromkeys(spec.numeric, "number")
     forced |= dict.fromkeys(spec.text, "text")
-    chosen = {*spec.numeric, *spec.categorical, *spec.text} if spec.features is None else set(spec.features)
+    forced |= dict.fromkeys(spec.vector, "vector")
+    typed = {*spec.numeric, *spec.categorical, *spec.text, *spec.vector}
+    chosen = typed if spec.features is None else set(spec.features)
     names = table.frame.columns
     unnamed = names[0] == "column_1" and "column_2" not in names and len(names) > 1
     profiles = {
@@ -124,9 +130,10 @@ def resolve_columns(
     truth = None if truth is None else one_spelling(truth)
 
     free_id = spec.id_column is None or id_column in spec.text
-    repeats = _repeats(table, {name: free[name].kind for name in free if name != label}, label)
+    vectors = [name for name, profile in profiles.items() if profile.kind.name == "vector"]
+    repeats = _repeats(table, {name: free[name].kind for name in free if name != label}, label, vectors)
     columns, features, uses = [], [], {}
-    for name, (values, kind, missing) in profiles.items():
+    for name, (values, kind, missing, faults) in profiles.items():
         role: Role = "ignored"
         if name == id_column and not (free_id and kind.use == "text" and spec.features is None):
             role, reason = "id", "Named in `id_column`." if spec.id_column else "A unique id for each row."
@@ -141,6 +148,13 @@ def resolve_columns(
             if name in chosen:
                 message = f"Column {name!r} was left out, as it cannot tell rows apart. {reason}"
                 warnings.append(Notice(code="constant_feature", message=message, column=name))
+        elif kind.name == "vector":
+            reason = kind.reason
+            warnings += faults
+            if kind.use:
+                role = "feature"
+                uses[name] = kind.use
+                features.append(values)
         elif name not in chosen and is_held_out(values, kind, truth, names, warnings):
             reason = "It looks like another label."
         elif name in repeats:
@@ -161,7 +175,7 @@ def resolve_columns(
         varied = [name for name in free if free[name].kind == kind_of.DISTINCT and name != label]
         if varied and spec.features is None:  # with nothing else to go by, even bare names are text
             return resolve_columns(table, spec.model_copy(update={"text": [*spec.text, *varied]}), declared)
-        raise _no_features(columns, table)
+        raise _no_features(columns, table, warnings)
     ids = as_text(table.frame[id_column], table.format) if id_column in profiles else None
     kinds = {name: _kind_of_values(profile) for name, profile in profiles.items()}
     return Roles(
@@ -176,8 +190,13 @@ def resolve_columns(
     )
 
 
-def match_columns(table: Table, kinds: Mapping[str, Use]) -> tuple[pl.DataFrame, list[Notice]]:
-    """A fitted model's columns from new rows. Read the rows with its categories as `keep_text`."""
+def match_columns(
+    table: Table, kinds: Mapping[str, Use], lengths: Mapping[str, int] | None = None
+) -> tuple[pl.DataFrame, list[Notice]]:
+    """A fitted model's columns from new rows. Read the rows with its categories as `keep_text`.
+
+    `lengths` are those of its vectors.
+    """
     sent = {column.name: column for column in table.frame}
     require_columns(table, kinds)
     columns, warnings = [], []
@@ -186,9 +205,8 @@ def match_columns(table: Table, kinds: Mapping[str, Use]) -> tuple[pl.DataFrame,
             sent[name] = pl.repeat(None, table.frame.height, dtype=pl.Float64, eager=True).alias(name)
             message = f"No record has {name!r}, so it counts as missing in every row."
             warnings.append(Notice(code="absent_column", message=message, column=name, count=len(sent[name])))
-        column, unreadable = convert(
-            sent[name] if use == "list" else _scalars(sent[name], table), use, table.options
-        )
+        cells = sent[name] if use in ("list", "vector") else _scalars(sent[name], table)
+        column, unreadable = convert(cells, use, table.options, (lengths or {}).get(name))
         columns.append(column)
         warnings += unreadable
     return pl.DataFrame(columns), warnings
@@ -236,6 +254,12 @@ def _profile(
     first: bool,
     unnamed: bool,
 ) -> _Profile:
+    if use == "vector":
+        require_vectors(column)
+        return _vector_profile(column, kind_of.VECTOR._replace(reason="Named in `vector`."), table)
+    detected = None if use or column.name in (spec.id_column, spec.label_column) else vector_kind(column)
+    if detected:
+        return _vector_profile(column, detected, table)
     values = column = _scalars(column, table)
     if use or (column.dtype == pl.String and (names_an_id(column.name) or column.name == spec.label_column)):
         values, unreadable = convert(column, use or "category", table.options)
@@ -262,6 +286,17 @@ def _profile(
     return _Profile(values, kind, missing)
 
 
+def _vector_profile(column: pl.Series, kind: Kind, table: Table) -> _Profile:
+    if not kind.use:
+        return _Profile(column, kind, column.null_count(), [why_left_out(column, kind)])
+    values, faults = convert(column, "vector", table.options)
+    if not values.count():
+        kind = kind_of.EMPTY
+    elif are_all_equal(values):
+        kind = kind_of.CONSTANT
+    return _Profile(values, kind, values.null_count(), faults)
+
+
 def _in_context(table: Table, profiles: Mapping[str, _Profile]) -> dict[str, Kind]:
     """The kinds that only the other columns show."""
     found = dict.fromkeys(table.derived, kind_of.SOURCE_FILE) | dict.fromkeys(
@@ -269,7 +304,7 @@ def _in_context(table: Table, profiles: Mapping[str, _Profile]) -> dict[str, Kin
     )
     parents = {name[:at] for name in profiles for at, sign in enumerate(name) if sign == "."}
     has_port = any(profile.kind == kind_of.PORT for profile in profiles.values())
-    for name, (values, kind, _) in profiles.items():
+    for name, (values, kind, *_) in profiles.items():
         if name in parents and values.dtype == pl.String:
             if 2 * values.str.contains(r"^\s*(\[\s*)?\{").sum() > values.count():
                 found[name] = kind_of.NESTED
@@ -286,6 +321,8 @@ def _in_context(table: Table, profiles: Mapping[str, _Profile]) -> dict[str, Kin
 def _kind_of_values(profile: _Profile) -> Kind:
     if profile.kind.name != "constant":
         return profile.kind
+    if profile.values.dtype == pl.List:
+        return kind_of.VECTOR
     return classify(present(profile.values).head(3), first=False, unnamed=False)
 
 
@@ -301,7 +338,7 @@ def _use_on_request(values: pl.Series, kind: Kind) -> Use:
     return "category"
 
 
-def _repeats(table: Table, free: Mapping[str, Kind], label: str | None) -> set[str]:
+def _repeats(table: Table, free: Mapping[str, Kind], label: str | None, vectors: Collection[str]) -> set[str]:
     """The text columns that say no more than shorter ones do, of which one at least is a feature."""
     texts = [name for name, kind in free.items() if kind.use == "text"][:_MOST_COMPARED]
     lengths = {
@@ -312,6 +349,7 @@ def _repeats(table: Table, free: Mapping[str, Kind], label: str | None) -> set[s
     found: set[str] = set()
     for name in sorted(lengths, key=lengths.__getitem__)[::-1]:
         others = [one for one in table.frame.columns[:_MOST_COMPARED] if one not in (name, label, *found)]
+        others = [one for one in others if one not in vectors]
         others = [one for one in others if lengths.get(one, 0) <= lengths[name]]
         if any(one not in free or free[one].use for one in others) and repeats_others(
             table.frame, name, others
@@ -327,16 +365,17 @@ def _find_id(free: dict[str, _Profile], label: str | None) -> str | None:
         name for name, kind in kinds.items() if kind.name in ("identifier", "hash") or kind == kind_of.NAMES
     ]
     for name in sorted(candidates, key=lambda name: (name.lower() != "id", not names_an_id(name))):
-        values, _, missing = free[name]
-        if not missing and values.n_unique() == len(values):
+        values = free[name].values
+        if not free[name].missing and values.n_unique() == len(values):
             return name
     return None
 
 
-def _no_features(columns: list[Column], table: Table) -> InputError:
+def _no_features(columns: list[Column], table: Table, warnings: list[Notice]) -> InputError:
     if table.frame.height == 1:
         return InputError("too_few_rows", "The data has only 1 row. Clustering needs at least 2.")
     shown = " ".join(f"{column.name[:60]!r}: {column.reason}" for column in columns[:5])
+    shown += "".join(f" {one.message}" for one in warnings if one.code == "unusable_vectors")
     counts = Counter(column.kind for column in columns)
     summary = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
     same = " There is only 1 distinct row." if set(counts) <= {"constant", "empty"} else ""

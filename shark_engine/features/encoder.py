@@ -73,6 +73,11 @@ class Encoder(BaseModel):
         return 1.0
 
     @property
+    def floor(self) -> float:
+        """What that criterion adds to its variance within clusters, as a multiple of its whole variance."""
+        return 0.0
+
+    @property
     def logged(self) -> bool:
         return False
 

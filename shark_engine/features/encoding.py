@@ -14,6 +14,7 @@ from shark_engine.features.categories import Category
 from shark_engine.features.encoder import Encoder, Fitting
 from shark_engine.features.numbers import Number
 from shark_engine.features.text import Text
+from shark_engine.features.vectors import Vector
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32, Flags
 from shark_engine.matrix import Matrix, empty_blocks, from_blocks
 from shark_engine.progress import SILENT, Progress
@@ -21,13 +22,14 @@ from shark_engine.result import Notice
 from shark_engine.spec import Missing
 from shark_engine.transform.filters import both
 
-AnyEncoder = Annotated[Number | Category | Text, Field(discriminator="kind")]
+AnyEncoder = Annotated[Number | Category | Text | Vector, Field(discriminator="kind")]
 ENCODERS: dict[Use, type[AnyEncoder]] = {
     "number": Number,
     "boolean": Number,
     "category": Category,
     "text": Text,
     "list": Text,
+    "vector": Vector,
 }
 
 #: Rows that are encoded together, so that their blocks stay in the cache from column to column.

@@ -1,6 +1,7 @@
 """The votes of a table's features, and the words for those that were cut or shared."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,17 @@ def with_votes(
     for one in reductions:
         partner = cut(names[one.partner], 100)
         reduced[names[one.player]] = Vote(round(one.share, 3), _REASONS[one.cause].format(partner=partner))
-    return Votes(limited, reduced, _warnings(reductions, names))
+    return Votes(_with_floors(limited, encoders), reduced, _warnings(reductions, names))
+
+
+def _with_floors(matrix: Matrix, encoders: Sequence[Encoder]) -> Matrix:
+    """Return the matrix with each encoder's `floor` added to its resolution.
+
+    A floor flattens the criterion's logarithm, so the votes are raised to keep its slope.
+    """
+    floors = np.array([encoder.floor for encoder in encoders])
+    resolutions = matrix.resolutions + floors * matrix.totals / matrix.total_mass
+    return replace(matrix, resolutions=resolutions, votes=matrix.votes * (1 + floors))
 
 
 def _blanks(frame: pl.DataFrame) -> dict[int, np.ndarray]:

@@ -9,8 +9,10 @@ import polars as pl
 from shark_engine.columns.roles import Roles
 from shark_engine.errors import LimitError
 from shark_engine.features.categories import Category
+from shark_engine.features.components import MOST_COMPONENTS, SAMPLE_NUMBERS
 from shark_engine.tables import Table
 from shark_engine.tables.gaps import BYTES_PER_CELL, LARGE_CELLS, ROWS_PER_RUN
+from shark_engine.tables.vectors import commonest_length
 
 _MIB = 2**20
 PROCESS_BYTES = 350 * _MIB  # a worker with its libraries loaded
@@ -25,7 +27,8 @@ _READING_TEXT, _READING_RECORDS = 1.6, 4.0
 _EMBEDDING = 90 * _MIB  # the terms of one piece of text
 _TEXT_TEMPORARIES = 4  # copies of a text column while it is trimmed and searched
 _TEXT_WIDTH = 25
-_WIDEST = 34  # no column becomes more matrix columns
+_WIDEST = 34  # no column but a vector becomes more matrix columns
+_PER_FITTED_NUMBER = 24  # the sample of a vector column, its copies, and its Gram matrix
 _SAMPLE_ROWS = 8192  # about as many are searched, and copied twice for it
 
 
@@ -41,7 +44,10 @@ def memory_ceiling(table: Table) -> int:
     typed = table.frame.estimated_size() * _scale(table) + 2 * BYTES_PER_CELL * rows * width
     copies = max(_READING.values()) + 1 + _TEXT_TEMPORARIES
     fixed = PROCESS_BYTES + _BUFFERS + _EMBEDDING + width * (_PER_COLUMN + _PER_FEATURE)
-    return int(fixed + copies * typed + rows * _PER_ROW + _for_matrix(rows, _WIDEST * width))
+    # A number in a vector takes two bytes at least, and then eight more as a float.
+    spelt = sum(_size(column, table) for column in table.frame if column.dtype in (pl.String, pl.List))
+    vectors = _for_components(spelt) + 4 * spelt
+    return int(fixed + copies * typed + vectors + rows * _PER_ROW + _for_matrix(rows, _WIDEST * width))
 
 
 def require_memory(table: Table, roles: Roles, limit: int, *, already_read: bool = False) -> None:
@@ -84,11 +90,21 @@ def _for_features(table: Table, roles: Roles) -> float:
         elif roles.uses[column.name] in ("text", "list"):
             width += _TEXT_WIDTH
             texts.append(_size(column, table))
+        elif roles.uses[column.name] == "vector":
+            length = commonest_length(column)
+            width += min(length, MOST_COMPONENTS)
+            copied += _for_components(length * len(column) * _scale(table))
+            if column.dtype != table.frame.schema.get(column.name):
+                copied += _size(column, table)
         else:
             width += 1
     copied += sum(texts) + _TEXT_TEMPORARIES * max(texts, default=0) + min(_EMBEDDING, 100 * sum(texts))
     rows = roles.features.height * _scale(table)
     return copied + roles.features.width * _PER_FEATURE + _for_matrix(rows, width)
+
+
+def _for_components(numbers: float) -> float:
+    return _PER_FITTED_NUMBER * min(numbers, SAMPLE_NUMBERS)
 
 
 def _for_matrix(rows: float, width: int) -> float:

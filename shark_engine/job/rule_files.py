@@ -34,9 +34,10 @@ def write_rules(result: Result, kept: KeptRows, options: RuleOptions) -> str:
         groups = {one.key: one}
     ruled = [(one, one.rule) for one in groups.values() if one.rule]
     if not ruled:
-        raise InputError(
-            "no_rules", "This job was run by an earlier version, which made no rules. Run it again."
-        )
+        detail = "This job was run by an earlier version, which made no rules. Run it again."
+        if all(feature.transform == "vector" for feature in result.features):
+            detail = "This job has no rules, because its features are vectors, which no condition can test."
+        raise InputError("no_rules", detail)
     if options.format == "json":
         return (
             TypeAdapter(list[KeyedRule])

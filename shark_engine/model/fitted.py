@@ -12,11 +12,15 @@ from pydantic import BaseModel, Field, ValidationError
 
 from shark_engine.catalog import AlgorithmName
 from shark_engine.columns.kinds import Use
+from shark_engine.columns.notices import in_source_rows
 from shark_engine.columns.roles import match_columns, require_columns, with_numbers
+from shark_engine.columns.vectors import require_vectors
 from shark_engine.errors import InputError
 from shark_engine.features.encoding import AnyEncoder, Complete, apply_missing, encode, players
 from shark_engine.features.numbers import Number
 from shark_engine.features.scaling import Scale
+from shark_engine.features.text import Text
+from shark_engine.features.vectors import Vector
 from shark_engine.kernels.arrays import F64, I32, Flags
 from shark_engine.matrix import Matrix, from_blocks
 from shark_engine.model.anomaly import unusualness
@@ -133,7 +137,7 @@ class Model(BaseModel):
             name for name in ("missing_values", "day_first", "time_zone") if getattr(options, name) is None
         ]
         options = options.model_copy(update={name: getattr(self, name) for name in inherited})
-        text = [feature.name for feature in self.features if feature.verbatim]
+        text = [feature.name for feature in self.features if feature.verbatim or _lists_fractions(feature)]
         text += [*self.recipe.verbatim, *map(source_of, self.recipe.templates)]
         text += [self.id_column] if self.id_column else []
         if isinstance(rows, pl.DataFrame):
@@ -176,6 +180,10 @@ class Model(BaseModel):
     def uses(self) -> dict[str, Use]:
         return {feature.name: feature.kind for feature in self.features}
 
+    @property
+    def _lengths(self) -> dict[str, int]:
+        return {one.name: one.length for one in self.features if isinstance(one, Vector)}
+
     @cached_property
     def geometry(self) -> Geometry:
         centres = np.array([cluster.center for cluster in self.clusters])
@@ -188,7 +196,11 @@ class Model(BaseModel):
         """Rows that have all of a grouped model's features are groups already."""
         if recipe.rollup and self.uses.keys() <= set(table.frame.columns):
             recipe = Recipe(events=recipe.groups)
-        return recipe.replay(table)
+        rows = recipe.replay(table)
+        for name, length in self._lengths.items():
+            if name in rows.frame:
+                require_vectors(rows.frame[name], length)
+        return rows
 
     def label(self, rows: Rows) -> tuple[dict[str, np.ndarray], Flags | None, list[Notice]]:
         """The labels' columns for the rows that get a cluster, which rows those are, and the warnings."""
@@ -219,7 +231,7 @@ class Model(BaseModel):
             kept |= cast(Flags, chosen)
             done += frame.height
             pieces.append((min(step, height - start), warnings + unseen))
-        warnings = rows.table.warnings + merge_warnings(pieces, list(self.uses))
+        warnings = rows.table.warnings + in_source_rows(merge_warnings(pieces, list(self.uses)), rows.chosen)
         return {name: whole[:done] for name, whole in found.items()}, None if kept.all() else kept, warnings
 
     def matrices(self, rows: Rows) -> Iterator[Matrix]:
@@ -233,6 +245,7 @@ class Model(BaseModel):
     def _piece_rows(self) -> int:
         """A converted cell of text takes the room of four encoded ones, and a row's results of about 64."""
         cells = 64 + sum(one.width + 4 * (one.kind != "number") for one in self.features)
+        cells += 2 * sum(self._lengths.values())
         return max(1, _PIECE_CELLS // cells)
 
     def _found(self, frame: pl.DataFrame) -> tuple[list[np.ndarray], list[Notice]]:
@@ -282,7 +295,7 @@ class Model(BaseModel):
 
     def features_of(self, rows: Rows) -> Complete:
         uses, absent = self._matched(rows.table)
-        frame, warnings = match_columns(rows.table, uses)
+        frame, warnings = match_columns(rows.table, uses, self._lengths)
         complete = apply_missing(frame, uses, self.missing, rows.chosen)
         for one in absent:
             message = f"The rows lack {one.name!r}, so they were placed by their other columns."
@@ -328,3 +341,11 @@ class Model(BaseModel):
                 unseen |= strange.to_numpy()
                 surprising |= strange.to_numpy() & ~feature.restless(labels)
         return unseen, surprising, notices
+
+
+def _lists_fractions(feature: AnyEncoder) -> bool:
+    """Return whether it is a list of items such as 1.10, whose spelling would be lost in a vector."""
+    if not isinstance(feature, Text) or feature.kind != "list":
+        return False
+    items = pl.Series([item for cell in feature.typical for item in cell], dtype=pl.String)
+    return not items.cast(pl.Float64, strict=False).has_nulls()

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from shark_engine.columns.notices import ROW
 from shark_engine.result import Notice
 
 _COUNT = re.compile(r"^[\d,]+(?= )")
 _OUT_OF = re.compile(r"^([\d,]+ of )[\d,]+")
-_ROW = re.compile(r"(?<= in row )\d+(?= \(counting from 0\)\.$)")
 _STAGES = {
     "absent_column": 1,
     "unreadable_cells": 1,
@@ -55,7 +55,7 @@ def recounted(notice: Notice, count: int) -> Notice:
 
 
 def _shifted(notice: Notice, rows: int) -> Notice:
-    return _reworded(notice, _ROW.sub(lambda row: str(int(row[0]) + rows), notice.message))
+    return _reworded(notice, ROW.sub(lambda row: str(int(row[0]) + rows), notice.message))
 
 
 def _reworded(notice: Notice, message: str) -> Notice:

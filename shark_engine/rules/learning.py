@@ -30,8 +30,14 @@ Branch = list[Comparison]
 
 def rules_for(
     rows: Matcher, uses: Mapping[str, Use], labels: I32, count: int, progress: Progress = SILENT
-) -> list[Rule]:
-    """For each label below `count`. `uses` are the columns to compare, the most telling first."""
+) -> list[Rule | None]:
+    """For each label below `count`. `uses` are the columns to compare, the most telling first.
+
+    No condition can test a vector, so with no other column there are no rules.
+    """
+    uses = {name: use for name, use in uses.items() if use != "vector"}
+    if not uses:
+        return [None] * count
     groups, rng = members(labels, count + 1), np.random.default_rng(0)
     each = max(_LEAST_EACH, _ROWS // 2 // (count + 1))
     sizes = [

@@ -129,7 +129,9 @@ def _beats_one_gaussian(sample: Matrix, fits: Mapping[int, Fit]) -> bool:
     if any(fit.centres is None for fit in fits.values()):
         return True
     centred = sample.dense - sample.mean
-    floors = (sample.floors + 1e-9 * sample.totals + (sample.totals == 0))[sample.players]
+    # A vector's resolution is that of all its columns together, and would drown each one.
+    shared = sample.total_mass * sample.resolutions * (np.bincount(sample.players) > 1)
+    floors = (sample.floors - shared + 1e-9 * sample.totals + (sample.totals == 0))[sample.players]
     scatter = (centred.T * sample.mass if len(sample.mass) else centred.T) @ centred + np.diag(floors)
     whole = np.linalg.slogdet(scatter).logabsdet
     for k, (_, sizes, centres) in fits.items():

@@ -15,6 +15,7 @@ from shark_engine.features.numbers import numbers
 from shark_engine.tables.cells import to_levels
 
 GAP = "\0"
+VECTORS = pl.List(pl.Float32)
 _MOST_ITEMS = 300
 
 
@@ -54,6 +55,8 @@ def _stored(column: pl.Series, use: Use) -> pl.Series:
     name, column = stored_name(column.name, use), column.alias("cell")
     if use in ("number", "boolean"):
         return pl.Series(name, numbers(column, np.nan), pl.Float64)
+    if use == "vector":
+        return column.cast(VECTORS).fill_null(pl.lit([], VECTORS)).alias(name)
     if use == "list":
         return column.list.head(_MOST_ITEMS).fill_null(pl.lit([], pl.List(pl.String))).alias(name)
     return (column.str.head(LONGEST_TEXT) if use == "text" else column).fill_null(GAP).alias(name)

@@ -16,7 +16,9 @@ from shark_engine.kernels import near
 from shark_engine.kernels.arrays import F32, F64, I32, I64
 from shark_engine.matrix import probe_rows
 from shark_engine.series.amounts import Unit
+from shark_engine.series.cells import VECTORS
 from shark_engine.series.tokens import Seen, tokens_of
+from shark_engine.series.vectors import coordinates
 
 _LEVEL, _DEAREST = 1.0, 3.0  # what another level costs, and the most that an amount or a text can
 #: An amount that is usually beyond its known range in this share of the rows, as a counter is, tells nothing.
@@ -70,6 +72,11 @@ class Space:
                 caps.append(
                     0 if not absent.all() and median_low([*habit.churns, churn]) > _DRIFTING else _DEAREST
                 )
+            elif column.dtype == VECTORS:
+                unit = None
+                churn = 0.0
+                parts.append(coordinates(known, column, labels))
+                caps.append(_DEAREST)
             else:
                 split, unit = name in texts or column.dtype == pl.List, None
                 part, unseen, churn = tokens_of(pl.concat([known, column]), split, seen, habit.churns)

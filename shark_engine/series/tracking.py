@@ -81,7 +81,14 @@ def _heirs(linked: np.ndarray, strengths: F64, clusters: list[Cluster]) -> dict[
 
 
 def _shared(sample: pl.DataFrame, encoders: list[AnyEncoder]) -> list[AnyEncoder]:
-    return [one for one in encoders if one.name in sample and sample[one.name].count()]
+    return [one for one in encoders if one.name in sample and _can_encode(one, sample[one.name])]
+
+
+def _can_encode(encoder: AnyEncoder, cells: pl.Series) -> bool:
+    """Return whether any cell is present. Vectors of another length are another feature."""
+    if encoder.kind == "vector":
+        return (cells.list.len() == encoder.length).any()
+    return cells.count() > 0
 
 
 def _in_one_space(

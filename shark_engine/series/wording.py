@@ -4,12 +4,14 @@ import numpy as np
 import polars as pl
 
 from shark_engine.explain.clauses import amounts_clause
+from shark_engine.features.vectors import spelt
 from shark_engine.result import plain_text
-from shark_engine.series.cells import GAP, plain_name
+from shark_engine.series.cells import GAP, VECTORS, plain_name
 from shark_engine.series.novelty import Unusual
 from shark_engine.series.space import Space
 
 _ROWS, _CLAUSES, _TELLING = 200, 3, 0.15
+_NUMBERS = 3  # of a vector
 _UNSEEN = ", not seen before"
 
 
@@ -47,6 +49,8 @@ def _clause(name: str, here: pl.Series, there: pl.Series, unseen: float) -> str:
         if inside is not None and outside is not None:
             return amounts_clause(name, inside, outside)
         return f"{name} is {_shown(inside)} against {_shown(outside)}"
+    if here.dtype == VECTORS:
+        return f"{name} is unlike the known vectors, such as {_first_numbers(here[0])}"
     value, share = _commonest(here)
     if share <= 0.5 and len(here) > 1:
         return f"{name} has {'unseen' if unseen > 0.5 else 'other'} values, such as {value}"
@@ -54,6 +58,10 @@ def _clause(name: str, here: pl.Series, there: pl.Series, unseen: float) -> str:
         return f"{name} is {value}{_UNSEEN}"
     others = there.filter([_shown(cell) != value for cell in there.to_list()])
     return f"{name} is {value}" + (f" against {_commonest(others)[0]}" if len(others) else "")
+
+
+def _first_numbers(vector: pl.Series) -> str:
+    return spelt(vector.to_numpy(), _NUMBERS) if len(vector) else "a missing one"
 
 
 def _commonest(column: pl.Series) -> tuple[str, float]:

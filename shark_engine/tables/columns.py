@@ -14,6 +14,7 @@ from shark_engine.tables.options import Decimal, ReadOptions
 from shark_engine.tables.several import holds_several
 from shark_engine.tables.table import Table
 from shark_engine.tables.units import has_units, number_part, to_amounts
+from shark_engine.tables.vectors import holds_vectors, to_floats
 
 _STRAY_SHARE = 0.1  # of a numeric column's cells may be unreadable
 _MANY_NUMBERS = 20  # with more distinct numbers than this, a majority is enough
@@ -38,6 +39,8 @@ def type_columns(table: Table, keep_text: Collection[str]) -> Table:
     for name, column in columns.items():
         if name in verbatim:
             columns[name] = as_text(column, table.format)
+        elif column.dtype == pl.List and holds_vectors(column):
+            columns[name] = to_floats(column)
         elif column.dtype == pl.List and (markers := options.markers(name)):
             marked = cells.without(as_text(column, table.format), markers).is_null()
             columns[name] = pl.select(pl.when(~marked).then(column)).to_series()
@@ -50,7 +53,9 @@ def type_columns(table: Table, keep_text: Collection[str]) -> Table:
     marks: dict[str, Decimal | None] = {}
     for column in [column for column in text if column.name not in numbers]:
         name, sample = column.name, cells.some_present(column)
-        if 2 * sample.str.contains(_STARTS_AS_A_NUMBER).sum() < 0.6 * len(sample):
+        if holds_vectors(sample):
+            columns[name] = to_floats(column)
+        elif 2 * sample.str.contains(_STARTS_AS_A_NUMBER).sum() < 0.6 * len(sample):
             columns[name] = _booleans_or_text(column, sample)
         elif holds_several(column, sample, table):
             columns[name] = cells.to_lists(column.set(cells.is_missing(column), None))

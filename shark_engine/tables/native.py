@@ -31,7 +31,8 @@ def as_text(column: pl.Series, format: str = "json") -> pl.Series:
         return column.cast(pl.String)
     if format in ("parquet", "frame"):
         return _printed(column)
-    return ("[" + column.list.eval(pl.element().fill_null("")).list.join(", ") + "]").alias(column.name)
+    items = column.list.eval(pl.element().cast(pl.String).fill_null(""))
+    return ("[" + items.list.join(", ") + "]").alias(column.name)
 
 
 def _printed(column: pl.Series) -> pl.Series:

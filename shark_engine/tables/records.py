@@ -1,5 +1,6 @@
 """Decoded JSON values as columns of text or of lists, nested objects under dotted names."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -17,6 +18,10 @@ from shark_engine.tables.name_value import as_object
 from shark_engine.tables.native import stack
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
+
+#: A list of this many fractions is held as one text until it is typed, which takes a third of the memory.
+_MANY_FRACTIONS = 64
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?")
 
 
 def tabulate(
@@ -101,6 +106,8 @@ def _cell(value: Any, depth: int, limits: Limits) -> Cell:
         raise too_deep(limits)
     if type(value) is Pairs:
         return "{" + ", ".join(f"{key}: {spelt(_cell(item, depth + 1, limits))}" for key, item in value) + "}"
+    if len(value) >= _MANY_FRACTIONS and set(map(type, value)) == {str} and _FRACTION.fullmatch(value[0]):
+        return f"[{', '.join(value)}]"
     items = [item if type(item) is str else spelt(_cell(item, depth + 1, limits)) for item in value]
     return items if {list, Pairs}.isdisjoint(map(type, value)) else spelt(items)
 

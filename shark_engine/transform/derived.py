@@ -9,9 +9,10 @@ from shark_engine.columns.kinds import Kind, Use
 from shark_engine.columns.names import names_a_label
 from shark_engine.columns.roles import Roles
 from shark_engine.spec import Spec
+from shark_engine.tables.vectors import commonest_length
 from shark_engine.transform.grouping import Rollup, window_seconds
 
-ROLE_FIELDS = ("ignore", "categorical", "numeric", "text")
+ROLE_FIELDS = ("ignore", "categorical", "numeric", "text", "vector")
 #: What every group may have, even where a source column has the same name.
 OWN = ("window_start", "events", "span_seconds", "gap_seconds", "regularity")
 _REASONS = {
@@ -21,6 +22,7 @@ _REASONS = {
     "regularity": "0 for chance arrivals or too few events, 1 for clockwork.",
     "sum": "The sum of {!r}.",
     "median": "The median of {!r}.",
+    "mean": "The mean vector of {!r}.",
     "distinct": "How many values of {!r} the group has.",
     "top": "The group's commonest {!r}.",
 }
@@ -49,7 +51,9 @@ def plan_rollup(
         name, kind = column.name, roles.kinds[column.name]
         if name in (*spec.group_by, *time, *spec.ignore):
             continue
-        if kind.name == "list":
+        if kind.name == "vector" and name in roles.uses:
+            uses[name] = "vector"
+        if kind.name in ("list", "vector"):
             continue
         if column.role == "label":
             carried.append(name)
@@ -63,7 +67,8 @@ def plan_rollup(
         window=None if spec.window is None else window_seconds(spec.window),
         timed=bool(time),
         amounts=[name for name, use in uses.items() if use == "number"],
-        levels=[name for name, use in uses.items() if use != "number"],
+        levels=[name for name, use in uses.items() if use == "category"],
+        vectors={name: commonest_length(roles.features[name]) for name in uses if uses[name] == "vector"},
         carried=carried,
     )
     return rollup, uses
@@ -90,6 +95,8 @@ def derived_kinds(rollup: Rollup, source: Roles) -> dict[str, Kind]:
                 use = "category"
             why = "" if use or origin in source.uses else f" {source.kinds[origin].reason}"
             kinds[name] = Kind(source.kinds[origin].name, use, _REASONS[measure].format(origin) + why)
+        elif measure == "mean":
+            kinds[name] = kind_of.VECTOR._replace(reason=_REASONS[measure].format(origin))
         elif measure == "sum" and origin not in source.uses:
             kinds[name] = Kind("number", None, f"{origin!r} is constant, so its sum repeats `events`.")
         else:

@@ -12,6 +12,7 @@ import polars.selectors as cs
 from pydantic import BaseModel
 
 from shark_engine.errors import InputError
+from shark_engine.tables.vectors import from_array, pieces, to_array
 
 _MICROSECONDS = 1_000_000
 _MANY_EVENTS = 2**21
@@ -55,6 +56,7 @@ class Rollup(BaseModel):
     timed: bool  # whether span_seconds, gap_seconds and regularity are made
     amounts: list[str]  # each gives NAME.sum and NAME.median
     levels: list[str]  # each gives NAME.distinct and NAME.top
+    vectors: dict[str, int] = {}  # each gives NAME.mean, and has this length
     carried: list[str]  # each keeps its name and takes the group's commonest value
 
     @property
@@ -67,6 +69,7 @@ class Rollup(BaseModel):
             *((name, None) for name in own),
             *((f"{name}.{part}", name) for name in self.amounts for part in ("sum", "median")),
             *((f"{name}.{part}", name) for name in self.levels for part in ("distinct", "top")),
+            *((f"{name}.mean", name) for name in self.vectors),
             *((name, name) for name in self.carried),
         ):
             if name in sources:
@@ -110,6 +113,8 @@ def describe_groups(
             aggregates += _sums_and_medians([_cells(column(name)) for name in names], members, count)
         for name in rollup.levels:
             aggregates += _distinct_and_top(_cells(column(name)), members)
+        for name, length in rollup.vectors.items():
+            aggregates.append(_mean_vectors(column(name), length, members, count))
         aggregates += [_distinct_and_top(_cells(column(name)), members)[1] for name in rollup.carried]
     columns += [*(timing.result() if timing else ()), *aggregates]
     return pl.DataFrame(dict(zip(rollup.sources, columns, strict=True)))
@@ -172,6 +177,21 @@ def _sums_and_medians(amounts: list[pl.Series], members: pl.Series, count: int) 
             sums = exact.cast(pl.Int64, strict=False)
             yield exact.cast(pl.Float64) if sums.has_nulls() else sums
         yield groups[cells.name]
+
+
+def _mean_vectors(cells: pl.Series, length: int, members: pl.Series, count: int) -> pl.Series:
+    """Return each group's mean vector, or null if it has none."""
+    sums = np.zeros((count, length))
+    sizes = np.zeros(count)
+    start = 0
+    for piece in pieces(cells):
+        values, found = to_array(piece, length)
+        groups = members.slice(start, len(piece)).to_numpy()[found]
+        np.add.at(sums, groups, values)
+        np.add.at(sizes, groups, 1)
+        start += len(piece)
+    sums /= np.maximum(sizes, 1)[:, None]
+    return from_array(sums, sizes > 0)
 
 
 def _distinct_and_top(cells: pl.Series, members: pl.Series) -> list[pl.Series]:

@@ -8,6 +8,7 @@ import polars as pl
 
 from shark_engine.columns.actors import actor_columns, event_times, time_columns
 from shark_engine.columns.kinds import TEMPLATE, TIMESTAMP, classify
+from shark_engine.columns.notices import in_source_rows
 from shark_engine.columns.roles import Roles, check_columns, check_names, resolve_columns, text_columns
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
@@ -92,6 +93,7 @@ def shape_events(table: Table, spec: Spec) -> Shaped:
     events = table if kept is None else _retyped(replace(table, frame=frame.filter(kept)), spec)
     own = derived.source_spec(spec, frame.columns) if grouped else spec
     roles = resolve_columns(events, own, dict.fromkeys(templates, TEMPLATE), required=not grouped)
+    roles = replace(roles, warnings=in_source_rows(roles.warnings, kept))
     texts = [f"{name}.template" for name, kind in roles.kinds.items() if kind.use == "text"]
     table, more = _with_templates(table, [name for name in texts if name not in frame])
     if more:

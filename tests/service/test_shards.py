@@ -312,3 +312,22 @@ def test_a_canceled_job_leaves_no_shard(api, store, stored_files):
     api.post(job["links"]["cancel"])
     store.empty_trash()
     assert stored_files() == ["source"]
+
+
+@pytest.mark.parametrize("grouping", [{}, {"group_by": "user"}])
+def test_vectors_are_clustered_as_in_one_piece(api, run, labels, grouping):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=6000)
+    cells = (3 * rng.normal(size=(3, 32))[truth] + rng.normal(size=(6000, 32))).round(4).tolist()
+    cells[5400] = cells[5400][:5]
+    users = [f"u{kind}-{row % 20}" for row, kind in enumerate(truth)]
+    table = pl.DataFrame({"user": users, "v": list(map(json.dumps, cells))}).write_csv().encode()
+    fields = {"features": "v", "missing": "drop", **grouping}
+    whole, sharded = (run(table, size, **fields) for size in (WHOLE, 2 * SMALL))
+    found = [labels(job).sort("id" if grouping else "row")["cluster"] for job in (whole, sharded)]
+    assert adjusted_rand_score(*(one.fill_null(-1) for one in found)) == 1
+    for job in (whole, sharded):
+        (warning,) = [one for one in job["result"]["warnings"] if one["code"] == "unreadable_cells"]
+        assert "in row 5400 " in warning["message"]
+        assert "about [" in api.get(job["links"]["report"]).text
+        assert grouping or labels(job, columns="v")["v"].to_list() == cells

@@ -28,6 +28,7 @@ from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.records import flatten
 from shark_engine.tables.source import Source
 from shark_engine.tables.table import Table
+from shark_engine.tables.vectors import holds_vectors
 
 _TYPED = json.JSONDecoder(object_pairs_hook=Pairs)
 _OBJECT_PER_LINE = re.compile(rb"(\{[^\n]*\n){%d}" % json_wrappers.PEEK)
@@ -134,7 +135,9 @@ def _table(lines: _Lines, options: ReadOptions, limits: Limits, keep_text: Colle
     for name, title in zip(lines.names, titles, strict=True):
         column = pl.Series(name, cells.get(name, blank))
         as_text = title in keep_text or names_an_id(title) or bool(options.markers(title))
-        if _lost_spelling(column, as_text):
+        if title not in keep_text and column.dtype == pl.List(pl.Float64) and holds_vectors(column):
+            pass  # its numbers are wanted, and not their digits
+        elif _lost_spelling(column, as_text):
             inexact.append(column)
         elif column.dtype == pl.List:
             column = column.cast(pl.List(pl.String))

@@ -1,0 +1,115 @@
+"""Which lists of numbers are vectors, and which of a vector column's cells cannot be used."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from shark_engine.columns import kinds as kind_of
+from shark_engine.columns.kinds import Kind
+from shark_engine.columns.names import hint
+from shark_engine.errors import InputError
+from shark_engine.result import Notice
+from shark_engine.tables import vectors
+
+_VECTOR_NAME = re.compile(r"embed|vector|histogram|pixel|(\b|_)(emb|vec)s?(\b|_)", re.IGNORECASE)
+_CODES_NAME = re.compile(r"(\b|_)(ports?|codes?|ids?|tokens?|(sys|api)?_?calls?)$", re.IGNORECASE)
+#: Amounts take at least this share of the whole numbers in their range. Codes leave gaps.
+_FILLED = 0.8
+#: The variance of the positions' means, over what chance gives, from which a position has a meaning.
+_POSITIONAL = 4.0
+
+
+def vector_kind(column: pl.Series) -> Kind | None:
+    """Return the kind of a column of vectors, usable or not, and None for any other column."""
+    if vectors.is_abridged(column):
+        return kind_of.ABRIDGED_VECTOR
+    sample = vectors.sample_of_numbers(column)
+    if sample is None:
+        return None
+    fractions = vectors.has_fractions(sample)
+    if vectors.is_equally_long(sample):
+        return kind_of.VECTOR if fractions or _are_amounts(sample, column.name) else None
+    items = sample.explode()
+    measured = fractions and 2 * items.n_unique() > len(items)
+    long = len(items) >= vectors.LONG * len(sample)
+    return kind_of.UNEQUAL_VECTORS if measured and long else None
+
+
+def _are_amounts(sample: pl.Series, name: str) -> bool:
+    """Return whether equally long lists of whole numbers hold amounts, such as counts, and not codes."""
+    if _CODES_NAME.search(name) or hint(name) in ("port", "source_port", "code", "protocol", "identifier"):
+        return False
+    if _VECTOR_NAME.search(name):
+        return True
+    values, _ = vectors.to_array(sample, vectors.commonest_length(sample))
+    if len(values) < 2 or values.shape[1] < vectors.LONG:
+        return False
+    if values.min() < -1:  # -1 pads a list of codes
+        return True
+    if (np.diff(values) >= 0).all():  # a sorted set
+        return False
+    low, high = np.quantile(values, [0.05, 0.95], method="nearest")
+    taken = np.unique(values[(values >= low) & (values <= high)])
+    positional = len(values) * values.mean(axis=0).var() > _POSITIONAL * values.var(axis=0).mean()
+    return bool(positional and len(taken) >= _FILLED * (high - low + 1))
+
+
+def to_vectors(column: pl.Series, length: int | None = None) -> tuple[pl.Series, list[Notice]]:
+    """Return lists of `length` finite floats, with null and a warning for a cell that is anything else.
+
+    Without a `length`, it is the commonest.
+    """
+    lists = vectors.to_floats(column)
+    length = length or vectors.commonest_length(lists) or 1
+    usable = np.concatenate([vectors.to_array(piece, length)[1] for piece in vectors.pieces(lists)])
+    faulty = np.flatnonzero(~usable & lists.is_not_null().to_numpy())
+    if not len(faulty):
+        return lists, []
+    message = (
+        f"{len(faulty)} cell(s) of column {column.name!r} are not vectors of {length} finite numbers and "
+        f"count as missing. The first has {_fault(lists[int(faulty[0])], length)} in row {faulty[0]} "
+        "(counting from 0)."
+    )
+    notice = Notice(code="unreadable_cells", message=message, column=column.name, count=len(faulty))
+    return vectors.only_where(lists, pl.Series(usable)), [notice]
+
+
+def are_all_equal(lists: pl.Series) -> bool:
+    """Return whether the cells that `to_vectors` gave are all one vector."""
+    first = lists[lists.is_not_null().arg_true()[0]].to_numpy()
+    return all((vectors.to_array(piece, len(first))[0] == first).all() for piece in vectors.pieces(lists))
+
+
+def why_left_out(column: pl.Series, kind: Kind) -> Notice:
+    """Return the warning for a column of vectors that cannot be a feature."""
+    message = f"Column {column.name!r} was left out. {kind.reason}"
+    if kind == kind_of.UNEQUAL_VECTORS:
+        lists = vectors.to_floats(column)
+        length = vectors.commonest_length(lists)
+        row = (lists.list.len() != length).arg_true()[0]
+        message += f" The commonest is {length}, but there are {len(lists[row])} numbers in row {row}"
+        message += " (counting from 0)."
+    return Notice(code="unusable_vectors", message=message, column=column.name)
+
+
+def require_vectors(column: pl.Series, length: int | None = None) -> None:
+    """Refuse a column that must hold vectors, of `length` if that is given, and has no such cell."""
+    lists = vectors.to_floats(column)
+    wanted = length or vectors.commonest_length(lists) or 1
+    if not lists.count() or any(vectors.to_array(one, wanted)[1].any() for one in vectors.pieces(lists)):
+        return
+    row = lists.is_not_null().arg_true()[0]
+    advice = "Send vectors like those of the job." if length else "Mend it, or take it out of `vector`."
+    detail = (
+        f"Column {column.name!r} holds no vector{f' of {length} numbers' if length else ''}: "
+        f"row {row} (counting from 0) has {_fault(lists[row], wanted)}. "
+        f"{kind_of.ABRIDGED_VECTOR.reason if vectors.is_abridged(column) else advice}"
+    )
+    raise InputError("not_vectors", detail, row, column.name)
+
+
+def _fault(items: pl.Series, length: int) -> str:
+    if len(items) != length:
+        return f"{len(items)} item(s)"
+    return "an item that is NaN, infinite, null or no number"

@@ -1,0 +1,92 @@
+"""The principal components of vectors, as far as they stand out from noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.linalg import eigh
+
+from shark_engine.kernels.arrays import F64, Flags
+from shark_engine.matrix import probe_rows
+from shark_engine.tables.vectors import pieces, to_array
+
+#: Enough to tell a hundred clusters apart.
+MOST_COMPONENTS = 128
+#: Components that are kept beyond those that stand out, since part of the signal lies within the noise.
+#: With few rows for each number they are mostly chance, so there are this many for each row per number.
+_SPARE, _MOST_SPARE = 4, 48
+#: A vector this short is kept whole: it has too few directions to tell the level of its noise from.
+WHOLE = 16
+#: The sample that is fitted, in numbers and in rows.
+SAMPLE_NUMBERS = 2**24
+_SAMPLE_ROWS = 2**16
+#: By chance, the largest variance of noise passes its limit by a few of these, times rows^(-2/3).
+_MARGIN = 4.0
+
+
+class Components(NamedTuple):
+    mean: F64  # (length)
+    axes: F64  # (length, components), orthonormal
+    variances: F64  # (components), the largest first
+    distinct: int  # how many of them stand out from noise
+
+
+def principal_components(lists: pl.Series, length: int) -> Components:
+    """Return the components of a sample of those cells that have `length` numbers."""
+    rows = (lists.list.len() == length).arg_true()
+    rows = rows.gather(probe_rows(len(rows), max(2, min(_SAMPLE_ROWS, SAMPLE_NUMBERS // length))))
+    values = np.concatenate([to_array(piece, length)[0] for piece in pieces(lists.gather(rows))])
+    mean = values.sum(axis=0) / max(len(values), 1)
+    values -= mean
+    if not values.any():
+        return Components(mean, np.eye(length, 1), np.zeros(1), 0)
+    # Single precision is twice as fast, and at this scale no square overflows.
+    size = max(values.max(), -values.min())
+    values /= size
+    centred = values.astype(np.float32)
+    del values
+    variances, axes = _leading_axes(centred)
+    total = float(np.einsum("ij,ij->i", centred, centred).sum(dtype=np.float64)) / len(centred)
+    distinct = _above_noise(variances, total, len(centred), length)
+    spare = int(np.clip(_SPARE * len(centred) / length, _SPARE, _MOST_SPARE))
+    kept = length if length <= WHOLE else distinct + spare
+    return Components(mean, axes[:, :kept], variances[:kept] * size**2, distinct)
+
+
+def project(lists: pl.Series, mean: F64, axes: F64) -> tuple[F64, Flags]:
+    """Return each cell's coordinates (cells, components), and which cells are vectors. The others get 0."""
+    points = []
+    present = []
+    for piece in pieces(lists):
+        values, found = to_array(piece, len(mean))
+        points.append(np.zeros((len(piece), axes.shape[1])))
+        points[-1][found] = (values - mean) @ axes
+        present.append(found)
+    return np.concatenate(points), np.concatenate(present)
+
+
+def _leading_axes(centred: np.ndarray) -> tuple[F64, F64]:
+    """Return the largest variances and their axes, from the smaller of the two Gram matrices."""
+    rows, length = centred.shape
+    gram = centred @ centred.T if rows < length else centred.T @ centred
+    wanted = [max(0, len(gram) - MOST_COMPONENTS), len(gram) - 1]
+    squares, axes = eigh(gram, subset_by_index=wanted)
+    spanned = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1]  # the rest is rounding
+    axes = centred.T @ axes[:, spanned] if rows < length else axes[:, spanned]
+    return squares[spanned].astype(np.float64) / rows, axes.astype(np.float64) / np.linalg.norm(axes, axis=0)
+
+
+def _above_noise(variances: F64, total: float, rows: int, length: int) -> int:
+    """Count the leading variances that exceed the most that noise of the remaining variance would have.
+
+    That limit is the upper edge of the Marchenko-Pastur law.
+    """
+    for count, variance in enumerate(variances):
+        free_rows = max(rows - 1 - count, 1)
+        free_columns = length - count
+        noise = (total - variances[:count].sum()) / free_columns
+        edge = noise * (1 + np.sqrt(free_columns / free_rows)) ** 2
+        if variance <= edge * (1 + _MARGIN * (free_rows + free_columns) ** (-2 / 3)):
+            # Noise has as many directions as there are rows or columns; what has fewer is no noise.
+            return len(variances) if len(variances) < min(rows - 1, length, MOST_COMPONENTS) else count
+    return len(variances)

@@ -1,0 +1,138 @@
+"""A vector, such as an embedding, as a feature: its principal components, under one weight."""
+
+from base64 import b64decode, b64encode
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from shark_engine.features.components import WHOLE, Components, principal_components, project
+from shark_engine.features.encoder import Contrast, Encoder, Fitting
+from shark_engine.features.gap import has_clusters
+from shark_engine.kernels.arrays import BLOCK, F32, F64
+from shark_engine.kernels.columns import pack
+from shark_engine.matrix import probe_rows
+from shark_engine.result import Defining
+from shark_engine.spec import Missing
+from shark_engine.tables.vectors import commonest_length
+
+#: The standard deviation of the first component. Under `range` it is the most that a number can have.
+_SPREAD = {"range": 0.5, "zscore": 1.0}
+#: A vector with structure has its votes doubled, by up to this many. Otherwise, cutting a column of noise
+#: in two would gain as much as finding two clusters that overlap.
+_EXTRA_VOTES = 8.0
+#: More components than this may stand out only because the noise is stronger in some directions.
+_FEW = 4
+#: With so many votes and no floor, clusters of near-copies would gain most, and one would get all the
+#: other rows. This floor leaves the criterion nearly linear in the vector's dispersion, as in k-means.
+_FLOOR = 4.0
+_TESTED_ROWS, _TESTED_COMPONENTS = 2048, 32
+_SHOWN, _SHOWN_IN_SUMMARY = 8, 3  # numbers of a vector
+
+
+class Vector(Encoder):
+    """A cell is encoded as (cell − mean) · axes · scale, so distances keep their proportions."""
+
+    dense = True
+
+    kind: Literal["vector"]
+    mean: list[float]
+    axes: str = Field(description="Little-endian float32 in Base64, (length, components).")
+    components: int
+    scale: float
+    dimensions: float = Field(description="How many numbers it counts as.")
+    zero_fill: bool = Field(description="Whether a missing cell is a vector of zeros, and not the mean.")
+
+    @classmethod
+    def fit(cls, column: pl.Series, how: Fitting) -> Self:
+        found = principal_components(column, commonest_length(column) or 1)
+        spread = float(np.sqrt(found.variances[0]))
+        return cls(
+            kind="vector",
+            name=column.name,
+            mean=found.mean.tolist(),
+            axes=b64encode(found.axes.astype("<f4").tobytes()).decode(),
+            components=found.axes.shape[1],
+            scale=_SPREAD[how.method] / spread if spread and how.method in _SPREAD else 1.0,
+            dimensions=_dimensions(column, found),
+            zero_fill=how.missing == "zero",
+        )
+
+    @classmethod
+    def filling(cls, missing: Missing) -> str:
+        return "a vector of zeros" if missing == "zero" else "the mean vector"
+
+    @property
+    def length(self) -> int:
+        return len(self.mean)
+
+    @property
+    def width(self) -> int:
+        return self.components
+
+    @property
+    def votes(self) -> float:
+        return self.dimensions
+
+    @property
+    def floor(self) -> float:
+        return _FLOOR if self.length > WHOLE else 0.0
+
+    @property
+    def transform(self) -> str:
+        return "vector"
+
+    def write(self, column: pl.Series, blocks: F32, first: int) -> None:
+        if not len(column):
+            return
+        mean = np.array(self.mean)
+        axes = self._axes()
+        points, present = project(column, mean, axes)
+        if self.zero_fill:
+            points[~present] = -mean @ axes
+        own_blocks = blocks[: -(-len(column) // BLOCK)]
+        pack(points, np.zeros(self.width), np.full(self.width, self.scale), own_blocks, first)
+
+    def original(self, point: F64) -> str:
+        return self._spelt(point, _SHOWN)
+
+    def defining(self, contrast: Contrast) -> Defining:
+        inside = self._spelt(contrast.centre, _SHOWN_IN_SUMMARY)
+        outside = self._spelt(contrast.outside, _SHOWN_IN_SUMMARY)
+        return Defining(
+            name=self.name,
+            inside=self.original(contrast.centre),
+            outside=self.original(contrast.outside),
+            score=contrast.score,
+            description=f"about {inside} against {outside}",
+        )
+
+    def _axes(self) -> F64:
+        return np.frombuffer(b64decode(self.axes), "<f4").reshape(self.length, -1).astype(np.float64)
+
+    def _spelt(self, point: F64, most: int) -> str:
+        """Return the first numbers of the vector at an encoded point."""
+        return spelt(self.mean + self._axes() @ point / self.scale, most)
+
+
+def spelt(vector: F64, most: int) -> str:
+    items = [f"{number:.4g}" for number in vector[:most]]
+    return "[" + ", ".join(items + ["…"] * (len(vector) > most)) + "]"
+
+
+def _dimensions(column: pl.Series, found: Components) -> float:
+    """Return the votes: one for noise, and else about one for each direction in which the vectors spread."""
+    if not found.variances[0]:
+        return 1.0
+    shares = found.variances / found.variances.sum()
+    effective = 1 / float(shares @ shares)  # the participation ratio
+    if len(found.mean) <= WHOLE:
+        return effective
+    if not found.distinct:
+        return 1.0
+    sample = column.gather(probe_rows(len(column), _TESTED_ROWS))
+    points, present = project(sample, found.mean, found.axes[:, : min(found.distinct, _TESTED_COMPONENTS)])
+    if found.distinct > _FEW and not has_clusters(points[present]):
+        return 1.0
+    return effective + min(effective, _EXTRA_VOTES)
