@@ -88,6 +88,13 @@ def cluster(
         list[str] | None,
         typer.Option(metavar="PATH", help="With --server, in place of FILE: a file or prefix to read."),
     ] = None,
+    parent_job_id: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="With --server, in place of FILE: open a cluster of that job."),
+    ] = None,
+    parent_cluster: Annotated[
+        str | None, typer.Option(metavar="CLUSTER", help="The id or key of the cluster or novelty to open.")
+    ] = None,
     previous_job_id: Annotated[
         str | None, typer.Option(metavar="ID", help="With --server: track the clusters of that job.")
     ] = None,
@@ -105,8 +112,10 @@ def cluster(
     with reported(), TemporaryDirectory(prefix="shark-") as scratch:
         fields, reading = _fields(Spec, options), _fields(ReadOptions, options)
         spec, read_options = parse_options(Spec, fields), parse_options(ReadOptions, reading)
-        if bool(file) == bool(source):
-            raise InputError("invalid_parameter", "Give either FILE or --source.")
+        if bool(parent_job_id) != bool(parent_cluster):
+            raise InputError("invalid_parameter", "Give both --parent-job-id and --parent-cluster.")
+        if sum(map(bool, (file, source, parent_job_id))) != 1:
+            raise InputError("invalid_parameter", "Give either FILE or --source or --parent-job-id.")
         files = input_files(file or [], Path(scratch))
         _check_outputs(files, labels=labels, report=report, rules=rules)
         outputs = _Outputs(
@@ -118,10 +127,14 @@ def cluster(
                 "previous_job_id": previous_job_id,
                 "series": series,
                 "source": source or None,
+                "parent_job_id": parent_job_id,
+                "parent_cluster": parent_cluster,
             }
             job_id, result = _on_server(server, files, fields, outputs)
         elif previous_job_id:
             raise InputError("invalid_parameter", "--previous-job-id names a job on a server. Add --server.")
+        elif parent_job_id:
+            raise InputError("invalid_parameter", "--parent-job-id names a job on a server. Add --server.")
         elif source:
             raise InputError("invalid_parameter", "--source names files that a server reads. Add --server.")
         elif series:

@@ -7,8 +7,8 @@ from typing import Any, Self
 import httpx
 
 from shark_client.batch import Batch
-from shark_client.forms import form, to_json
-from shark_client.job import Job
+from shark_client.forms import to_json
+from shark_client.job import Job, create
 from shark_client.series import Series
 from shark_client.transport import Transport, segment
 
@@ -46,7 +46,7 @@ class Client:
         return self.submit(data, **options).wait()
 
     def submit(self, data: Any = None, /, *, idempotency_key: str | None = None, **options: Any) -> Job:
-        """Start a job on `data`, `dataset_id` or `source`. The options are the API's job fields.
+        """Start a job on `data`, `dataset_id`, `source` or `parent_job_id`, with the API's job fields.
 
         `data` is a path, a folder, a list of paths, a file's bytes, a pandas or Polars DataFrame, an array
         or a list of rows.
@@ -101,8 +101,8 @@ class Client:
         self.close()
 
     def _create(self, path: str, data: Any, options: dict[str, Any], key: str | None) -> dict[str, Any]:
-        if data is None and not (options.get("dataset_id") or options.get("source")):
-            raise TypeError("There is no table. Give it first, or give a job a dataset_id or a source.")
-        headers = {"Idempotency-Key": key or str(uuid.uuid4())}
-        with form(data, options) as parts:
-            return dict(self._transport.json("POST", path, files=parts, headers=headers))
+        if data is None and not any(options.get(name) for name in ("dataset_id", "source", "parent_job_id")):
+            raise TypeError(
+                "There is no table. Give it first, or give a job a dataset_id, a source or a parent_job_id."
+            )
+        return create(self._transport, path, data, options, key)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import polars as pl
+
+from shark_frames import is_frame, to_polars
 
 
 @contextmanager
@@ -114,10 +115,8 @@ def _file(data: Any) -> IO[bytes]:
     if isinstance(data, list | tuple):
         return io.BytesIO(to_json(data).encode())
     buffer = io.BytesIO()
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        data.lazy().collect().write_parquet(buffer)
-    elif hasattr(data, "iloc") and hasattr(data, "columns"):
-        _from_pandas(data).write_parquet(buffer)
+    if is_frame(data):
+        to_polars(data).write_parquet(buffer)
     elif not hasattr(data, "__array__"):
         kind = type(data).__name__
         raise TypeError(f"Cannot send a {kind}. Give a path, bytes, a DataFrame, an array or a list of rows.")
@@ -126,20 +125,3 @@ def _file(data: Any) -> IO[bytes]:
     else:
         return _file(array.tolist())
     return buffer
-
-
-def _from_pandas(frame: Any) -> pl.DataFrame:
-    """Polars' own conversion needs PyArrow for text. An index is kept if it has a name."""
-    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
-        frame = frame.reset_index(level=named)
-    return pl.DataFrame([_series(column).alias(str(name)) for name, column in frame.items()])
-
-
-def _series(column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(column.to_numpy(), nan_to_null=True)
-    cells = column.astype(object).where(column.notna(), None).tolist()
-    series = pl.Series(cells, strict=False)
-    if series.dtype == pl.Object or series.null_count() > column.isna().sum():  # no one type holds them all
-        return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
-    return series

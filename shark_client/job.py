@@ -5,6 +5,7 @@ import math
 import os
 import shutil
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -122,12 +123,29 @@ class Job:
             Path(path).write_bytes(page)
         return page.decode()
 
+    def open(self, cluster: int | str, /, *, idempotency_key: str | None = None, **options: Any) -> "Job":
+        """Cluster the rows of one cluster or novelty again, and return that job once it has succeeded.
+
+        `cluster` is an id or a key. The options are job fields, which override those that it inherits.
+        """
+        fields = options | {"parent_job_id": self.id, "parent_cluster": cluster}
+        return Job(self._transport, create(self._transport, "/v1/jobs", None, fields, idempotency_key)).wait()
+
     def cancel(self) -> Self:
         self.state = self._transport.json("POST", f"{self._path}/cancel")
         return self
 
     def delete(self) -> None:
         self._transport.read("DELETE", self._path)
+
+
+def create(
+    transport: Transport, path: str, data: Any, options: Mapping[str, Any], key: str | None
+) -> dict[str, Any]:
+    """Post a form under an idempotency key, and return the job or dataset that it made."""
+    headers = {"Idempotency-Key": key or str(uuid.uuid4())}
+    with form(data, options) as parts:
+        return dict(transport.json("POST", path, files=parts, headers=headers))
 
 
 def polled(

@@ -9,6 +9,7 @@ from shark_engine.result import ENGINE_VERSION as ENGINE_VERSION
 
 if TYPE_CHECKING:
     from shark_engine.estimators import EWKM, FWSA, KMTD, SHARK, KMeans, LocalSHARK, LWKMeans, WKMeans
+    from shark_engine.frames import Clustering, cluster
     from shark_engine.model import Model
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "FWSA",
     "KMTD",
     "SHARK",
+    "Clustering",
     "InputError",
     "KMeans",
     "LWKMeans",
@@ -24,13 +26,13 @@ __all__ = [
     "Model",
     "SharkError",
     "WKMeans",
+    "cluster",
 ]
+_MODULES = {"Model": "model", "Clustering": "frames", "cluster": "frames"}
 
 
 def __getattr__(name: str) -> Any:
     # Numba and scikit-learn take a second to import, which the API process need not pay.
     if name in __all__:
-        return getattr(
-            import_module("shark_engine.model" if name == "Model" else "shark_engine.estimators"), name
-        )
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'estimators')}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -32,7 +32,7 @@ def create(
 ) -> BatchRow:
     """Queue each job on its dataset: a stored one, or one that is recorded in the same transaction."""
     fresh = {source.id: source for _, source in members if isinstance(source, NewDataset)}
-    stored = sorted({source for _, source in members if isinstance(source, str)})
+    stored = sorted({source for new, source in members if isinstance(source, str) and not new.parent_job_id})
     batch_id = records.new_id("batch")
     job_ids = sorted(records.new_id("job") for _ in members)
     rows = [

@@ -133,7 +133,9 @@ def release(connection: sa.Connection, dataset_id: str) -> None:
 
 
 def _users(dataset_id: str) -> sa.Select[Any]:
-    return sa.select(jobs.c.id).where(jobs.c.dataset_id == dataset_id).limit(1)
+    return (
+        sa.select(jobs.c.id).where(jobs.c.dataset_id == dataset_id, jobs.c.parent_job_id.is_(None)).limit(1)
+    )
 
 
 def _remove(connection: sa.Connection, dataset_id: str) -> None:

@@ -33,6 +33,8 @@ class NewJob:
     previous_job_id: str | None = None
     webhook: str | None = None
     series: str | None = None
+    parent_job_id: str | None = None
+    parent_cluster: str | None = None
 
 
 _INSERT = jobs.insert().values(status="queued", stage="queued", progress=0, pending=0, created_at=Now())
@@ -64,7 +66,8 @@ def create(store: Store, new: NewJob, dataset: NewDataset | str, origin: Origin 
         with datasets.creating(store, [dataset], Origin(origin.owner), came_with_job=True) as connection:
             return _single(store, connection, new, dataset.id, origin)
     with store.db.write() as connection:
-        datasets.find(connection, dataset, origin.owner, lock=True)
+        if new.parent_job_id is None:  # a child only names its parent's dataset, which may be gone
+            datasets.find(connection, dataset, origin.owner, lock=True)
         return _single(store, connection, new, dataset, origin)
 
 

@@ -19,9 +19,10 @@ def sweep(store: Store) -> bool:
     job, dataset, follower = schema.jobs.c, schema.datasets.c, schema.jobs.alias().c
     with store.db.read() as connection:
         cutoff = connection.execute(sa.select(Now())).scalar_one() - store.settings.retention_days * 86400
-    tracked = sa.exists().where(follower.previous_job_id == job.id, follower.status.in_(schema.UNFINISHED))
+    follows = sa.or_(follower.previous_job_id == job.id, follower.parent_job_id == job.id)
+    tracked = sa.exists().where(follows, follower.status.in_(schema.UNFINISHED))
     awaited = sa.exists().where(schema.batches.c.id == job.batch_id, schema.batches.c.pending > 0)
-    used = sa.exists().where(job.dataset_id == dataset.id)
+    used = sa.exists().where(job.dataset_id == dataset.id, job.parent_job_id.is_(None))
     more = False
     for query, delete in (
         (sa.select(job.id, job.owner).where(job.finished_at < cutoff, ~tracked, ~awaited), jobs.delete),

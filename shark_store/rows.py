@@ -66,6 +66,15 @@ class JobRow(Resource):
     series: str | None = None
     night: int | None = None
     novelties: int | None = None
+    parent_job_id: str | None = None
+    parent_cluster: str | None = None
+
+    @property
+    def opened_cluster(self) -> int | str | None:
+        """The `parent_cluster` as it was given: an id or a key."""
+        if self.parent_cluster and self.parent_cluster.isdecimal():
+            return int(self.parent_cluster)
+        return self.parent_cluster
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ jobs = sa.Table(
     sa.Column("metadata", sa.JSON, nullable=False),
     sa.Column("deadline_seconds", sa.Double, nullable=False),
     sa.Column("previous_job_id", sa.Text),
+    sa.Column("parent_job_id", sa.Text),  # of a child, which reads that job's rows and not its dataset
+    sa.Column("parent_cluster", sa.Text),  # a cluster's id, in digits, or a key
     sa.Column("series", sa.Text),  # its name, among the owner's
     sa.Column("night", sa.BigInteger),  # its place in the series' order of submission
     sa.Column("novelties", sa.Integer),  # how many it found, if it looked for them

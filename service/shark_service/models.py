@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from shark_engine.result import Column, Notice, Result
 from shark_engine.spec import Options, Spec, Whole
@@ -27,6 +27,12 @@ class JobOptions(Options):
         max_length=MAX_FILES,
         description="Files or prefixes to read in place, local or `s3://`, under SHARK_SOURCE_ALLOW.",
     )
+    parent_job_id: str | None = Field(
+        default=None, description="In place of a table: a job that has succeeded, with `parent_cluster`."
+    )
+    parent_cluster: Annotated[int | Annotated[str, Field(max_length=100)], Whole] | None = Field(
+        default=None, description="Its cluster or novelty, by id or key, whose rows are clustered again."
+    )
     previous_job_id: str | None = Field(default=None, description="A job to carry cluster keys over from.")
     series: str | None = Field(
         default=None,
@@ -39,9 +45,15 @@ class JobOptions(Options):
         default=3600, description="The job fails if it is still running this long after it started."
     )
 
+    @field_validator("parent_cluster")
+    @classmethod
+    def _id_as_a_number(cls, value: int | str | None) -> int | str | None:
+        """A form sends an id as text."""
+        return int(value) if isinstance(value, str) and value.isdecimal() else value
+
 
 class JobRequest(JobOptions, ReadOptions, Spec):
-    """The spec and reader options, with one of `dataset_id`, `data` and `source`."""
+    """The spec and reader options, with one of `dataset_id`, `data`, `source` and `parent_job_id`."""
 
 
 class JobSpec(ReadOptions, Spec):
@@ -49,6 +61,8 @@ class JobSpec(ReadOptions, Spec):
 
     deadline_seconds: float
     previous_job_id: str | None
+    parent_job_id: str | None = None
+    parent_cluster: int | str | None = None
     series: str | None = None
     webhook: str | None
 

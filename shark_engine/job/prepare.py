@@ -12,12 +12,13 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from shark_engine.columns.kinds import CONSTANT
 from shark_engine.errors import InputError
 from shark_engine.features.encoder import Fitting
 from shark_engine.features.encoding import AnyEncoder, apply_missing, fit_encoding, matrix_of
 from shark_engine.features.votes import Vote, with_votes
 from shark_engine.job.memory import memory_ceiling, require_memory
-from shark_engine.job.rows import KeptRows
+from shark_engine.job.rows import KeptRows, Reading
 from shark_engine.kernels.arrays import I64
 from shark_engine.matrix import Matrix
 from shark_engine.matrix.stored import load_matrix, save_matrix
@@ -29,7 +30,7 @@ from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.transform.filters import in_place, only
 from shark_engine.transform.recipe import Recipe
-from shark_engine.transform.shape import Shaped, shape
+from shark_engine.transform.shape import Parent, Shaped, shape
 
 #: The share of a job's progress that is done once its table is prepared.
 PREPARED = 0.2
@@ -41,6 +42,7 @@ class Description(BaseModel):
     id_column: str | None
     actors: list[str]  # the columns that say who and what
     columns: list[Column]
+    shared: list[str]  # of a child job: the columns in which all the opened cluster's rows agree
     encoders: dict[str, list[AnyEncoder]]  # for each scaling that the job's algorithms use
     reduced_votes: dict[str, Vote]  # by feature, for the algorithms that count votes
     vote_warnings: list[Notice]
@@ -148,12 +150,13 @@ def prepare(
     usual_k: int | None = None,
     memory_limit: int | None = None,
     groups: pl.DataFrame | None = None,
+    parent: Parent | None = None,
 ) -> Prepared:
-    """Choose the features and encode them. `usual_k` is a series' last k. For `groups`, see `shape`."""
+    """Choose the features and encode them. `usual_k` is a series' last k. For the rest, see `shape`."""
     began = time.perf_counter()
     progress = progress.part(PREPARED / 2, PREPARED, "preparing")
     progress()
-    shaped = shape(table, spec, groups)
+    shaped = shape(table, spec, groups, parent)
     roles, rollup = shaped.roles, shaped.recipe.rollup
     if memory_limit and memory_ceiling(table) > memory_limit:
         require_memory(table, roles, memory_limit, already_read=True)
@@ -189,6 +192,7 @@ def prepare(
         id_column=roles.id_column,
         actors=shaped.actors,
         columns=roles.columns,
+        shared=[one.name for one in roles.columns if one.reason == CONSTANT.reason] if parent else [],
         encoders={method: view.encoders for method, view in views.items()},
         reduced_votes=reduced_votes,
         vote_warnings=vote_warnings,
@@ -224,6 +228,7 @@ def _to_keep(shaped: Shaped) -> KeptRows:
         features.columns,
         converted,
         derived=list(shaped.recipe.templates),
+        reading=Reading.of(shaped.source),
     )
     if members is None:
         return kept

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from shark_engine.result import Result
-from shark_engine.tables import ReadOptions
+from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.gaps import LARGE_CELLS, shared_gaps
 
 #: A local path for one of a job's files, by its name. Raises FileNotFoundError if there is none.
@@ -21,11 +21,25 @@ _GROUP_CELLS = 2**21
 _READ_BYTES = 2**26
 
 
+class Reading(BaseModel):
+    """What a reader knew of a table beside its cells, for a child job. The fields are those of `Table`."""
+
+    format: str
+    records: bool
+    categories: list[str]
+    derived: list[str]
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        return cls.model_validate(table, from_attributes=True)
+
+
 class _About(BaseModel):
     options: ReadOptions
     features: list[str]
     derived: list[str]
     parts: list[str]
+    reading: Reading | None = None
 
 
 @dataclass(frozen=True)
@@ -42,12 +56,19 @@ class KeptRows:
     derived: list[str] = field(default_factory=list)  # templates, which stand beside the source's columns
     first: int = 0  # in a shard of `events`: the place of its first
     arrow: Path | None = None  # of a job of format 1: the file that `table` scans
+    reading: Reading | None = None  # since format 3
 
     def save(self, folder: Path) -> None:
         parts = {name: part for name, part in vars(self).items() if isinstance(part, pl.LazyFrame)}
         for name, part in parts.items():
             write_rows(part.collect(), folder / f"{name}.parquet")
-        about = _About(options=self.options, features=self.features, derived=self.derived, parts=list(parts))
+        about = _About(
+            options=self.options,
+            features=self.features,
+            derived=self.derived,
+            parts=list(parts),
+            reading=self.reading,
+        )
         (folder / _ABOUT).write_text(about.model_dump_json(), encoding="utf-8")
 
     @classmethod
@@ -64,7 +85,14 @@ class KeptRows:
             return cls(table, features=list(kept), lost=lost, arrow=arrow)
         parts = {name: pl.scan_parquet(fetch(f"{name}.parquet"), glob=False) for name in about.parts}
         optional = parts.get("converted"), parts.get("events"), parts.get("members")
-        return cls(parts["table"], about.options, about.features, *optional, derived=about.derived)
+        return cls(
+            parts["table"],
+            about.options,
+            about.features,
+            *optional,
+            derived=about.derived,
+            reading=about.reading,
+        )
 
     def feature_rows(self, rows: Sequence[int]) -> pl.DataFrame:
         """The features of some rows of `table`, as the encoders take them."""

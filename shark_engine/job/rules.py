@@ -15,10 +15,14 @@ from shark_engine.transform.conditions import Matcher
 def add_rules(
     prepared: Prepared, result: Result, groups: Sequence[Group], labels: pl.Series, progress: Progress
 ) -> None:
-    """`labels` has each row's place in `groups`, or null. A rule must also turn away what the filters did."""
+    """`labels` has each row's place in `groups`, or null.
+
+    A rule must also turn away what the filters did, and in a child job the parent's other clusters.
+    """
     table, recipe = prepared.table, prepared.about.recipe
     kinds = {encoder.name: encoder.kind for encoder in next(iter(prepared.about.encoders.values()))}
-    filtered = [name for name in (recipe.groups if recipe.rollup else recipe.events).columns if name in table]
+    tested = (recipe.groups if recipe.rollup else recipe.events).columns
+    filtered = [name for name in (*tested, *prepared.about.shared) if name in table]
     uses: dict[str, Use] = {
         name: kinds.get(name) or ("number" if table[name].dtype.is_numeric() else "category")
         for name in [*filtered, *(feature.name for feature in result.features)]

@@ -110,7 +110,11 @@ def _widened(
     state: State, prepared: Prepared, model: Model, frame: pl.DataFrame
 ) -> tuple[Prepared, pl.DataFrame]:
     """With the shards' notable rows after the sample's, and the labels of all those."""
-    rows, ids = rows_of(model, state.rows, frame), ids_of(model, state.rows, frame)
+    inside = None
+    if state.rows.has_membership and prepared.kept is not None:  # every notable row has a cluster
+        inside = np.pad(prepared.kept, (0, frame.height - len(prepared.kept)), constant_values=True)
+    rows = rows_of(model, state.rows, frame, inside)
+    ids = ids_of(model, state.rows, frame)
     kept, complete = with_features(model, state.rows, rows)
     kept = replace(kept, events=state.events.empty.lazy()) if state.events else kept
     extras = pl.DataFrame(

@@ -19,7 +19,7 @@ from shark_engine.search import starts
 from shark_engine.search.plan import Found, Runs, Start, proceed, spec_of
 from shark_engine.shards import labelling, rolling, sampling
 from shark_engine.shards.packs import write_pack
-from shark_engine.shards.rows import ORIGINS_FILE, rows_of
+from shark_engine.shards.rows import ORIGINS_FILE, shard_rows
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step, rows_as
 from shark_engine.transform.shape import is_grouped
 
@@ -34,11 +34,13 @@ def after_drawing(step: Step, state: State, outputs: Sequence[str]) -> Round:
     if is_grouped(step.spec) and not state.events:
         return rolling.begin(step, state, sample)
     table, groups, spec = state.rows.table(sample.frame), None, step.spec
+    parent = sampling.parent_of(state, sample.membership)
     if state.events:
-        (events,) = (pack["cells"] for pack in step.packs([state.events_at], rolling.SAMPLE_FILE))
+        events, membership = rolling.sampled_events(step, state)
         table, groups = state.events.table(events), sample.frame
+        parent = sampling.parent_of(state, membership, sample.membership)
     with rows_as(sample.rows.__getitem__):
-        prepared = prepare(table, spec, step.progress, step.usual_k(), groups=groups)
+        prepared = prepare(table, spec, step.progress, step.usual_k(), groups=groups, parent=parent)
     found = proceed(prepared.search(spec), {}, step.progress)
     assert isinstance(found, Found)  # nothing was shared
     winners = []
@@ -65,7 +67,7 @@ def add_up(step: Step, state: State, index: int) -> None:
     model, shard = Model.load(step.files.fetch(f"{state.fitted_at}/{MODEL_FILE}")), state.rows.shards[index]
     shape = model.geometry.centres.shape
     sums, squares, sizes = np.zeros(shape), np.zeros(shape), np.zeros(shape[0])
-    rows = rows_of(model, state.rows, state.rows.scan(shard, step.files.fetch).collect())
+    rows = shard_rows(model, state.rows, shard, step.files.fetch)
     # A missing cell is refused by the next round, which knows each row's place.
     lenient = model.model_copy(update={"missing": "drop"}) if model.missing == "error" else model
     for matrix in lenient.matrices(rows):

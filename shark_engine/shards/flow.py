@@ -3,14 +3,14 @@
 cut, read and draw give typed shards and a sample. A grouped job then divides and rolls its events, and draws
 again from the groups. The sample is prepared and searched as any small table is. sum, label and, for a
 series, mark take the model back to the shards. Reports are joined in the shards' order, so workers and
-retries change nothing.
+retries change nothing. A child job has the round open in place of cut and read.
 """
 
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from shark_engine.shards import concluding, fitting, labelling, loading, marking, rolling, sampling
+from shark_engine.shards import concluding, fitting, labelling, loading, marking, opening, rolling, sampling
 from shark_engine.shards.marking import Done
 from shark_engine.shards.state import Round, Stage, State, Step
 
@@ -26,6 +26,7 @@ class _Stage(NamedTuple):
 
 
 STAGES: dict[Stage, _Stage] = {
+    "open": _Stage(opening.copy_shard, opening.after_copying, "reading", (0, 0.35)),
     "cut": _Stage(loading.cut_files, loading.after_cutting, "reading", (0, 0.02)),
     "read": _Stage(loading.read_shard, loading.after_reading, "reading", (0.02, 0.35)),
     "draw": _Stage(sampling.draw, fitting.after_drawing, "preparing", (0.35, 0.4)),
@@ -43,7 +44,8 @@ def lead(step: Step, state: State, outputs: Sequence[str] | None) -> Done | None
     for output in outputs or ():
         with step.files.open(f"{output}/{_SECONDS_FILE}") as file:
             state.seconds += float(file.read())
-    found = loading.begin(step, state) if outputs is None else STAGES[state.stage].after(step, state, outputs)
+    begin = opening.begin if step.opened else loading.begin
+    found = begin(step, state) if outputs is None else STAGES[state.stage].after(step, state, outputs)
     state.seconds += time.perf_counter() - began
     if isinstance(found, Done):
         found.outcome.result.seconds = state.seconds

@@ -14,7 +14,7 @@ from shark_engine.model.labels import label_rows
 from shark_engine.result import Notice, Result
 from shark_engine.shards import rarities
 from shark_engine.shards.packs import write_pack
-from shark_engine.shards.rows import ids_of, rows_of
+from shark_engine.shards.rows import ids_of, shard_rows
 from shark_engine.shards.shelf import MEMBERS_FILE, TEMPLATES_FILE, Shard
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step, rows_as
 from shark_engine.shards.tallies import tally
@@ -40,7 +40,7 @@ def begin(step: Step, state: State, outcome: Outcome) -> Round:
 def label(step: Step, state: State, index: int) -> None:
     fetch, shard = step.fetcher(state.fitted_at), state.rows.shards[index]
     model, result = Model.load(fetch(MODEL_FILE)), Result.model_validate_json(fetch(RESULT_FILE).read_bytes())
-    rows = rows_of(model, state.rows, state.rows.scan(shard, step.files.fetch).collect())
+    rows = shard_rows(model, state.rows, shard, step.files.fetch)
     ids = ids_of(model, state.rows, rows.frame)
     with rows_as(lambda row: shard.first + row):
         labels, warnings = labels_by(model, rows, ids)

@@ -17,7 +17,7 @@ from shark_engine.shards.labelling import actors_of, times_of
 from shark_engine.shards.layout import Layout
 from shark_engine.shards.packs import write_pack
 from shark_engine.shards.rarities import NO_SAMPLES
-from shark_engine.shards.rows import rows_of, with_features
+from shark_engine.shards.rows import shard_rows, with_features
 from shark_engine.shards.shelf import MARKS_FILE
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
 from shark_engine.shards.tallies import Totals, tally
@@ -67,8 +67,7 @@ def mark(step: Step, state: State, index: int) -> None:
         memory, judged, found = Memory(About(**pack.about[0]), pack["known"]), pack["judged"], pack["found"]
         groups = [Novelty(**one) for one in pack.about[1]]
     watched = [Remembered(one.key, "", "", verdict=one.verdict) for one in groups]
-    frame = state.rows.scan(shard.model_copy(update={"templates": ""}), step.files.fetch).collect()
-    rows = rows_of(model, state.rows, frame)
+    rows = shard_rows(model, state.rows, shard, step.files.fetch)
     labels = Layout.load(fetch).clusters(shard, step.files.fetch).select("cluster").collect().to_series()
     places = pl.Series("place", [None], pl.Int32).new_from_index(0, shard.rows)
     if labels.count() and not state.whole:

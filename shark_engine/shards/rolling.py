@@ -10,37 +10,58 @@ import polars as pl
 from shark_engine.columns.actors import event_times
 from shark_engine.explain.profiles import members
 from shark_engine.job.rows import write_rows
+from shark_engine.kernels.arrays import I32, Flags
 from shark_engine.model.notices import merge_warnings
 from shark_engine.result import Notice
 from shark_engine.shards import sampling
 from shark_engine.shards.loading import Reports, report_on
-from shark_engine.shards.packs import write_pack
-from shark_engine.shards.shelf import MEMBERS_FILE, TEMPLATES_FILE, write_shard
+from shark_engine.shards.packs import Pack, write_pack
+from shark_engine.shards.shelf import MEMBERS_FILE, MEMBERSHIP_FILE, TEMPLATES_FILE, write_shard
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
 from shark_engine.tables import Table
 from shark_engine.transform.filters import only
 from shark_engine.transform.grouping import describe_groups, distinct_keys, keys_of
+from shark_engine.transform.parent import GROUP, INSIDE, Membership, in_parent_order, same_groups
 from shark_engine.transform.shape import shape_events
 
-SAMPLE_FILE = "events"
+_SAMPLE_FILE = "events"
 
 
 def begin(step: Step, state: State, sample: sampling.Sample) -> Round:
-    shaped = shape_events(state.rows.table(sample.frame), step.spec)
-    write_pack(step.folder / SAMPLE_FILE, None, {"cells": sample.frame})
+    shaped = shape_events(
+        state.rows.table(sample.frame), step.spec, sampling.parent_of(state, sample.membership)
+    )
+    frames = {"cells": sample.frame}
+    if sample.membership:
+        frames["membership"] = sample.membership.frame
+    write_pack(step.folder / _SAMPLE_FILE, None, frames)
+    state.partitions = len(state.first_groups) or state.partitions
     state.recipe, state.event_id, state.events_at = shaped.recipe, shaped.roles.id_column, step.key
     state.rows.options = shaped.source.options
     return Round("divide", range(len(state.rows.shards)))
 
 
+def sampled_events(step: Step, state: State) -> tuple[pl.DataFrame, Membership | None]:
+    """Return the sample that `begin` kept."""
+    with step.files.open(f"{state.events_at}/{_SAMPLE_FILE}") as file:
+        pack = Pack(file)
+        return pack["cells"], Membership(pack["membership"]) if "membership" in pack else None
+
+
 def divide(step: Step, state: State, index: int) -> None:
     shard, recipe = state.rows.shards[index], state.recipe
     assert recipe.rollup
-    table, kept = recipe.sifted(state.rows.table(state.rows.scan(shard, step.files.fetch).collect()))
+    table = state.rows.table(state.rows.scan(shard, step.files.fetch).collect())
+    membership = state.rows.membership(shard, step.files.fetch)
+    table, kept = recipe.sifted(table, membership.inside if membership else None)
     if recipe.templates:
         write_rows(table.frame[list(recipe.templates)], step.kept / TEMPLATES_FILE)
-    cells, warnings = recipe.to_roll_up(table, kept)
     events = pl.DataFrame({"event": np.arange(shard.rows) + shard.first})
+    if membership and membership.keeps_groups:
+        wanted = membership.inside if kept is None else kept
+        events = events.with_columns(parent_group=membership.frame[GROUP], wanted=wanted)
+        kept = membership.used
+    cells, warnings = recipe.to_roll_up(table, kept)
     if recipe.time:
         times = event_times(table.frame, recipe.time, table.options)
         events = events.with_columns(time=times.values)
@@ -48,7 +69,8 @@ def divide(step: Step, state: State, index: int) -> None:
     events = only(events, kept)
     keys, groups = distinct_keys(keys_of(cells, events.get_column("time", default=None), recipe.rollup))
     events, cells = events.with_columns(groups), cells[:, len(recipe.rollup.keys) :]
-    homes, frames = (keys.hash_rows() % state.partitions).to_numpy().astype(np.int32), {}
+    homes = _partitions_of(keys, events, state)
+    frames = {}
     parts = zip(members(homes, state.partitions), members(homes[groups], state.partitions), strict=True)
     for partition, (own, rows) in enumerate(parts):
         if len(rows):
@@ -58,6 +80,15 @@ def divide(step: Step, state: State, index: int) -> None:
             )
             frames |= {f"cells-{partition}": cells[rows]} if cells.width else {}
     write_pack(step.folder / REPORT_FILE, table.warnings + warnings, frames)
+
+
+def _partitions_of(keys: pl.DataFrame, events: pl.DataFrame, state: State) -> I32:
+    """Return each key's partition. A group of a parent job goes where the parent had it."""
+    if not state.first_groups:
+        return (keys.hash_rows() % state.partitions).to_numpy().astype(np.int32)
+    homes = np.zeros(keys.height, np.int32)
+    homes[events["group"]] = np.searchsorted(state.first_groups, events["parent_group"], side="right") - 1
+    return homes
 
 
 def after_dividing(step: Step, state: State, outputs: Sequence[str]) -> Round:
@@ -76,6 +107,7 @@ def roll(step: Step, state: State, partition: int) -> None:
     keys, parts, groups = list[pl.DataFrame](), list[pl.DataFrame](), pl.DataFrame()
     with TemporaryDirectory() as folder:
         paths: list[Path] = []
+        rolled_up: Flags | None = None
         for pack in step.packs(state.divided_at):
             if f"keys-{partition}" in pack:
                 before = sum(one.height for one in keys)
@@ -89,14 +121,20 @@ def roll(step: Step, state: State, partition: int) -> None:
 
         def column(name: str) -> pl.Series:
             place = [cells.get_column_index(name)]
-            return pl.concat(
-                [pl.read_parquet(path, columns=place) for path in paths], how="vertical_relaxed"
-            )[:, 0]
+            pieces = [pl.read_parquet(path, columns=place) for path in paths]
+            return only(pl.concat(pieces, how="vertical_relaxed"), rolled_up)[:, 0]
 
         if keys:
             distinct, joined = distinct_keys(pl.concat(keys, rechunk=True))
             events = pl.concat(parts)
             events = events.with_columns(group=joined.gather(events["group"]))
+            if state.first_groups:
+                same = same_groups(events["parent_group"], events["wanted"].to_numpy())
+                rolled_up = same.rolled_up
+                events = events.filter(rolled_up).drop("parent_group", "wanted")
+                distinct = in_parent_order(distinct, events["group"], same.members)
+                events = events.with_columns(group=same.members)
+                pl.DataFrame({INSIDE: same.inside}).write_parquet(step.kept / MEMBERSHIP_FILE)
             events.write_parquet(step.kept / MEMBERS_FILE, compression="lz4", row_group_size=2**15)
             own, times = events["group"], events.get_column("time", default=None)
             del events, parts
@@ -108,4 +146,5 @@ def roll(step: Step, state: State, partition: int) -> None:
 
 def after_rolling(step: Step, state: State, outputs: Sequence[str]) -> Round:
     state.events, state.shelf, state.divided_at = state.shelf, Reports(step, outputs).shelf(), []
+    state.rows.has_membership = bool(state.first_groups)
     return sampling.begin(step, state)

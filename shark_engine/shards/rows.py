@@ -4,8 +4,9 @@ import polars as pl
 
 from shark_engine.features.encoding import Complete
 from shark_engine.job.rows import KeptRows
+from shark_engine.kernels.arrays import Flags
 from shark_engine.model import Model
-from shark_engine.shards.shelf import Shelf
+from shark_engine.shards.shelf import FetchKey, Shard, Shelf
 from shark_engine.tables.native import as_text
 from shark_engine.transform.filters import in_place
 from shark_engine.transform.recipe import Rows
@@ -13,10 +14,19 @@ from shark_engine.transform.recipe import Rows
 ORIGINS_FILE = "origins.arrow"  # each sampled row's place in the whole
 
 
-def rows_of(model: Model, shelf: Shelf, frame: pl.DataFrame) -> Rows:
-    """A grouped model's rows are groups already."""
+def rows_of(model: Model, shelf: Shelf, frame: pl.DataFrame, inside: Flags | None = None) -> Rows:
+    """A grouped model's rows are groups already. Of a child job's rows, only those `inside` are chosen."""
     recipe = model.recipe
-    return recipe.of_groups(frame, shelf.options, []) if recipe.rollup else recipe.replay(shelf.table(frame))
+    if recipe.rollup:
+        return recipe.of_groups(frame, shelf.options, [], inside)
+    return recipe.replay(shelf.table(frame), inside)
+
+
+def shard_rows(model: Model, shelf: Shelf, shard: Shard, fetch: FetchKey) -> Rows:
+    """Return all of a shard's rows, with their templates made anew."""
+    frame = shelf.scan(shard.model_copy(update={"templates": ""}), fetch).collect()
+    membership = shelf.membership(shard, fetch)
+    return rows_of(model, shelf, frame, membership.inside if membership else None)
 
 
 def ids_of(model: Model, shelf: Shelf, frame: pl.DataFrame) -> pl.Series | None:

@@ -10,7 +10,8 @@ import polars as pl
 from shark_engine.kernels.arrays import Flags
 from shark_engine.shards.packs import write_pack
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
-from shark_engine.transform.shape import event_filters
+from shark_engine.transform.parent import Membership
+from shark_engine.transform.shape import Parent, event_filters
 
 _LEAST_ROWS, _MOST_ROWS, _ROWS_PER_CLUSTER = 4096, 2**17, 50
 _MOST_COLUMNS = 256  # whose extremes are all taken
@@ -20,6 +21,7 @@ class Sample(NamedTuple):
     frame: pl.DataFrame
     rows: pl.Series  # the place of each in the whole
     whole: bool  # it has every row that passes the filter
+    membership: Membership | None  # in a child job
 
 
 def begin(step: Step, state: State) -> Round:
@@ -35,11 +37,17 @@ def draw(step: Step, state: State, index: int) -> None:
     known = set(sifting.columns) <= set(frame.columns)  # templates are not fitted yet
     passes = sifting.passes(frame, state.rows.options) if known else None
     passes = np.ones(frame.height, np.bool_) if passes is None else passes
+    membership = state.rows.membership(shard, step.files.fetch)
+    if membership:
+        passes = membership.used if membership.keeps_groups else passes & membership.inside
     luck = np.random.default_rng([step.spec.seed, index]).random(frame.height)
     drawn = luck < np.where(passes, state.rates[1], state.rates[0])
     rows = np.flatnonzero(_with_extremes(frame, drawn, passes))
     about = pl.DataFrame({"row": rows + shard.first, "drawn": drawn[rows], "passes": passes[rows]})
-    write_pack(step.folder / REPORT_FILE, int(passes.sum()), {"cells": frame[rows], "about": about})
+    frames = {"cells": frame[rows], "about": about}
+    if membership:
+        frames["membership"] = membership.frame[rows]
+    write_pack(step.folder / REPORT_FILE, int(passes.sum()), frames)
 
 
 def gathered(step: Step, state: State, outputs: Sequence[str]) -> Sample | Round:
@@ -53,7 +61,15 @@ def gathered(step: Step, state: State, outputs: Sequence[str]) -> Sample | Round
     frame, (rows, drawn, passes) = pl.concat(cells, rechunk=True), pl.concat(about)
     taken = _with_extremes(frame, drawn.to_numpy(), passes.to_numpy())
     state.partitions = -(-state.rows.weight * max(1, sum(passing)) // (state.rows.rows * state.shard_bytes))
-    return Sample(frame.filter(taken), rows.filter(taken), state.rates[1] == 1)
+    membership = None
+    if state.rows.has_membership:
+        membership = Membership(pl.concat([pack["membership"] for pack in step.packs(outputs)]).filter(taken))
+    return Sample(frame.filter(taken), rows.filter(taken), state.rates[1] == 1, membership)
+
+
+def parent_of(state: State, rows: Membership | None, groups: Membership | None = None) -> Parent | None:
+    """Return what shapes a child job's sample, or None for any other job."""
+    return Parent(state.parent_recipe, rows, groups) if state.parent_recipe and rows else None
 
 
 def _wanted(step: Step, state: State) -> int:

@@ -10,11 +10,13 @@ from pydantic import BaseModel, ConfigDict
 
 from shark_engine.job.rows import write_rows
 from shark_engine.tables import ReadOptions, Table
+from shark_engine.transform.parent import Membership
 
 #: A local path for a stored file, by its key.
 FetchKey = Callable[[str], Path]
 TABLE_FILE, TEMPLATES_FILE = "table.parquet", "templates.parquet"
 MEMBERS_FILE, MARKS_FILE = "members.parquet", "marks.parquet"
+MEMBERSHIP_FILE = "membership.parquet"
 
 
 class Shard(BaseModel):
@@ -40,6 +42,7 @@ class Shelf(BaseModel):
     categories: list[str] = []
     derived: list[str] = []
     counters: list[str] = []
+    has_membership: bool = False  # each shard's folder says where its rows stood in a parent job
 
     @property
     def rows(self) -> int:
@@ -68,6 +71,11 @@ class Shelf(BaseModel):
             return frame
         templates = pl.scan_parquet(fetch(f"{shard.templates}/{TEMPLATES_FILE}"), glob=False)
         return pl.concat([frame, templates], how="horizontal")
+
+    def membership(self, shard: Shard, fetch: FetchKey) -> Membership | None:
+        if not self.has_membership:
+            return None
+        return Membership(pl.read_parquet(fetch(f"{shard.folder}/{MEMBERSHIP_FILE}"), glob=False))
 
     def table(self, frame: pl.DataFrame) -> Table:
         """Of some of its rows."""

@@ -15,13 +15,14 @@ from shark_engine.job.follow import Past
 from shark_engine.progress import Progress
 from shark_engine.result import KTried, Notice
 from shark_engine.shards.packs import Pack
+from shark_engine.shards.parent import OpenedCluster
 from shark_engine.shards.pieces import Piece
 from shark_engine.shards.shelf import Shelf
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions
 from shark_engine.transform.recipe import Recipe
 
-Stage = Literal["cut", "read", "draw", "divide", "roll", "sum", "label", "mark"]
+Stage = Literal["open", "cut", "read", "draw", "divide", "roll", "sum", "label", "mark"]
 REPORT_FILE = "report"  # a unit's pack
 
 
@@ -56,6 +57,7 @@ class Step:
     kept: Path  # for what the result needs
     past: Callable[[], Past | None]
     usual_k: Callable[[], int | None]
+    opened: OpenedCluster | None = None  # of a child job, until it has copied its parent's shards
 
     def packs(self, outputs: Sequence[str], name: str = REPORT_FILE) -> Iterator[Pack]:
         for output in outputs:
@@ -86,6 +88,8 @@ class State(BaseModel):
     rates: tuple[float, float] = (0, 0)  # of drawing any row, and one that passes the filter
     events_at: str = ""  # their sample
     recipe: Recipe = Recipe()
+    parent_recipe: Recipe | None = None  # of a child job
+    first_groups: list[int] = []  # of its parent's shards, if it keeps the parent's groups
     event_id: str | None = None
     partitions: int = 0
     divided_at: list[str] = []

@@ -18,10 +18,16 @@ from shark_engine.transform.conditions import condition_columns, matches
 class Filter(BaseModel):
     where: Condition | None = None
     exclude: Condition | None = None
+    inherited: "Filter | None" = None  # a parent job's, which a row must pass too
 
     @property
     def columns(self) -> list[str]:
-        return [name for part in (self.where, self.exclude) if part for name in condition_columns(part)]
+        own = [name for part in (self.where, self.exclude) if part for name in condition_columns(part)]
+        return [*self.inherited.columns, *own] if self.inherited else own
+
+    def after(self, parent: "Filter") -> Self:
+        """Return this filter on top of a parent job's."""
+        return self.model_copy(update={"inherited": parent}) if parent.columns else self
 
     def passes(self, frame: pl.DataFrame, options: ReadOptions) -> Flags | None:
         """Which rows are kept; None if all are."""
@@ -30,7 +36,21 @@ class Filter(BaseModel):
             kept &= matches(frame, self.where, options, "where").to_numpy()
         if self.exclude is not None:
             kept &= ~matches(frame, self.exclude, options, "exclude").to_numpy()
+        inherited = self.inherited.passes(frame, options) if self.inherited else None
+        if inherited is not None:
+            kept &= inherited
         return None if kept.all() else kept
+
+    def apply(
+        self, frame: pl.DataFrame, options: ReadOptions, what: str, inside: Flags | None = None
+    ) -> tuple[Flags | None, list[Notice]]:
+        """Return the rows that pass, and a warning of the others. Only the rows `inside` take part."""
+        passing = self.passes(frame, options)
+        if inside is None:
+            return passing, filtered_out(passing, what)
+        if passing is None or passing[inside].all():
+            return None if inside.all() else inside, []
+        return passing & inside, filtered_out(passing[inside], what)
 
     def split(self, early: Collection[str], keys: Collection[str]) -> tuple[Self, Self]:
         """The part that tests events, which have the columns in `early`, and the part that tests groups."""

@@ -15,8 +15,9 @@ from shark_engine.result import Notice
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.native import as_text
 from shark_engine.tables.times import rfc3339
-from shark_engine.transform.filters import Filter, filtered_out, in_place, only
+from shark_engine.transform.filters import Filter, both, in_place, only
 from shark_engine.transform.grouping import Rollup, roll_up
+from shark_engine.transform.parent import GROUP, Membership, in_parent_order, same_groups
 from shark_engine.transform.templates import Templates
 
 
@@ -53,9 +54,9 @@ class Recipe(BaseModel):
         """The columns that tell one group from another."""
         return [*self.rollup.keys, *["window_start"] * bool(self.rollup.window)] if self.rollup else []
 
-    def replay(self, table: Table) -> Rows:
-        """On new rows."""
-        table, kept = self.sifted(table)
+    def replay(self, table: Table, inside: Flags | None = None) -> Rows:
+        """On new rows, or on a shard. Of a child job's shard, only the rows `inside` its cluster are kept."""
+        table, kept = self.sifted(table, inside)
         if self.rollup is None:
             return Rows(table.frame, kept, replace(table, frame=only(table.frame, kept)))
         require_columns(replace(table, records=False), [*self.rollup.keys, *self.time])
@@ -65,9 +66,10 @@ class Recipe(BaseModel):
         unlabelled = self.model_copy(update={"rollup": self.rollup.model_copy(update={"carried": []})})
         return unlabelled.grouped(table, kept, times.values if times else None)
 
-    def sifted(self, table: Table) -> tuple[Table, Flags | None]:
+    def sifted(self, table: Table, inside: Flags | None = None) -> tuple[Table, Flags | None]:
         """With its templates, and the rows that pass. A filter is skipped if it has none of its columns."""
-        kept, warnings = None, list(table.warnings)
+        kept = inside
+        warnings = list(table.warnings)
         texts = {name: source for name in self.templates if (source := source_of(name)) in table.frame}
         made = (
             self.templates[name].apply(text_of(table, source)).alias(name) for name, source in texts.items()
@@ -76,8 +78,8 @@ class Recipe(BaseModel):
         if names := self.events.columns:
             if any(name in table.frame for name in names):
                 require_columns(table, names)
-                kept = self.events.passes(table.frame, table.options)
-                warnings += filtered_out(kept, "rows")
+                kept, filtered = self.events.apply(table.frame, table.options, "rows", inside)
+                warnings += filtered
             else:
                 message = f"The rows lack {names[0]!r}, so the job's filter was not applied to them."
                 warnings.append(Notice(code="filter_skipped", message=message, column=names[0]))
@@ -107,6 +109,19 @@ class Recipe(BaseModel):
             members=members
         )
 
+    def regrouped(self, source: Table, parent: Membership, times: pl.Series | None) -> Rows:
+        """Roll the source rows up into the parent job's groups, and choose those of its opened cluster."""
+        assert self.rollup
+        used = parent.used
+        wanted, filtered = self.events.apply(source.frame, source.options, "rows", parent.inside)
+        same = same_groups(parent.frame[GROUP].drop_nulls(), used[used] if wanted is None else wanted[used])
+        kept = both(used, same.rolled_up)
+        frame, warnings = self.to_roll_up(source, kept)
+        groups = roll_up(frame, times if times is None or kept is None else times.filter(kept), self.rollup)
+        ordered = in_parent_order(groups.frame, groups.members, same.members)
+        rows = self.of_groups(ordered, source.options, source.warnings + filtered + warnings, same.inside)
+        return rows._replace(members=in_place(same.members.to_frame(), kept).to_series())
+
     def to_roll_up(self, source: Table, kept: Flags | None) -> tuple[pl.DataFrame, list[Notice]]:
         """The keys of the rows that were `kept`, and their other columns converted."""
         assert self.rollup
@@ -117,14 +132,16 @@ class Recipe(BaseModel):
         keys = [as_text(key, source.format) if key.dtype == pl.List else key for key in keys]
         return pl.DataFrame([*keys, *frame], height=events.frame.height), warnings
 
-    def of_groups(self, groups: pl.DataFrame, options: ReadOptions, warnings: list[Notice]) -> Rows:
+    def of_groups(
+        self, groups: pl.DataFrame, options: ReadOptions, warnings: list[Notice], inside: Flags | None = None
+    ) -> Rows:
         assert self.rollup
-        chosen = self.groups.passes(groups, options)
+        chosen, filtered = self.groups.apply(groups, options, "groups", inside)
         table = only(groups, chosen)
         if self.rollup.timed:  # a lone event has no gap, which is no fault in the data
             table = table.with_columns(pl.col("span_seconds", "gap_seconds").fill_null(0))
         options = options.model_copy(update={"missing_values": None})
-        return Rows(groups, chosen, Table(table, "frame", options, warnings + filtered_out(chosen, "groups")))
+        return Rows(groups, chosen, Table(table, "frame", options, warnings + filtered))
 
     def ids(self, groups: pl.DataFrame) -> pl.Series:
         """A name for each group: its keys."""

@@ -20,8 +20,9 @@ from shark_engine.tables.native import as_text
 from shark_engine.tables.times import Times, read_times
 from shark_engine.transform import derived
 from shark_engine.transform.conditions import check_condition, condition_columns
-from shark_engine.transform.filters import Filter, filtered_out, in_place, only
+from shark_engine.transform.filters import Filter, only
 from shark_engine.transform.grouping import window_seconds
+from shark_engine.transform.parent import Membership
 from shark_engine.transform.recipe import Recipe, Rows, source_of, text_of
 from shark_engine.transform.templates import Templates, fit_templates
 
@@ -38,37 +39,48 @@ class Shaped:
     times: pl.Series | None  # for each source row
 
 
+@dataclass(frozen=True, eq=False)
+class Parent:
+    """The job of which a child clusters one cluster again."""
+
+    recipe: Recipe
+    rows: Membership  # of the table's rows
+    groups: Membership | None = None  # of the groups that stand in for the table's own
+
+
 def is_grouped(spec: Spec) -> bool:
     return bool(spec.group_by) or spec.window is not None
 
 
-def check_shape(table: Table, spec: Spec) -> None:
+def check_shape(table: Table, spec: Spec, parent: Parent | None = None) -> None:
     """Refuse a spec that does not fit the table. Safe on a preview, where later rows may settle a doubt."""
     _check_names(table, spec)
     if is_grouped(spec) or spec.time_column or spec.where is not None or spec.exclude is not None:
         try:
-            shape(table, spec)
+            shape(table, spec, parent=parent)
         except InputError as error:
             if not table.sampled or (table.columns_final and error.code in ("invalid_condition", "no_time")):
                 raise
 
 
-def shape_preview(table: Table, spec: Spec) -> Shaped:
+def shape_preview(table: Table, spec: Spec, parent: Parent | None = None) -> Shaped:
     """As `shape`; but rows that meet a filter may lie beyond a sample, which is then taken whole."""
     try:
-        return shape(table, spec)
+        return shape(table, spec, parent=parent)
     except InputError as error:
         if not table.sampled or error.code != "no_rows_match":
             raise
     message = "Nothing in the first part of the file passes the filter, so these are the roles without it."
     table = replace(table, warnings=[*table.warnings, Notice(code="filter_skipped", message=message)])
-    return shape(table, spec.model_copy(update={"where": None, "exclude": None}))
+    return shape(table, spec.model_copy(update={"where": None, "exclude": None}), parent=parent)
 
 
-def shape(table: Table, spec: Spec, groups: pl.DataFrame | None = None) -> Shaped:
+def shape(
+    table: Table, spec: Spec, groups: pl.DataFrame | None = None, parent: Parent | None = None
+) -> Shaped:
     """`groups` stand in for the table's own, where it is only a sample of the events."""
-    events = shape_events(table, spec)
-    return _shape_groups(events, spec, groups) if is_grouped(spec) else events
+    events = shape_events(table, spec, parent)
+    return _shape_groups(events, spec, groups, parent) if is_grouped(spec) else events
 
 
 def event_filters(columns: Collection[str], spec: Spec) -> tuple[Filter, Filter]:
@@ -79,23 +91,25 @@ def event_filters(columns: Collection[str], spec: Spec) -> tuple[Filter, Filter]
     )
 
 
-def shape_events(table: Table, spec: Spec) -> Shaped:
+def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shaped:
     """The whole recipe, but the rows and roles before any roll-up."""
     _check_names(table, spec)
-    table, templates = _with_templates(table, _asked_templates(table, spec))
+    inherited = parent.recipe if parent else Recipe()
+    tested = [name for name in inherited.events.columns if name in inherited.templates]
+    table, templates = _with_templates(table, [*_asked_templates(table, spec), *tested], inherited)
     frame, grouped = table.frame, is_grouped(spec)
     if grouped:
         check_names(frame.columns, {"group_by": spec.group_by})
     early, late = event_filters(frame.columns, spec)
+    early = early.after(inherited.events)
     table = _with_date_order(table, early.columns)
-    _require_some(kept := early.passes(frame, table.options), "rows")
-    warnings = filtered_out(kept, "rows")
+    kept, warnings = _kept_events(table, early, parent)
     events = table if kept is None else _retyped(replace(table, frame=frame.filter(kept)), spec)
     own = derived.source_spec(spec, frame.columns) if grouped else spec
     roles = resolve_columns(events, own, dict.fromkeys(templates, TEMPLATE), required=not grouped)
     roles = replace(roles, warnings=in_source_rows(roles.warnings, kept))
     texts = [f"{name}.template" for name, kind in roles.kinds.items() if kind.use == "text"]
-    table, more = _with_templates(table, [name for name in texts if name not in frame])
+    table, more = _with_templates(table, [name for name in texts if name not in frame], inherited)
     if more:
         frame, templates = table.frame, templates | more
         events = replace(events, frame=events.frame.hstack(only(frame[list(more)], kept)))
@@ -113,20 +127,39 @@ def shape_events(table: Table, spec: Spec) -> Shaped:
             name for name in (*recipe.rollup.keys, *recipe.uses) if frame[name].dtype == pl.String
         ]
         check_names([*frame.columns, *recipe.rollup.sources], _named(spec))
+        if (
+            parent
+            and parent.rows.keeps_groups
+            and recipe.rollup.sources.keys() >= {*inherited.groups.columns}
+        ):
+            recipe.groups = late.after(inherited.groups)
     else:
         roles = replace(roles, warnings=table.warnings + roles.warnings)
     return Shaped(recipe, Rows(frame, kept, events), roles, actors, ids, table, ids, times)
 
 
-def _shape_groups(events: Shaped, spec: Spec, groups: pl.DataFrame | None) -> Shaped:
+def _kept_events(table: Table, early: Filter, parent: Parent | None) -> tuple[Flags | None, list[Notice]]:
+    """Return the source rows on which roles are found, and a warning of those that the filter leaves out."""
+    if parent and parent.rows.keeps_groups:  # the parent's events give the groups the parent's columns
+        used = parent.rows.used
+        return None if used.all() else used, []
+    kept, warnings = early.apply(table.frame, table.options, "rows", parent.rows.inside if parent else None)
+    _require_some(kept, "rows")
+    return kept, warnings
+
+
+def _shape_groups(events: Shaped, spec: Spec, groups: pl.DataFrame | None, parent: Parent | None) -> Shaped:
     recipe, roles, table = events.recipe, events.roles, events.source
     assert recipe.rollup
     rollup, sources, uses = recipe.rollup, recipe.rollup.sources, recipe.uses
     kinds = derived.derived_kinds(rollup, roles)
-    if groups is None:
-        rows = recipe.grouped(table, events.rows.chosen, events.times)
+    if groups is not None:
+        inside = parent.groups.inside if parent and parent.groups else None
+        rows = recipe.of_groups(groups, table.options, table.warnings, inside)
+    elif parent and parent.rows.keeps_groups:
+        rows = recipe.regrouped(table, parent.rows, events.times)
     else:
-        rows = recipe.of_groups(groups, table.options, table.warnings)
+        rows = recipe.grouped(table, events.rows.chosen, events.times)
     _require_some(rows.chosen, "groups")
     warnings = list(rows.table.warnings)
     if rows.table.frame.height == 1 and not table.sampled:
@@ -135,13 +168,16 @@ def _shape_groups(events: Shaped, spec: Spec, groups: pl.DataFrame | None) -> Sh
     found = resolve_columns(rows.table, derived.group_spec(spec, sources, kinds), kinds)
     columns = found.columns + [_source(one, uses) for one in roles.columns if one.name not in sources]
     warnings += [one for one in roles.warnings if one not in warnings + found.warnings] + found.warnings
-    named = spec.id_column in sources and found.ids is not None
+    if spec.id_column is not None and spec.id_column in sources:
+        ids = as_text(rows.frame[spec.id_column], rows.table.format)
+    else:
+        ids = recipe.ids(rows.frame)
     return Shaped(
         recipe,
         rows,
         replace(found, columns=columns, warnings=warnings),
         [*rollup.keys, *(f"{name}.top" for name in events.actors if name in rollup.levels)],
-        in_place(pl.DataFrame(found.ids), rows.chosen).to_series() if named else recipe.ids(rows.frame),
+        ids,
         table,
         events.ids,
         events.times if groups is None else None,
@@ -186,8 +222,13 @@ def _asked_templates(table: Table, spec: Spec) -> list[str]:
     )
 
 
-def _with_templates(table: Table, names: list[str]) -> tuple[Table, dict[str, Templates]]:
-    fitted = {name: fit_templates(text_of(table, source_of(name))) for name in names}
+def _with_templates(table: Table, names: list[str], inherited: Recipe) -> tuple[Table, dict[str, Templates]]:
+    """A child job keeps its parent's templates, since its groups and filters may be made of them."""
+    fitted = {}
+    for name in dict.fromkeys(names):
+        text = text_of(table, source_of(name))
+        known = inherited.templates.get(name)
+        fitted[name] = fit_templates(text) if known is None else (known, known.apply(text))
     frame = table.frame.hstack([column.alias(name) for name, (_, column) in fitted.items()])
     return replace(table, frame=frame), {name: templates for name, (templates, _) in fitted.items()}
 

@@ -69,6 +69,16 @@ def test_the_commands_print_what_is_shown(bash, page):
         assert agrees(shown, printed), f"$ {command}\n{printed}"
 
 
+def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    (code,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S)
+    names = {}
+    exec(code, names)
+    assert len(capsys.readouterr().out.splitlines()) == names["frame"]["cluster"].nunique() > 1
+    assert (tmp_path / "model.json").exists()
+
+
 def test_the_recipe_shows_the_script_that_runs():
     assert (ROOT / "examples/tonight.sh").read_text() in (ROOT / "docs/recipe.md").read_text()
 

@@ -68,3 +68,14 @@ def test_a_series_is_joined_judged_listed_and_deleted(shark, server, tmp_path):
     command("series delete command")
     assert command("series show command").exit_code == 2
     assert "Add --server" in shark("--series a").stderr
+
+
+def test_a_cluster_is_opened_by_the_client_and_by_the_command(client, server):
+    parent = client.cluster(three_groups(), k=2)
+    child = parent.open(0, k=2)
+    assert child.labels()["cluster"].is_not_null().equals(parent.labels()["cluster"] == 0)
+    line = f"cluster --parent-job-id {parent.id} --parent-cluster 0 --k 2 --json"
+    there = CliRunner().invoke(app, f"{line} --server {server.base_url}".split())
+    assert json.loads(there.stdout)["clusters"] == child.result()["clusters"]
+    here = CliRunner().invoke(app, line.split())
+    assert (here.exit_code, "Add --server" in here.stderr) == (2, True)

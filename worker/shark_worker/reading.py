@@ -1,4 +1,4 @@
-"""A job's typed table: read from the dataset once, and kept with it for later jobs."""
+"""A job's typed table: read from the dataset once and kept with it for later jobs, or else its parent's."""
 
 import logging
 import shutil
@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shark_engine.columns.roles import text_columns
+from shark_engine.shards.parent import OpenedCluster
 from shark_engine.shards.pieces import NO_LIMIT, is_heavier, weight_of_table
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, read_table
 from shark_engine.tables.archives import write_tar
 from shark_engine.tables.stored import TYPED_ALREADY, file_names, load_table, save_table
-from shark_store import datasets
+from shark_store import datasets, jobs, parents
 from shark_store.errors import UnavailableError
 from shark_store.inputs import Input, files_of, open_input
 from shark_store.machine import heaviest_unsharded
@@ -58,6 +59,15 @@ def typed_table(store: Store, job: JobRow, spec: Spec) -> Iterator[Table | None]
                 datasets.keep_derived(store, job.dataset_id, scratch)
     except (OSError, UnavailableError) as error:  # the next job reads the file again
         log.warning("The table of dataset %s was not kept: %s", job.dataset_id, error)
+
+
+@contextmanager
+def opened_cluster(store: Store, job: JobRow, spec: Spec) -> Iterator[OpenedCluster]:
+    """The cluster that a child job opens. Its parent's files are read within the block."""
+    assert job.parent_job_id is not None and job.opened_cluster is not None
+    with parents.unless_deleted(store, job.parent_job_id):
+        parent = parents.files_of(store, jobs.get(store, job.parent_job_id))
+        yield OpenedCluster(parent, job.opened_cluster, spec, parse_options(ReadOptions, job.read_options))
 
 
 def _read_source(

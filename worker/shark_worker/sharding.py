@@ -22,6 +22,7 @@ from shark_store.store import Store
 from shark_worker import remembering
 from shark_worker.committing import putting, require, succeed
 from shark_worker.environment import sparing_memory
+from shark_worker.reading import opened_cluster
 
 CHECKPOINT = f"/shards-{CHECKPOINT_VERSION}.{shape_digest(State.model_json_schema())}"
 
@@ -58,12 +59,14 @@ def run(store: Store, claim: Claim, spec: Spec, progress: Progress, wake: Callab
     if claim.task is not None:
         with (
             sparing_memory() if state.stage == "roll" else nullcontext(),
-            _step(store, claim, spec, progress.part(0, 1, stage.shown), claim.work_folder) as step,
+            _step(store, claim, spec, state, progress.part(0, 1, stage.shown), claim.work_folder) as step,
         ):
             flow.run_unit(step, state, int(claim.task))
         return require(units.complete(store, claim, step.key))
     outputs = units.outputs(store, job.id)[-len(state.tasks) :] if job.prepared else None
-    with _step(store, claim, spec, progress.part(0, 0, stage.shown), claim.work_folder + CHECKPOINT) as step:
+    with _step(
+        store, claim, spec, state, progress.part(0, 0, stage.shown), claim.work_folder + CHECKPOINT
+    ) as step:
         done = flow.lead(step, state, outputs)
     if done:
         return succeed(store, claim, done.outcome, done.memory, done.layout.save)
@@ -73,10 +76,18 @@ def run(store: Store, claim: Claim, spec: Spec, progress: Progress, wake: Callab
 
 
 @contextmanager
-def _step(store: Store, claim: Claim, spec: Spec, progress: Progress, key: str) -> Iterator[Step]:
+def _step(
+    store: Store, claim: Claim, spec: Spec, state: State, progress: Progress, key: str
+) -> Iterator[Step]:
     job, limits = claim.job, store.settings.limits
-    uploaded = datasets.get(store, job.dataset_id).source is None
-    with putting(store, key) as folder, putting(store, claim.shard_folder) as kept:
+    is_child = job.parent_job_id is not None
+    uploaded = not is_child and datasets.get(store, job.dataset_id).source is None
+    reads_parent = is_child and (not job.prepared or (state.stage == "open" and claim.task is not None))
+    with (
+        opened_cluster(store, job, spec) if reads_parent else nullcontext() as opened,
+        putting(store, key) as folder,
+        putting(store, claim.shard_folder) as kept,
+    ):
         yield Step(
             job_id=job.id,
             spec=spec,
@@ -90,4 +101,5 @@ def _step(store: Store, claim: Claim, spec: Spec, progress: Progress, key: str) 
             kept=kept,
             past=partial(remembering.past_of, store, job),
             usual_k=partial(remembering.usual_k, store, job),
+            opened=opened,
         )

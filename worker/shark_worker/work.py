@@ -15,16 +15,19 @@ from shark_engine.job.prepare import Prepared, prepare
 from shark_engine.job.units import Unit
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec, parse_options
+from shark_engine.tables import Table
+from shark_engine.transform.shape import Parent
 from shark_store import jobs, logs
 from shark_store.errors import DiskFullError, UnavailableError
 from shark_store.machine import job_memory_limit
 from shark_store.queue import units
 from shark_store.queue.units import Claim
+from shark_store.rows import JobRow
 from shark_store.store import Store
 from shark_worker import remembering, sharding
 from shark_worker.committing import put, require, succeed
 from shark_worker.lease import LeaseLost, leased
-from shark_worker.reading import typed_table
+from shark_worker.reading import opened_cluster, typed_table
 
 log = logging.getLogger(__name__)
 
@@ -86,10 +89,12 @@ def _run(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwards:
 
     if not job.prepared:
         progress.part(0, 0, "reading")()
-        if (table := afterwards.enter_context(typed_table(store, job, spec))) is None:
+        table, parent = _input_of(store, job, spec, afterwards)
+        if table is None:
             return sharding.run(store, claim, spec, progress, wake)
         usual_k, limit = remembering.usual_k(store, job), job_memory_limit(store.settings)
-        _lead(store, claim, prepare(table, spec, progress, usual_k, limit), spec, progress, wake)
+        prepared = prepare(table, spec, progress, usual_k, limit, parent=parent)
+        _lead(store, claim, prepared, spec, progress, wake)
     elif job.prepared.endswith(sharding.CHECKPOINT):
         sharding.run(store, claim, spec, progress, wake)
     elif not job.prepared.endswith(_CHECKPOINT):
@@ -101,6 +106,16 @@ def _run(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwards:
     else:
         output = Unit.model_validate_json(claim.task).run(spec, fetch, progress)
         require(units.complete(store, claim, _put_output(store, claim, output)))
+
+
+def _input_of(
+    store: Store, job: JobRow, spec: Spec, afterwards: ExitStack
+) -> tuple[Table | None, Parent | None]:
+    """Return the job's table, or None if it goes into shards; and for a child, its parent."""
+    if job.parent_job_id is None:
+        return afterwards.enter_context(typed_table(store, job, spec)), None
+    with opened_cluster(store, job, spec) as opened:
+        return (None, None) if opened.job.layout else opened.part(0)
 
 
 def _lead(store: Store, claim: Claim, prepared: Prepared, spec: Spec, progress: Progress, wake: Wake) -> None:

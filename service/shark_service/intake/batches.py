@@ -10,6 +10,7 @@ from shark_engine.spec import parse_options
 from shark_service import webhook_urls
 from shark_service.aides.process import no_return
 from shark_service.intake import checks, fingerprints
+from shark_service.intake.children import names_a_parent
 from shark_service.intake.uploads import Sent, Upload
 from shark_service.models import MAX_BATCH_JOBS, BatchOptions, BatchRequest, JobRequest
 from shark_store import batches
@@ -61,15 +62,15 @@ def _queue(
             if given["data"] or given["source"]:
                 upload.path.parent.mkdir()
             with _naming(index):
-                checks.check_one_source(**given)
-                request, spec, options, table = checks.check_job(
+                checks.check_one_source(**given, parent_job_id=names_a_parent(fields))
+                checked = checks.check_job(
                     store, fields, upload, origin.owner, previews=previews, listings=listings
                 )
-            source = request.dataset_id or inline.setdefault(
-                (upload.sha256, str(upload.source), options.model_dump_json()),
-                checks.new_dataset(upload, table, options),
+            source = checked.dataset_id or inline.setdefault(
+                (upload.sha256, str(upload.source), checked.options.model_dump_json()),
+                checks.new_dataset(upload, checked.table, checked.options),
             )
-            members.append((checks.new_job(request, spec, options), source))
+            members.append((checks.new_job(checked.request, checked.spec, checked.options), source))
         no_return()
         return batches.create(store, members, origin, metadata=batch.metadata, webhook=batch.webhook)
 

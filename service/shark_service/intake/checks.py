@@ -14,11 +14,12 @@ from shark_engine.result import Notice
 from shark_engine.spec import Limits, Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, preview
 from shark_engine.tables.stored import TYPED_ALREADY, file_names, save_table
-from shark_engine.transform.shape import check_shape, shape_preview
+from shark_engine.transform.shape import Parent, check_shape, shape_preview
 from shark_service import webhook_urls
 from shark_service.aides.process import no_return
 from shark_service.intake import fingerprints
 from shark_service.intake.capacity import at_a_time, check_memory
+from shark_service.intake.children import check_child, names_a_parent
 from shark_service.intake.inline import as_rows
 from shark_service.intake.sources import preview_source
 from shark_service.intake.uploads import MAX_OPTIONS_BYTES, Upload
@@ -70,6 +71,8 @@ class Checked(NamedTuple):
     spec: Spec
     options: ReadOptions
     table: Table  # its first part
+    dataset_id: str | None = None  # unless the request brings a new one
+    parent: Parent | None = None
 
 
 def accept_job(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> JobRow:
@@ -80,11 +83,11 @@ def accept_job(store: Store, fields: dict[str, Any], upload: Upload, origin: Ori
 
 
 def _queue(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> JobRow:
-    request, spec, options, table = check_job(store, fields, upload, origin.owner)
+    request, spec, options, table, dataset_id, _ = check_job(store, fields, upload, origin.owner)
     job = new_job(request, spec, options)
     no_return()
-    if request.dataset_id is not None:
-        return jobs.create(store, job, request.dataset_id, origin)
+    if dataset_id is not None:
+        return jobs.create(store, job, dataset_id, origin)
     # A preview of all the rows spares the worker its reading; but a workbook's may have its text cut short.
     if not (table.sampled or upload.source) and table.format not in (*TYPED_ALREADY, "xlsx"):
         paths = [upload.path.with_name(name) for name in file_names(job.read_options, text_columns(spec))]
@@ -97,17 +100,19 @@ def _queue(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin)
 
 
 def dry_run(store: Store, fields: dict[str, Any], upload: Upload, owner: str) -> DryRun:
-    request, spec, _, table = check_job(store, fields, upload, owner)
+    request, spec, _, table, _, parent = check_job(store, fields, upload, owner)
     if not table.frame.width:
         detail = "The source's first files show no rows, or cannot be read in part. Submit the job itself."
         raise LimitError("request_too_large", detail)
-    shaped = shape_preview(table, spec)
+    shaped = shape_preview(table, spec, parent)
     roles = shaped.roles
     resolved = JobSpec(
         **dict(spec),
         **dict(shaped.source.options),
         deadline_seconds=request.deadline_seconds,
         previous_job_id=request.previous_job_id,
+        parent_job_id=request.parent_job_id,
+        parent_cluster=request.parent_cluster,
         series=request.series,
         webhook=request.webhook,
     )
@@ -142,6 +147,7 @@ def check_job(
         data=data is not None,
         dataset_id=request.dataset_id is not None,
         source=request.source is not None,
+        parent_job_id=names_a_parent(fields),
     )
     spec = parse_options(Spec, _share_of(Spec, fields))
     check_limits(spec, limits)
@@ -156,6 +162,9 @@ def check_job(
                 "Give `series` or `previous_job_id`, not both: a series knows its previous job.",
             )
         jobs.require_success(store, request.previous_job_id, owner)
+    if request.parent_job_id is not None:
+        child = check_child(store, request, owner)
+        return Checked(request, child.spec, child.options, child.table, child.dataset_id, child.parent)
 
     given = _share_of(ReadOptions, fields)
     files: list[Input] = []  # of a source
@@ -172,7 +181,7 @@ def check_job(
         given |= {"format": "json"}
     options = parse_options(ReadOptions, given)
     if not upload.previewed:
-        return Checked(request, spec, options, _unseen(options))
+        return Checked(request, spec, options, _unseen(options), request.dataset_id)
     previews = {} if previews is None else previews
     key = (
         request.dataset_id or upload.sha256,
@@ -189,11 +198,11 @@ def check_job(
         elif seen := preview_source(store, owner, files, options, text_columns(spec)):
             previews[key] = seen
         else:
-            return Checked(request, spec, options, _unseen(options))
+            return Checked(request, spec, options, _unseen(options), request.dataset_id)
     table = previews[key]
     check_shape(table, spec)
     check_memory(table, spec, store.settings)
-    return Checked(request, spec, options, table)
+    return Checked(request, spec, options, table, request.dataset_id)
 
 
 def _unseen(options: ReadOptions) -> Table:
@@ -243,6 +252,8 @@ def new_job(request: JobOptions, spec: Spec, options: ReadOptions) -> jobs.NewJo
         request.previous_job_id,
         request.webhook,
         request.series,
+        request.parent_job_id,
+        None if request.parent_cluster is None else str(request.parent_cluster),
     )
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from shark_engine.catalog import with_defaults
+from shark_engine.job.inheritance import INHERITED
 from shark_engine.spec import Choice, Options, Spec
 
 Fields = dict[str, Any]
@@ -48,6 +49,8 @@ def _hashes(forms: Iterable[object]) -> str:
 def _forms(options: Options, given: Fields) -> tuple[Fields, Fields, Fields]:
     sent = options.model_dump(mode="json", exclude_unset=True)
     meant = options.model_dump(mode="json", exclude_defaults=True)
+    if "parent_job_id" in meant:  # a default that is spelt out overrides what a child would inherit
+        meant |= {name: sent[name] for name in INHERITED if name in sent}
     first = _as_first(sent, meant, _FIRST_DEFAULTS)
     if isinstance(options, Choice):  # whose `params` are filled with their defaults
         sent["params"] = {name: options.params[name] for name in given.get("params", {})}

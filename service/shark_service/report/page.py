@@ -26,7 +26,9 @@ _templates.filters |= {"strip": charts.strip, "sizes_by_job": charts.sizes_by_jo
 _templates.globals |= {"policy": POLICY}
 
 
-def render_report(folder: Path | Fetch, title: str) -> str:
+def render_report(
+    folder: Path | Fetch, title: str, parent_job_id: str | None = None, parent_cluster: str | None = None
+) -> str:
     """The page for the files that `Outcome.save` wrote. It fetches only the small ones."""
     fetch = folder.joinpath if isinstance(folder, Path) else folder
     result = Result.model_validate_json(fetch(RESULT_FILE).read_bytes())
@@ -34,6 +36,8 @@ def render_report(folder: Path | Fetch, title: str) -> str:
         points = pl.read_parquet(stored)
     return _templates.get_template("page.html").render(
         title=title,
+        parent_job_id=parent_job_id,
+        parent_cluster=parent_cluster,
         result=result,
         clustered=sum(cluster.size for cluster in result.clusters),
         by_key={cluster.key: cluster for cluster in result.clusters},

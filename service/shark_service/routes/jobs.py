@@ -57,7 +57,7 @@ async def create_job(
     origin: Caller,
     dry_run: Annotated[bool, _DRY_RUN] = False,
 ) -> Response:
-    """Cluster a file (multipart), inline `data`, a stored dataset or a `source`."""
+    """Cluster a file (multipart), inline `data`, a stored dataset, a `source`, or one cluster of a job."""
     store = service.store
     for name in request.query_params.keys() - {"dry_run"}:
         detail = f"{name[:100]!r} is in the query, but a job's options go in its form or JSON body."
@@ -168,6 +168,8 @@ def summary(job: JobRow) -> JobSummary:
         | {
             "deadline_seconds": job.deadline_seconds,
             "previous_job_id": job.previous_job_id,
+            "parent_job_id": job.parent_job_id,
+            "parent_cluster": job.opened_cluster,
             "series": job.series,
             "webhook": job.webhook,
         },

@@ -159,7 +159,7 @@ def _training_row(store: Store, job: JobRow, model: "Model", row: int) -> pl.Dat
     if row >= count:
         raise InputError("unknown_row", f"There is no row {row}. The rows are 0 to {count - 1}.")
     left_out = labels.select("cluster").slice(place, 1).collect().item() is None
-    if left_out and (model.recipe.events.columns or model.recipe.groups.columns):
+    if left_out and (job.parent_job_id or model.recipe.events.columns or model.recipe.groups.columns):
         raise InputError("unknown_row", f"Row {row} was left out of the job. Send its cells as `record`.")
     if layout:
         frame = layout.rows.scan(shard, store.blobs.file).slice(place, 1).collect()

@@ -23,6 +23,9 @@ async def get_report(job: Succeeded, service: Context) -> Response:
 
 
 def _report(store: Store, job_id: str) -> Reply:
-    page = render_report(partial(stored_file, store, jobs.get(store, job_id)), f"Job {job_id}")
+    job = jobs.get(store, job_id)
+    page = render_report(
+        partial(stored_file, store, job), f"Job {job_id}", job.parent_job_id, job.parent_cluster
+    )
     headers = {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"}
     return Reply.of(page, "text/html", headers=headers)
