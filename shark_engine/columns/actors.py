@@ -53,7 +53,7 @@ def _rank(column: pl.Series, kind: Kind) -> int | None:
 def time_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind], named: str | None) -> list[str]:
     """Where the events' time is: nowhere, in one column, or in a date and a time of day."""
     stamps = [name for name, kind in kinds.items() if kind == TIMESTAMP and frame[name].dtype != pl.List]
-    clocks = [name for name in stamps if frame[name].dtype == pl.Time or _all_match(frame[name], _CLOCK)]
+    clocks = [name for name in stamps if is_time_of_day(frame[name])]
     dated = [name for name in stamps if name not in clocks]
     dated.sort(key=lambda name: (2 * frame[name].null_count() > frame.height, _unlikeliness(name)))
     if named in clocks and dated:
@@ -64,6 +64,11 @@ def time_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind], named: str | No
             day_alone = clocks and (sample.dtype == pl.Date or _all_match(sample, "^[^:]*$"))
             return [name, clocks[0]] if day_alone else [name]
     return []
+
+
+def is_time_of_day(column: pl.Series) -> bool:
+    """Return whether its cells are times without a date."""
+    return column.dtype == pl.Time or _all_match(column, _CLOCK)
 
 
 def event_times(frame: pl.DataFrame, columns: list[str], options: ReadOptions) -> Times:

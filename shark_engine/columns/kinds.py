@@ -11,7 +11,9 @@ from shark_engine.columns.spelling import case_matters
 from shark_engine.tables.cells import IPV4, is_missing, to_lists
 from shark_engine.tables.times import FILE_TIMES, SERIAL_DATES
 
-Use = Literal["number", "boolean", "category", "text", "list", "vector"]
+Use = Literal["number", "boolean", "category", "text", "list", "vector", "hour", "weekday"]
+#: The uses of numbers that wrap around.
+CYCLES: tuple[Use, ...] = ("hour", "weekday")
 
 
 class Kind(NamedTuple):

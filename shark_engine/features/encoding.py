@@ -11,6 +11,7 @@ from pydantic import Field
 from shark_engine.columns.kinds import Use
 from shark_engine.errors import InputError
 from shark_engine.features.categories import Category
+from shark_engine.features.cycles import Hour, Weekday
 from shark_engine.features.encoder import Encoder, Fitting
 from shark_engine.features.numbers import Number
 from shark_engine.features.text import Text
@@ -22,7 +23,7 @@ from shark_engine.result import Notice
 from shark_engine.spec import Missing
 from shark_engine.transform.filters import both
 
-AnyEncoder = Annotated[Number | Category | Text | Vector, Field(discriminator="kind")]
+AnyEncoder = Annotated[Number | Category | Text | Vector | Hour | Weekday, Field(discriminator="kind")]
 ENCODERS: dict[Use, type[AnyEncoder]] = {
     "number": Number,
     "boolean": Number,
@@ -30,6 +31,8 @@ ENCODERS: dict[Use, type[AnyEncoder]] = {
     "text": Text,
     "list": Text,
     "vector": Vector,
+    "hour": Hour,
+    "weekday": Weekday,
 }
 
 #: Rows that are encoded together, so that their blocks stay in the cache from column to column.

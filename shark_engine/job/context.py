@@ -59,9 +59,9 @@ def _who_and_when(
 def add_values(prepared: Prepared, shown: Sequence[Example | Anomaly]) -> None:
     about, table = prepared.about, prepared.table
     rows = plain_rows(
-        table[[name for name in table.columns if name not in about.recipe.templates]],
+        table[[name for name in table.columns if name not in about.recipe.derived]],
         [one.row for one in shown],
-        [name for name in about.actors if name not in about.recipe.templates],
+        [name for name in about.actors if name not in about.recipe.derived],
     )
     for one, values in zip(shown, rows, strict=True):
         one.values = values

@@ -30,7 +30,7 @@ CELL_OPTIONS = ("missing_values", "day_first", "time_zone")
 
 _SINGLE_ROLES = ("id_column", "label_column")
 _NOT_FEATURES = (*_SINGLE_ROLES, "ignore")
-_KINDS = tuple(name for name in ("categorical", "numeric", "text", "vector") if name in Spec.model_fields)
+_KINDS = ("categorical", "numeric", "text", "vector")
 _ROLES = ("features", *_KINDS, *_NOT_FEATURES)
 _SECOND_LABEL = "It looks like another label."
 

@@ -227,7 +227,7 @@ def _to_keep(shaped: Shaped) -> KeptRows:
         shaped.source.options,
         features.columns,
         converted,
-        derived=list(shaped.recipe.templates),
+        derived=shaped.recipe.derived,
         reading=Reading.of(shaped.source),
     )
     if members is None:

@@ -53,7 +53,7 @@ class KeptRows:
     events: pl.LazyFrame | None = None  # of a grouped job: the source rows
     members: pl.LazyFrame | None = None  # for each of those: its `group`, a row of `table` or null, and `id`
     lost: list[str] = field(default_factory=list)  # columns that a job of format 1 had, and did not keep
-    derived: list[str] = field(default_factory=list)  # templates, which stand beside the source's columns
+    derived: list[str] = field(default_factory=list)  # such as templates, beside the source's columns
     first: int = 0  # in a shard of `events`: the place of its first
     arrow: Path | None = None  # of a job of format 1: the file that `table` scans
     reading: Reading | None = None  # since format 3

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from shark_engine.columns.kinds import Use
+from shark_engine.columns.kinds import CYCLES, Use
 from shark_engine.kernels.arrays import F64, I32, I64, Flags
 from shark_engine.kernels.tally import tally
 from shark_engine.transform.conditions import Matcher
@@ -39,7 +39,7 @@ class Comparisons:
         amounts, levels = [], []
         for name, use in uses.items():
             cells = sample.cells(name)
-            if use == "number" and (cells.is_number or cells.is_text):
+            if use in ("number", *CYCLES) and (cells.is_number or cells.is_text):
                 amounts.append(self._add_amount(name, cells.numbers[1].to_numpy()))
             elif cells.is_number or cells.column.dtype in (pl.String, pl.Boolean):
                 levels.append(self._add_levels(name, cells.column))

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from shark_engine.columns.conversion import LONGEST_TEXT
-from shark_engine.columns.kinds import Use
+from shark_engine.columns.kinds import CYCLES, Use
 from shark_engine.features.numbers import numbers
 from shark_engine.tables.cells import to_levels
 
@@ -53,7 +53,7 @@ def to_features(cells: pl.DataFrame, uses: Mapping[str, Use]) -> pl.DataFrame:
 
 def _stored(column: pl.Series, use: Use) -> pl.Series:
     name, column = stored_name(column.name, use), column.alias("cell")
-    if use in ("number", "boolean"):
+    if use in ("number", "boolean", *CYCLES):
         return pl.Series(name, numbers(column, np.nan), pl.Float64)
     if use == "vector":
         return column.cast(VECTORS).fill_null(pl.lit([], VECTORS)).alias(name)

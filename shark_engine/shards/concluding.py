@@ -48,7 +48,7 @@ def after_labelling(step: Step, state: State, outputs: Sequence[str]) -> Round |
     frames, places, warnings, missing = [prepared.table], [origins], [], Counter[str]()
     for shard, output, pack in zip(state.rows.shards, outputs, step.packs(outputs), strict=True):
         shard.labels = step.files.kept(output)
-        shard.templates = shard.labels if state.recipe.templates and not state.events else ""
+        shard.templates = shard.labels if state.recipe.derived and not state.events else ""
         totals.add(pack)
         frames.append(pack["cells"])
         places.append(pack["origins"]["row"])

@@ -53,8 +53,8 @@ def label(step: Step, state: State, index: int) -> None:
             labels_by(Model.load(fetch(f"model-{other.algorithm}.json")), rows, ids)[0],
             other.algorithm,
         )
-    if model.recipe.templates and not state.events:
-        write_rows(rows.frame[list(model.recipe.templates)], step.kept / TEMPLATES_FILE)
+    if model.recipe.derived and not state.events:
+        write_rows(rows.frame[model.recipe.derived], step.kept / TEMPLATES_FILE)
     step.progress(0.7)
     times, notices = times_of(step, state, shard, rows)
     columns = [rows.frame[name] for name in actors_of(step, state)]

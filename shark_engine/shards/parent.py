@@ -85,7 +85,7 @@ class ParentJob:
     def source_rows(self, part: Part) -> pl.LazyFrame:
         kept = part.kept()
         rows = kept.table if kept.events is None else kept.events
-        rows = rows.drop(pl.selectors.by_name(self.recipe.templates, require_all=False))
+        rows = rows.drop(pl.selectors.by_name(self.recipe.derived, require_all=False))
         for column in self.result.columns:
             if column.role == "id" and column.name in kept.lost:  # format 1 has its ids only in the labels
                 rows = pl.concat(

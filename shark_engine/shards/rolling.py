@@ -54,8 +54,8 @@ def divide(step: Step, state: State, index: int) -> None:
     table = state.rows.table(state.rows.scan(shard, step.files.fetch).collect())
     membership = state.rows.membership(shard, step.files.fetch)
     table, kept = recipe.sifted(table, membership.inside if membership else None)
-    if recipe.templates:
-        write_rows(table.frame[list(recipe.templates)], step.kept / TEMPLATES_FILE)
+    if recipe.derived:
+        write_rows(table.frame[recipe.derived], step.kept / TEMPLATES_FILE)
     events = pl.DataFrame({"event": np.arange(shard.rows) + shard.first})
     if membership and membership.keeps_groups:
         wanted = membership.inside if kept is None else kept
@@ -94,7 +94,7 @@ def _partitions_of(keys: pl.DataFrame, events: pl.DataFrame, state: State) -> I3
 def after_dividing(step: Step, state: State, outputs: Sequence[str]) -> Round:
     found = []
     for shard, output, pack in zip(state.rows.shards, outputs, step.packs(outputs), strict=True):
-        shard.templates = step.files.kept(output) if state.recipe.templates else ""
+        shard.templates = step.files.kept(output) if state.recipe.derived else ""
         found.append((shard.rows, [Notice(**one) for one in pack.about]))
     state.warnings += merge_warnings(found, [])
     state.divided_at = list(outputs)

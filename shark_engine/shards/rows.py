@@ -23,7 +23,7 @@ def rows_of(model: Model, shelf: Shelf, frame: pl.DataFrame, inside: Flags | Non
 
 
 def shard_rows(model: Model, shelf: Shelf, shard: Shard, fetch: FetchKey) -> Rows:
-    """Return all of a shard's rows, with their templates made anew."""
+    """Return all of a shard's rows, with their derived columns made anew."""
     frame = shelf.scan(shard.model_copy(update={"templates": ""}), fetch).collect()
     membership = shelf.membership(shard, fetch)
     return rows_of(model, shelf, frame, membership.inside if membership else None)
@@ -37,5 +37,5 @@ def ids_of(model: Model, shelf: Shelf, frame: pl.DataFrame) -> pl.Series | None:
 
 def with_features(model: Model, shelf: Shelf, rows: Rows) -> tuple[KeptRows, Complete]:
     complete = model.features_of(rows)
-    converted, derived = in_place(complete.frame, complete.kept).lazy(), list(model.recipe.templates)
+    converted, derived = in_place(complete.frame, complete.kept).lazy(), model.recipe.derived
     return KeptRows(rows.frame.lazy(), shelf.options, list(model.uses), converted, derived=derived), complete

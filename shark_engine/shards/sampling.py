@@ -10,7 +10,9 @@ import polars as pl
 from shark_engine.kernels.arrays import Flags
 from shark_engine.shards.packs import write_pack
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
+from shark_engine.tables.times import read_times
 from shark_engine.transform.parent import Membership
+from shark_engine.transform.requests import asked_for
 from shark_engine.transform.shape import Parent, event_filters
 
 _LEAST_ROWS, _MOST_ROWS, _ROWS_PER_CLUSTER = 4096, 2**17, 50
@@ -34,7 +36,7 @@ def draw(step: Step, state: State, index: int) -> None:
     shard = state.rows.shards[index]
     frame = state.rows.scan(shard, step.files.fetch).collect()
     sifting = state.recipe.groups if state.events else event_filters(frame.columns, step.spec)[0]
-    known = set(sifting.columns) <= set(frame.columns)  # templates are not fitted yet
+    known = set(sifting.columns) <= set(frame.columns)  # derived columns are not fitted yet
     passes = sifting.passes(frame, state.rows.options) if known else None
     passes = np.ones(frame.height, np.bool_) if passes is None else passes
     membership = state.rows.membership(shard, step.files.fetch)
@@ -42,7 +44,9 @@ def draw(step: Step, state: State, index: int) -> None:
         passes = membership.used if membership.keeps_groups else passes & membership.inside
     luck = np.random.default_rng([step.spec.seed, index]).random(frame.height)
     drawn = luck < np.where(passes, state.rates[1], state.rates[0])
-    rows = np.flatnonzero(_with_extremes(frame, drawn, passes))
+    taken = _with_extremes(frame, drawn, passes)
+    taken[_latest_rows(frame, step, state)] = True
+    rows = np.flatnonzero(taken)
     about = pl.DataFrame({"row": rows + shard.first, "drawn": drawn[rows], "passes": passes[rows]})
     frames = {"cells": frame[rows], "about": about}
     if membership:
@@ -60,6 +64,7 @@ def gathered(step: Step, state: State, outputs: Sequence[str]) -> Sample | Round
         return Round("draw", state.tasks)
     frame, (rows, drawn, passes) = pl.concat(cells, rechunk=True), pl.concat(about)
     taken = _with_extremes(frame, drawn.to_numpy(), passes.to_numpy())
+    taken[_latest_rows(frame, step, state)] = True
     state.partitions = -(-state.rows.weight * max(1, sum(passing)) // (state.rows.rows * state.shard_bytes))
     membership = None
     if state.rows.has_membership:
@@ -77,6 +82,13 @@ def _wanted(step: Step, state: State) -> int:
     k = step.spec.k if isinstance(step.spec.k, int) else step.spec.k_max or 0
     fitting = state.shard_bytes * state.rows.rows // max(1, state.rows.weight)
     return max(_LEAST_ROWS, _ROWS_PER_CLUSTER * k, min(_MOST_ROWS, fitting))
+
+
+def _latest_rows(frame: pl.DataFrame, step: Step, state: State) -> list[int]:
+    """Return the row with the latest time of each column whose ages are asked for."""
+    ages = asked_for(step.spec, frame.columns, ["age_days"])
+    times = (read_times(frame[name.rpartition(".")[0]], state.rows.options).values for name in ages)
+    return [row for row in (one.arg_max() for one in times) if row is not None]
 
 
 def _with_extremes(frame: pl.DataFrame, drawn: Flags, passes: Flags) -> Flags:

@@ -25,7 +25,7 @@ class Shard(BaseModel):
     first: int  # its first row's place in the whole
     rows: int
     folder: str  # with its rows; of groups, also with `members`: each event, its group here, and its time
-    templates: str = ""
+    templates: str = ""  # with its derived columns: templates and parts of times
     labels: str = ""
     marks: str = ""  # each row's place among the novelties and watched groups
 

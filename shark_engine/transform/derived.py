@@ -11,6 +11,7 @@ from shark_engine.columns.roles import Roles
 from shark_engine.spec import Spec
 from shark_engine.tables.vectors import commonest_length
 from shark_engine.transform.grouping import Rollup, window_seconds
+from shark_engine.transform.time_parts import PARTS
 
 ROLE_FIELDS = ("ignore", "categorical", "numeric", "text", "vector")
 #: What every group may have, even where a source column has the same name.
@@ -26,11 +27,15 @@ _REASONS = {
     "distinct": "How many values of {!r} the group has.",
     "top": "The group's commonest {!r}.",
 }
+#: The suffixes of the columns that a roll-up derives from another.
+MEASURES = tuple(name for name in _REASONS if name not in OWN)
 
 
 def may_be_derived(name: str, sources: Collection[str]) -> bool:
-    source, _, suffix = name.rpartition(".")
-    return name in OWN or (suffix in _REASONS and source.removesuffix(".template") in sources)
+    source, _, measure = name.rpartition(".")
+    stem, _, suffix = source.rpartition(".")
+    is_known = source in sources or (suffix in ("template", *PARTS) and stem in sources)
+    return name in OWN or (measure in MEASURES and is_known)
 
 
 def source_spec(spec: Spec, sources: Collection[str]) -> Spec:
@@ -93,10 +98,14 @@ def derived_kinds(rollup: Rollup, source: Roles) -> dict[str, Kind]:
             use: Use | None = None
             if source.uses.get(origin) in ("category", "boolean") or source.kinds[origin] == kind_of.TEMPLATE:
                 use = "category"
+            elif source.uses.get(origin) in kind_of.CYCLES:
+                use = source.uses[origin]
             why = "" if use or origin in source.uses else f" {source.kinds[origin].reason}"
             kinds[name] = Kind(source.kinds[origin].name, use, _REASONS[measure].format(origin) + why)
         elif measure == "mean":
             kinds[name] = kind_of.VECTOR._replace(reason=_REASONS[measure].format(origin))
+        elif measure == "sum" and origin and source.kinds[origin].name == "age_days":
+            kinds[name] = Kind("number", None, "A sum of ages says no more than `events` and their median.")
         elif measure == "sum" and origin not in source.uses:
             kinds[name] = Kind("number", None, f"{origin!r} is constant, so its sum repeats `events`.")
         else:

@@ -19,6 +19,7 @@ from shark_engine.transform.filters import Filter, both, in_place, only
 from shark_engine.transform.grouping import Rollup, roll_up
 from shark_engine.transform.parent import GROUP, Membership, in_parent_order, same_groups
 from shark_engine.transform.templates import Templates
+from shark_engine.transform.time_parts import TimePart
 
 
 def source_of(template: str) -> str:
@@ -40,6 +41,9 @@ class Recipe(BaseModel):
     templates: dict[str, Templates] = Field(
         default={}, description="By the name of the column that each makes."
     )
+    time_parts: dict[str, TimePart] = Field(
+        default={}, description="By the name of the column that each makes."
+    )
     events: Filter = Filter()
     time: list[str] = Field(
         default=[], description="The time's column, or those of a date and a time of day."
@@ -48,6 +52,11 @@ class Recipe(BaseModel):
     uses: dict[str, Use] = Field(default={}, description="How each column that is rolled up is read.")
     verbatim: list[str] = Field(default=[], description="The columns that it needs which were text.")
     groups: Filter = Filter()
+
+    @property
+    def derived(self) -> list[str]:
+        """The columns that it adds to the source's own."""
+        return [*self.templates, *self.time_parts]
 
     @property
     def keys(self) -> list[str]:
@@ -67,14 +76,10 @@ class Recipe(BaseModel):
         return unlabelled.grouped(table, kept, times.values if times else None)
 
     def sifted(self, table: Table, inside: Flags | None = None) -> tuple[Table, Flags | None]:
-        """With its templates, and the rows that pass. A filter is skipped if it has none of its columns."""
+        """With its derived columns, and the rows that pass. A filter with none of its columns is skipped."""
         kept = inside
         warnings = list(table.warnings)
-        texts = {name: source for name in self.templates if (source := source_of(name)) in table.frame}
-        made = (
-            self.templates[name].apply(text_of(table, source)).alias(name) for name, source in texts.items()
-        )
-        table = replace(table, frame=table.frame.with_columns(made))
+        table = self._with_derived(table)
         if names := self.events.columns:
             if any(name in table.frame for name in names):
                 require_columns(table, names)
@@ -84,6 +89,20 @@ class Recipe(BaseModel):
                 message = f"The rows lack {names[0]!r}, so the job's filter was not applied to them."
                 warnings.append(Notice(code="filter_skipped", message=message, column=names[0]))
         return replace(table, warnings=warnings), kept
+
+    def _with_derived(self, table: Table) -> Table:
+        """Return the table with each derived column whose source it has."""
+        made = [
+            templates.apply(text_of(table, source_of(name))).alias(name)
+            for name, templates in self.templates.items()
+            if source_of(name) in table.frame
+        ]
+        made += [
+            part.apply(table.frame, table.options)
+            for part in self.time_parts.values()
+            if part.source in table.frame
+        ]
+        return replace(table, frame=table.frame.with_columns(made))
 
     def _with_absent_text(self, table: Table) -> tuple[Table, list[Notice]]:
         """Events may lack a text column that is rolled up, and so its templates."""

@@ -1,6 +1,5 @@
 """From a table and a spec to the rows that are clustered: filter, find the roles, and roll up."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -19,12 +18,14 @@ from shark_engine.tables.columns import type_columns
 from shark_engine.tables.native import as_text
 from shark_engine.tables.times import Times, read_times
 from shark_engine.transform import derived
-from shark_engine.transform.conditions import check_condition, condition_columns
+from shark_engine.transform.conditions import check_condition
 from shark_engine.transform.filters import Filter, only
 from shark_engine.transform.grouping import window_seconds
 from shark_engine.transform.parent import Membership
 from shark_engine.transform.recipe import Recipe, Rows, source_of, text_of
+from shark_engine.transform.requests import asked_for, derived_among, named_columns
 from shark_engine.transform.templates import Templates, fit_templates
+from shark_engine.transform.time_parts import PARTS, TimePart
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,9 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
     _check_names(table, spec)
     inherited = parent.recipe if parent else Recipe()
     tested = [name for name in inherited.events.columns if name in inherited.templates]
-    table, templates = _with_templates(table, [*_asked_templates(table, spec), *tested], inherited)
+    asked = asked_for(spec, table.frame.columns, ["template"])
+    table, templates = _with_templates(table, [*asked, *tested], inherited)
+    table, time_parts = _with_time_parts(table, spec, inherited)
     frame, grouped = table.frame, is_grouped(spec)
     if grouped:
         check_names(frame.columns, {"group_by": spec.group_by})
@@ -105,8 +108,7 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
     table = _with_date_order(table, early.columns)
     kept, warnings = _kept_events(table, early, parent)
     events = table if kept is None else _retyped(replace(table, frame=frame.filter(kept)), spec)
-    own = derived.source_spec(spec, frame.columns) if grouped else spec
-    roles = resolve_columns(events, own, dict.fromkeys(templates, TEMPLATE), required=not grouped)
+    roles = _source_roles(events, spec, templates, time_parts)
     roles = replace(roles, warnings=in_source_rows(roles.warnings, kept))
     texts = [f"{name}.template" for name, kind in roles.kinds.items() if kind.use == "text"]
     table, more = _with_templates(table, [name for name in texts if name not in frame], inherited)
@@ -120,13 +122,13 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
         events.frame, roles.kinds, spec.time_column if spec.time_column in frame.columns else None
     )
     table, times = _with_times(replace(table, warnings=events.warnings + warnings), time, spec)
-    recipe = Recipe(templates=templates, events=early, time=time, groups=late)
+    recipe = Recipe(templates=templates, time_parts=time_parts, events=early, time=time, groups=late)
     if grouped:
         recipe.rollup, recipe.uses = derived.plan_rollup(events.frame, roles, spec, time, actors)
         recipe.verbatim = [
             name for name in (*recipe.rollup.keys, *recipe.uses) if frame[name].dtype == pl.String
         ]
-        check_names([*frame.columns, *recipe.rollup.sources], _named(spec))
+        check_names([*frame.columns, *recipe.rollup.sources], named_columns(spec))
         if (
             parent
             and parent.rows.keeps_groups
@@ -184,42 +186,48 @@ def _shape_groups(events: Shaped, spec: Spec, groups: pl.DataFrame | None, paren
     )
 
 
-def _named(spec: Spec) -> dict[str, list[str]]:
-    """The fields that may name derived columns too."""
-    named = {field: condition_columns(getattr(spec, field) or {}) for field in ("where", "exclude")}
-    named |= {field: getattr(spec, field) or [] for field in ("features", *derived.ROLE_FIELDS)}
-    return named | {
-        field: [name] for field in ("id_column", "label_column") if (name := getattr(spec, field))
-    }
-
-
 def _check_names(table: Table, spec: Spec) -> None:
     for field in ("where", "exclude"):
         if getattr(spec, field) is not None:
             check_condition(getattr(spec, field), field)
     if spec.window is not None:
         window_seconds(spec.window)
-    known = [*table.frame.columns, *_asked_templates(table, spec)]
+    known = [*table.frame.columns, *asked_for(spec, table.frame.columns, ["template", *PARTS])]
     check_columns(replace(table, sampled=True, records=True), spec)  # only for conflicts
     if table.columns_final:
         check_names(known, {"group_by": spec.group_by, "time_column": list(filter(None, [spec.time_column]))})
         if not is_grouped(spec):
-            check_names(known, _named(spec))
+            check_names(known, named_columns(spec))
         elif table.sampled:  # otherwise they are checked against the roll-up itself
-            names = [name for names in _named(spec).values() for name in names]
-            check_names(
-                [*known, *(name for name in names if derived.may_be_derived(name, known))], _named(spec)
-            )
+            named = named_columns(spec)
+            of_groups = [
+                one for names in named.values() for one in names if derived.may_be_derived(one, known)
+            ]
+            check_names([*known, *of_groups], named)
 
 
-def _asked_templates(table: Table, spec: Spec) -> list[str]:
-    """The templates that the spec names, by themselves or in a column of the groups."""
-    names = [*spec.group_by, *(name for names in _named(spec).values() for name in names)]
-    found = (re.fullmatch(r"(.*\.template)(\.top|\.distinct)?", name, re.S) for name in names)
-    sent = set(table.frame.columns)
-    return list(
-        dict.fromkeys(one[1] for one in found if one and one[1] not in sent and source_of(one[1]) in sent)
-    )
+def _with_time_parts(table: Table, spec: Spec, inherited: Recipe) -> tuple[Table, dict[str, TimePart]]:
+    """A child job counts ages from its parent's latest time, since its filters may test them."""
+    tested = [name for name in inherited.events.columns if name in inherited.time_parts]
+    parts = {}
+    warnings = list(table.warnings)
+    for name in dict.fromkeys([*asked_for(spec, table.frame.columns, PARTS), *tested]):
+        parts[name], assumed = TimePart.fit(name, table.frame, table.options)
+        parts[name] = inherited.time_parts.get(name, parts[name])
+        warnings += [one for one in assumed if one not in warnings]
+    frame = table.frame.hstack([part.apply(table.frame, table.options) for part in parts.values()])
+    return replace(table, frame=frame, warnings=warnings), parts
+
+
+def _source_roles(events: Table, spec: Spec, templates: Collection[str], parts: dict[str, TimePart]) -> Roles:
+    """A part of a time is a feature only if `features` or `numeric` names it, and wraps around in both."""
+    sent = [name for name in events.frame.columns if name not in parts]
+    requested = derived_among([*(spec.features or ()), *spec.numeric], sent, PARTS)
+    kinds = dict.fromkeys(templates, TEMPLATE)
+    kinds |= {name: part.kind(is_feature=name in requested) for name, part in parts.items()}
+    own = derived.source_spec(spec, events.frame.columns) if is_grouped(spec) else spec
+    own = own.model_copy(update={"numeric": [name for name in own.numeric if name not in parts]})
+    return resolve_columns(events, own, kinds, required=not is_grouped(spec))
 
 
 def _with_templates(table: Table, names: list[str], inherited: Recipe) -> tuple[Table, dict[str, Templates]]:

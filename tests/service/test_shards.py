@@ -331,3 +331,21 @@ def test_vectors_are_clustered_as_in_one_piece(api, run, labels, grouping):
         assert "in row 5400 " in warning["message"]
         assert "about [" in api.get(job["links"]["report"]).text
         assert grouping or labels(job, columns="v")["v"].to_list() == cells
+
+
+@pytest.mark.parametrize("grouping", [{}, {"group_by": "src"}])
+def test_parts_of_times_are_those_of_one_piece(run, labels, grouping):
+    # The latest time is not the greatest text, and no last row of a shard.
+    times = [datetime(2024, 5, 14) + timedelta(minutes=row * 7919 % 12_000 * 13) for row in range(12_000)]
+    table = flows().with_columns(ts=pl.Series(times).dt.to_string("%d/%m/%Y %H:%M")).write_csv().encode()
+    fields = {
+        "features": ["ts.age_days", "ts.hour", "bytes"],
+        "where": '{"ts.weekday": {"lt": 6}}',
+        **grouping,
+    }
+    asked = {"columns": ["ts.age_days", "ts.hour", "ts.weekday"], "unit": "event"}
+    whole, sharded = (labels(run(table, size, **fields), **asked) for size in (WHOLE, SMALL))
+    assert whole["ts.hour"].to_list() == [time.hour for time in times]
+    assert whole["ts.age_days"].min() == 0
+    assert sharded[asked["columns"]].equals(whole[asked["columns"]])
+    assert sharded["cluster"].is_null().to_list() == [time.isoweekday() > 5 for time in times]

@@ -1,0 +1,121 @@
+"""An hour or a weekday as a point on a circle, so that 23 lies next to 0, and Sunday next to Monday."""
+
+import math
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from shark_engine.features.encoder import Contrast, Encoder, Fitting
+from shark_engine.features.numbers import numbers
+from shark_engine.kernels.arrays import BLOCK, F32, F64, I64, Floats
+from shark_engine.kernels.columns import pack
+from shark_engine.result import Cell, Defining
+from shark_engine.spec import Missing
+
+#: Under `range`, opposite values are 1 apart. Under `zscore`, evenly spread values have a variance of 1.
+_RADIUS = {"range": 0.5, "zscore": 1.0}
+#: The circle is turned by this part of a step, so that its first coordinate tells all the values apart.
+_TURN = 0.25
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class _Cycle(Encoder):
+    dense = True
+    first: ClassVar[int]
+    period: ClassVar[int]
+
+    radius: float
+    fill: int = Field(description="What a missing cell becomes.")
+
+    @classmethod
+    def fit(cls, column: pl.Series, how: Fitting) -> Self:
+        values = numbers(column, np.nan)
+        counts = np.bincount(cls._steps(values[~np.isnan(values)]), minlength=cls.period)
+        return cls(
+            name=column.name, radius=_RADIUS.get(how.method, 1.0), fill=cls.first + int(counts.argmax())
+        )
+
+    @classmethod
+    def filling(cls, missing: Missing) -> str:
+        return "the column's commonest value"
+
+    @property
+    def width(self) -> int:
+        return 2
+
+    @property
+    def transform(self) -> str:
+        return "circle"
+
+    @property
+    def extent(self) -> float:
+        return 2 * self.radius
+
+    def write(self, column: pl.Series, blocks: F32, first: int) -> None:
+        if len(column):
+            own_blocks = blocks[: math.ceil(len(column) / BLOCK)]
+            pack(self._points(numbers(column, self.fill)), np.zeros(2), np.ones(2), own_blocks, first)
+
+    def original(self, point: F64) -> float:
+        steps = math.atan2(point[1], point[0]) / math.tau * self.period - _TURN
+        return self.first + round(steps, 2) % self.period
+
+    def defining(self, contrast: Contrast) -> Defining:
+        """By the stretch of the circle that the cluster has most in excess."""
+        steps = self._steps(numbers(contrast.values, self.fill))
+        inside, outside = (
+            np.bincount(steps[side], contrast.mass[side], self.period) / contrast.mass[side].sum()
+            for side in (contrast.inside, ~contrast.inside)
+        )
+        stretches = [
+            np.arange(start, start + length) % self.period
+            for length in range(1, self.period)
+            for start in range(self.period)
+        ]
+        best = max(stretches, key=lambda stretch: round((inside - outside)[stretch].sum(), 6))
+        ends = dict.fromkeys(self._spelt(self.first + int(step)) for step in (best[0], best[-1]))
+        shares = f"in {inside[best].sum():.0%} against {outside[best].sum():.0%}"
+        return Defining(
+            name=self.name,
+            inside=self.first + int(inside.argmax()),
+            outside=self.first + int(outside.argmax()),
+            score=contrast.score,
+            description=f"is {' to '.join(ends)} {shares}",
+        )
+
+    def candidates(self, centre: F64, steps: int) -> list[Cell]:
+        return list(range(self.first, self.first + self.period))
+
+    def encoded(self, values: list[Cell]) -> F64:
+        return self._points(np.array(values, np.float64))
+
+    def _spelt(self, value: int) -> str:
+        return str(value)
+
+    def _points(self, values: Floats) -> F64:
+        angles = (values.astype(np.float64) - self.first + _TURN) / self.period * math.tau
+        return self.radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+    @classmethod
+    def _steps(cls, values: Floats) -> I64:
+        """Return how many steps each value lies after the first."""
+        return (values.astype(np.int64) - cls.first) % cls.period
+
+
+class Hour(_Cycle):
+    first = 0
+    period = 24
+
+    kind: Literal["hour"] = "hour"
+
+
+class Weekday(_Cycle):
+    first = 1
+    period = 7
+
+    kind: Literal["weekday"] = "weekday"
+
+    def _spelt(self, value: int) -> str:
+        return _DAYS[value - 1]
