@@ -1,7 +1,7 @@
 """Text and lists beside TF-IDF with scikit-learn's KMeans, by AMI: python -m benchmarks.text
 
 It reads text/ and messages/ in the folder in SHARK_TEST_DATA. The rival is given the best of several TF-IDFs
-for each file, judged by the labels at the first seed. Exits with 1 unless SHARK's mean is 0.05 above it.
+for each file, judged by the labels. Exits with 1 unless SHARK's mean is 0.05 above it.
 """
 
 import os
@@ -28,6 +28,7 @@ def items_and_pairs(items: list[str]) -> list[str]:
 
 
 LEAD = 0.05
+FINALISTS = 3  # the settings that do best at the first seed are run at all of them
 FOLDERS = ("text", "messages")
 FOR_TEXT: list[dict[str, object]] = [
     {},
@@ -54,7 +55,8 @@ def scores(path: Path) -> tuple[float, float]:
         values = TfidfVectorizer(dtype=np.float32, **setting).fit_transform(cells.to_list())
         return mean_ami(KMeans(k, n_init=10, random_state=seed).fit_predict(values) for seed in seeds)
 
-    theirs = rival(max(settings, key=lambda setting: rival(setting, [0])), SEEDS)
+    promising = sorted(settings, key=lambda setting: -rival(setting, [0]))[:FINALISTS]
+    theirs = max(rival(setting, SEEDS) for setting in promising)
     table = read_table(path, keep_text=["label"])
     outcomes = (cluster(table, Spec(k=k, seed=seed, label_column="label")) for seed in SEEDS)
     return theirs, mean_ami(outcome.labels["cluster"].to_numpy() for outcome in outcomes)

@@ -20,6 +20,15 @@ def is_narrow(matrix: Matrix) -> bool:
     return 1 < matrix.width == len(matrix.votes) <= _MOST_NARROW
 
 
+def is_one_wide_feature(matrix: Matrix) -> bool:
+    """Return whether the only feature has many columns, as text does. Its runs are not ranked by misfit.
+
+    It has far more directions than votes, so the misfit would charge more for splitting a cluster than it
+    credits, and keep one large cluster beside scraps.
+    """
+    return len(matrix.votes) == 1 < matrix.width
+
+
 def misfit(matrix: Matrix, run: Run) -> float:
     """Return the misfit of the run's clusters, each with variances of its own and no correlations."""
     return shaper(matrix, _WIDENED)(groups_of(matrix, labels_of(matrix, run), len(run.centres))).misfit
@@ -32,6 +41,8 @@ def misfit_of_one_cluster(matrix: Matrix) -> float:
 
 def criterion(matrix: Matrix, run: Run) -> float:
     """Return the misfit, less what the correlations within clusters save in a narrow table."""
+    if is_one_wide_feature(matrix):
+        return run.criterion
     if not is_narrow(matrix):
         return misfit(matrix, run)
     return misfit(matrix, run) - _saved_by_correlations(matrix, labels_of(matrix, run))

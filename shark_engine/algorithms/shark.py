@@ -9,7 +9,7 @@ from shark_engine.algorithms.assignment import labels_of
 from shark_engine.algorithms.lloyd import Rule, iterate
 from shark_engine.algorithms.local import groups_of
 from shark_engine.algorithms.partition import Partition
-from shark_engine.algorithms.ranking import criterion, is_narrow, misfit
+from shark_engine.algorithms.ranking import criterion, is_narrow, is_one_wide_feature, misfit
 from shark_engine.algorithms.relocation import relocate
 from shark_engine.algorithms.rules import floored_rule, paper_rule
 from shark_engine.algorithms.run import Groups, Run, Setup
@@ -29,9 +29,7 @@ _PLAIN = weighted_kmeans(rule)
 
 def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
     """The ordinary iteration, from a tree's cut. Runs are ranked by their misfit."""
-    # One feature of many columns, such as text, has far more directions than votes. The misfit would then
-    # charge more for splitting a cluster than it credits, and keep one large cluster beside scraps.
-    if setup.paper or (len(matrix.totals) == 1 and matrix.width > 1):
+    if setup.paper or is_one_wide_feature(matrix):
         return _PLAIN.start(matrix, setup, rng, progress)
     runs = [_from_tree(matrix, setup, rng, progress)] if setup.centres is None else []
     # A tree's small clusters take no account of correlations, which a narrow table's runs are ranked by.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shark_engine.algorithms.ranking import is_narrow, misfit_of_one_cluster
+from shark_engine.algorithms.ranking import is_narrow, is_one_wide_feature, misfit_of_one_cluster
 from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Run
 from shark_engine.matrix import Matrix
@@ -26,7 +26,7 @@ def winner_of(sample: Matrix, spec: Spec, runs: list[Run]) -> Run:
     table the starts are of two kinds, so their agreement says less, and the best always wins.
     """
     best = best_of(runs, spec)
-    if not is_ranked_by_misfit(spec) or is_narrow(sample):
+    if not is_ranked_by_misfit(spec) or is_narrow(sample) or is_one_wide_feature(sample):
         return best
     tie = best.criterion + _TIED * (misfit_of_one_cluster(sample) - best.criterion)
     shares = np.sort([run.sizes for run in runs], axis=1) / sample.total_mass
