@@ -65,7 +65,7 @@ def _huddles(matrix: Matrix, own: F64, metric: F64) -> Iterator[I64]:
     """
     typical = float(np.median(own))
     far = np.argsort(-own, kind="stable")[: min(_CANDIDATES, matrix.rows // 2)]
-    points = matrix.dense[far] * np.sqrt(metric[matrix.players])
+    points = matrix.dense[far].astype(np.float64) * np.sqrt(metric[matrix.players])
     between = squared_gaps(points)
     # A row lies off its group's centre as any row does, and so is farther from the others than that is.
     allowance = np.clip(1.5 * (own[far] - typical), 0, typical)

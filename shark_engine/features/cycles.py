@@ -96,7 +96,7 @@ class _Cycle(Encoder):
 
     def _points(self, values: Floats) -> F64:
         angles = (values.astype(np.float64) - self.first + _TURN) / self.period * math.tau
-        return self.radius * np.column_stack([np.cos(angles), np.sin(angles)])
+        return np.column_stack([self.radius * np.cos(angles), self.radius * np.sin(angles)])
 
     @classmethod
     def _steps(cls, values: Floats) -> I64:

@@ -47,7 +47,7 @@ class Probe:
         """How many levels each category has, or values each number with few; 0 for any other player."""
         levels = np.where(self.is_category, self.widths, 0)
         might_have_few = self.is_number & (self.matrix.entropies <= np.log(MOST_VALUES + 1))
-        for player in np.flatnonzero(might_have_few):
+        for player in np.flatnonzero(might_have_few).tolist():
             distinct = len(np.unique(self.number(player)))
             levels[player] = distinct if distinct <= MOST_VALUES else 0
         return levels
