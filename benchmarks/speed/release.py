@@ -20,7 +20,7 @@ if __name__ == "__main__":
         }
         timed = interleaved(rivals, 7)
     rows = []
-    for name, figure, limit in (("Estimator", "fit_seconds", 1.2), ("Job", "seconds", None)):
+    for name, figure, limit in (("Estimator", "fit_seconds", 1.2), ("Job", "seconds", 1.05)):
         now, then = (np.median([run[figure] for run in timed[one].outputs]) for one in ("now", "release"))
         ratio = targets.at_most(now / then, limit)
         rows.append({str(shape): name, "Now": duration(now), "Release": duration(then), "Ratio": ratio})

@@ -61,9 +61,9 @@ def neighbours(matrix: Matrix, groups: Groups) -> list[Pair]:
     return sorted(found, key=lambda pair: pair.gain)
 
 
-def has_idle_pair(matrix: Matrix, labels: I32, k: int) -> bool:
-    """Return whether there are two clusters that it gains nothing to tell apart."""
-    return any(pair.is_idle for pair in neighbours(matrix, groups_of(matrix, labels, k)))
+def idle_pair(matrix: Matrix, labels: I32, k: int) -> Pair | None:
+    """Return two clusters that it gains nothing to tell apart, if there are any."""
+    return next((pair for pair in neighbours(matrix, groups_of(matrix, labels, k)) if pair.is_idle), None)
 
 
 def slices(matrix: Matrix, labels: I32, k: int) -> Pair | None:

@@ -145,6 +145,7 @@ def resolve_columns(
             reason = "Not named in `features`."
         elif kind.name in ("constant", "empty"):
             reason = kind.reason
+            warnings += faults
             if name in chosen:
                 message = f"Column {name!r} was left out, as it cannot tell rows apart. {reason}"
                 warnings.append(Notice(code="constant_feature", message=message, column=name))

@@ -32,7 +32,11 @@ def least_change(
     geometry, point = model.geometry, model.encode(row).dense[0].astype(np.float64)
     if _lands(model, row, {}, target):
         return {}
-    free = [p for p, feature in enumerate(model.features) if feature.name not in immutable]
+    fixed = {
+        *immutable,
+        *(name for name, part in model.recipe.time_parts.items() if part.source in immutable),
+    }
+    free = [p for p, feature in enumerate(model.features) if feature.name not in fixed]
     places, now = spans(model.features), model.costs(point)
     totals = geometry.totals(now)
     others = np.arange(len(totals)) != target

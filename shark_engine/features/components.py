@@ -8,18 +8,18 @@ from scipy.linalg import eigh
 
 from shark_engine.kernels.arrays import F64, Flags
 from shark_engine.matrix import probe_rows
-from shark_engine.tables.vectors import pieces, to_array
+from shark_engine.tables.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, pieces, to_array
 
-#: Enough to tell a hundred clusters apart.
-MOST_COMPONENTS = 128
 #: Components that are kept beyond those that stand out, since part of the signal lies within the noise.
 #: With few rows for each number they are mostly chance, so there are this many for each row per number.
 _SPARE, _MOST_SPARE = 4, 48
 #: A vector this short is kept whole: it has too few directions to tell the level of its noise from.
 WHOLE = 16
-#: The sample that is fitted, in numbers and in rows.
-SAMPLE_NUMBERS = 2**24
 _SAMPLE_ROWS = 2**16
+#: A vector is drawn in to so many times the distance from the centre that 99% lie within. It stays an
+#: outlier, but no longer sets the components and the scale for all the rest.
+_REACH, _USUAL = 4.0, 0.99
+_CENTRE_ROWS = 256
 #: By chance, the largest variance of noise passes its limit by a few of these, times rows^(-2/3).
 _MARGIN = 4.0
 
@@ -29,6 +29,7 @@ class Components(NamedTuple):
     axes: F64  # (length, components), orthonormal
     variances: F64  # (components), the largest first
     distinct: int  # how many of them stand out from noise
+    reach: float | None  # the farthest that a vector counts as lying from the mean
 
 
 def principal_components(lists: pl.Series, length: int) -> Components:
@@ -36,10 +37,14 @@ def principal_components(lists: pl.Series, length: int) -> Components:
     rows = (lists.list.len() == length).arg_true()
     rows = rows.gather(probe_rows(len(rows), max(2, min(_SAMPLE_ROWS, SAMPLE_NUMBERS // length))))
     values = np.concatenate([to_array(piece, length)[0] for piece in pieces(lists.gather(rows))])
-    mean = values.sum(axis=0) / max(len(values), 1)
-    values -= mean
-    if not values.any():
-        return Components(mean, np.eye(length, 1), np.zeros(1), 0)
+    if not (values != values[:1]).any():
+        return Components(values[:1].sum(axis=0), np.eye(length, 1), np.zeros(1), 0, None)
+    centre = np.median(values[probe_rows(len(values), _CENTRE_ROWS)], axis=0)
+    values -= centre
+    reach = _REACH * float(np.quantile(_lengths(values), _USUAL, method="lower")) or None
+    _draw_in(values, reach)
+    shift = values.mean(axis=0)
+    values -= shift
     # Single precision is twice as fast, and at this scale no square overflows.
     size = max(values.max(), -values.min())
     values /= size
@@ -50,19 +55,31 @@ def principal_components(lists: pl.Series, length: int) -> Components:
     distinct = _above_noise(variances, total, len(centred), length)
     spare = int(np.clip(_SPARE * len(centred) / length, _SPARE, _MOST_SPARE))
     kept = length if length <= WHOLE else distinct + spare
-    return Components(mean, axes[:, :kept], variances[:kept] * size**2, distinct)
+    return Components(centre + shift, axes[:, :kept], variances[:kept] * size**2, distinct, reach)
 
 
-def project(lists: pl.Series, mean: F64, axes: F64) -> tuple[F64, Flags]:
+def project(lists: pl.Series, mean: F64, axes: F64, reach: float | None) -> tuple[F64, Flags]:
     """Return each cell's coordinates (cells, components), and which cells are vectors. The others get 0."""
     points = []
     present = []
     for piece in pieces(lists):
         values, found = to_array(piece, len(mean))
         points.append(np.zeros((len(piece), axes.shape[1])))
-        points[-1][found] = (values - mean) @ axes
+        offsets = values - mean
+        _draw_in(offsets, reach)
+        points[-1][found] = offsets @ axes
         present.append(found)
     return np.concatenate(points), np.concatenate(present)
+
+
+def _lengths(offsets: F64) -> F64:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
+
+
+def _draw_in(offsets: F64, reach: float | None) -> None:
+    """Shorten the offsets that are longer than `reach` to it."""
+    if reach is not None:
+        offsets *= reach / np.maximum(_lengths(offsets), reach)[:, None]
 
 
 def _leading_axes(centred: np.ndarray) -> tuple[F64, F64]:

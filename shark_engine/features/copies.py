@@ -1,12 +1,13 @@
 """Features that say the same thing again. A split on one of them would look like structure in all."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
 from shark_engine.features.probe import Probe
-from shark_engine.kernels.arrays import F32, F64, I64, Flags
+from shark_engine.kernels.arrays import F32, F64, I64, Flags, Floats
 
 _COPY = 0.995  # an r²: the same measure in another unit, perhaps rounded
 #: Two features begin to count as near copies at the first r², and are so from the second. Real clusters
@@ -14,6 +15,8 @@ _COPY = 0.995  # an r²: the same measure in another unit, perhaps rounded
 _NEAR_COPY = (0.85, 0.95)
 #: Below this r², one number is not taken for a rising or falling function of another.
 _WORTH_RANKING = 0.3
+#: Filled blanks hide a copy. So a number with blanks is compared again with a few others, without those rows.
+_PARTNERS, _WORTH_PAIRING, _FEWEST_IN_BOTH = 4, 0.1, 20
 #: Flags are one category's indicators only if they cover this share of the rows. Rare ones miss by chance.
 _COVERED = 0.5
 
@@ -32,12 +35,36 @@ def find_copies(probe: Probe) -> Copies:
     numbers = np.flatnonzero(probe.is_number & related[:, probe.is_number].any(axis=1))
     if len(numbers):
         pairs = np.ix_(numbers, numbers)
-        values = probe.values[:, probe.starts[numbers]]
-        # Values alone are fooled by a far cluster, and ranks alone by a flood of zeros.
-        ranks = _squared_correlations(rankdata(values, axis=0))
-        linear[pairs] = np.where(ranks > _NEAR_COPY[1], linear[pairs], np.minimum(linear[pairs], ranks))
-        monotonic[pairs] = _squared_correlations(rankdata(values, "dense", axis=0)) * related[pairs]
+        linear[pairs], monotonic[pairs] = _likeness(probe.values[:, probe.starts[numbers]], linear[pairs])
+    for one, other, values in _pairs_with_blanks(probe):
+        squared = _squared_correlations(values)
+        if squared[0, 1] > _NEAR_COPY[0]:
+            pair = [one, other], [other, one]
+            linear[pair], monotonic[pair] = (found[0, 1] for found in _likeness(values, squared))
     return Copies(linear > _COPY, np.interp(np.maximum(linear, monotonic), _NEAR_COPY, (0, 1)))
+
+
+def _likeness(values: F32, squared: F64) -> tuple[F64, F64]:
+    """Return how nearly each two columns are linear, and monotonic, functions of each other, given their r².
+
+    Values alone are fooled by a far cluster, and ranks alone by a flood of zeros.
+    """
+    ranks = _squared_correlations(rankdata(values, axis=0))
+    linear = np.where(ranks > _NEAR_COPY[1], squared, np.minimum(squared, ranks))
+    return linear, _squared_correlations(rankdata(values, "dense", axis=0)) * (squared > _WORTH_RANKING)
+
+
+def _pairs_with_blanks(probe: Probe) -> Iterator[tuple[int, int, F32]]:
+    """Yield each number that has blanks with those most like it, and the rows that both have, (rows, 2)."""
+    blanks = probe.traits.blanks
+    for one in [player for player in blanks if probe.is_number[player]]:
+        likeness = probe.correlations[one] * probe.is_number
+        for other in np.argsort(-likeness)[:_PARTNERS].tolist():
+            both = ~blanks[one] & ~blanks.get(other, blanks[one])
+            if likeness[other] > _WORTH_PAIRING and both.sum() >= _FEWEST_IN_BOTH:
+                values = np.column_stack([probe.number(one)[both], probe.number(other)[both]])
+                if np.ptp(values, axis=0).all():
+                    yield one, other, values
 
 
 def indicator_runs(probe: Probe) -> list[I64]:
@@ -69,5 +96,5 @@ def is_banding(codes: I64, number: F32) -> bool:
     return bool(gaps[is_border].max(initial=0) <= 1.01 * gaps[~is_border].max())
 
 
-def _squared_correlations(columns: F64) -> F64:
+def _squared_correlations(columns: Floats) -> F64:
     return np.asarray(np.corrcoef(columns, rowvar=False) ** 2)

@@ -26,8 +26,9 @@ _SAMPLE_ROWS, _SAMPLE_SIZE, _PIECE_SIZE = 4096, 400_000, 1_000_000
 _FINGERPRINT = 1e-3
 #: Shape tells names apart. In longer text it is mostly chance, so it counts for less beyond this many tokens.
 _TOKENS_OF_A_NAME = 3
-#: If one masked form has this share of the cells, their values are all that there is to read.
+#: If one masked form has this share of the cells and is no sentence, their values are all there is to read.
 _ONE_FORM = 0.95
+_TIME_OR_DATE = r"\d:\d\d\b|\b\d+[-/]\d\d?[-/]\d|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 #: Rounds in which the components turn from small sets of near copies to what many cells share.
 _BROADENING_ROUNDS = 4
 #: The places of the measures that are counts, and so are logged.
@@ -104,10 +105,10 @@ class Embedding(BaseModel):
     scale: list[float]
 
     @classmethod
-    def fit(cls, cells: pl.Series) -> Self:
+    def fit(cls, cells: pl.Series, *, is_only_feature: bool = False) -> Self:
         """`cells` are String or List(String), without nulls."""
         sample = _sample(cells)
-        reading = _reading_for(sample)
+        reading = _reading_for(sample, is_only_feature)
         read = _read(sample, reading)
         is_text = cells.dtype == pl.String
         balance = _text_balance(read) if is_text else _LISTS
@@ -157,11 +158,17 @@ def _sample(cells: pl.Series) -> pl.Series:
     return drawn.filter(_sizes(drawn).cumsum() <= _SAMPLE_SIZE)
 
 
-def _reading_for(sample: pl.Series) -> Reading:
+def _reading_for(sample: pl.Series, is_only_feature: bool) -> Reading:
+    """Values are read where nothing else differs: in ids of one form, or in a lone message without dates."""
     if sample.dtype != pl.String:
         return "literal"
-    _, counts = np.unique(kernels.hashes(*_masked(*utf8(sample))), return_counts=True)
-    return "literal" if counts.max() >= _ONE_FORM * len(sample) else "masked"
+    masked, ends = _masked(*utf8(sample))
+    _, rows, counts = np.unique(kernels.hashes(masked, ends), return_index=True, return_counts=True)
+    commonest = rows[counts.argmax()]
+    if ord(" ") not in masked[ends[commonest] : ends[commonest + 1]]:
+        return "literal" if counts.max() >= _ONE_FORM * len(sample) else "masked"
+    has_dates = sample.str.contains(_TIME_OR_DATE).any()
+    return "literal" if is_only_feature and len(counts) == 1 and not has_dates else "masked"
 
 
 def _text_balance(read: _Read) -> _Balance:

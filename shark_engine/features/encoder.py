@@ -16,6 +16,7 @@ class Fitting(NamedTuple):
     method: Method
     may_log: bool
     missing: Missing
+    is_only_feature: bool = False
 
 
 class Contrast(NamedTuple):

@@ -86,6 +86,7 @@ def apply_missing(
 def fit_encoding(
     frame: pl.DataFrame, uses: Mapping[str, Use], how: Fitting, progress: Progress = SILENT
 ) -> list[AnyEncoder]:
+    how = how._replace(is_only_feature=frame.width == 1)
     encoders = []
     for index, column in enumerate(frame):
         progress(index / frame.width)

@@ -13,6 +13,7 @@ from shark_engine.kernels.arrays import I64, Flags
 _ENOUGH = 0.3
 #: One category lies within another, as cities do in regions, if it tells this share of the other's entropy.
 _NESTED = 0.7
+_SAME = 0.93  # if each tells this share of the other's, they are twins
 #: Below the first support, features are unrelated. From the second on, their dependence is plain.
 _UNRELATED, PLAIN = 0.1, 0.25
 #: Features are compared with at most so many others, so that time grows no faster than the width.
@@ -43,10 +44,14 @@ class Evidence:
         self.kin: Flags = np.pad(copies, (0, count - players)) | np.eye(count, dtype=np.bool_)
         for player, run in self.indicators.items():
             self.kin[player, run] = True
-        discrete = np.pad(probe.levels > 1, (0, count - players))
-        lesser_entropy = np.minimum.outer(self.entropies, self.entropies)
-        self.kin |= (information > _NESTED * lesser_entropy) & np.outer(discrete, discrete)
-        self._join_bands(probe, np.flatnonzero(discrete))
+        discrete = np.pad(probe.levels > 1, (0, count - players), constant_values=True)
+        both_discrete = np.outer(discrete, discrete)
+        self.kin |= both_discrete & (information > _NESTED * np.minimum.outer(self.entropies, self.entropies))
+        #: Categories that divide the rows alike, as a name and its code do.
+        self.twins: Flags = both_discrete & (
+            information > _SAME * np.maximum.outer(self.entropies, self.entropies)
+        )
+        self._join_bands(probe, np.flatnonzero(probe.levels > 1))
         self._told_apart_from_kin = self._told * ~self.kin
 
     def all_but(self, variables: Sequence[int]) -> Flags:

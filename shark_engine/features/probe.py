@@ -11,6 +11,8 @@ from shark_engine.features.dependence import MOST_VALUES, number_codes, point_co
 from shark_engine.kernels.arrays import F32, F64, I64, Flags
 from shark_engine.matrix import Matrix, probe_rows
 
+_UNEVEN = 1.1  # the widest gap between a number's values, over the narrowest
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -41,6 +43,11 @@ class Probe:
 
     def number(self, player: int) -> F32:
         return self.values[:, self.starts[player]]
+
+    def is_uneven(self, player: int) -> bool:
+        """Return whether it is a number with unevenly spaced values: amounts, and no flag, code or rating."""
+        gaps = np.diff(np.unique(self.number(player)))
+        return bool(self.is_number[player] and gaps.max(initial=0) > _UNEVEN * gaps.min(initial=np.inf))
 
     @cached_property
     def levels(self) -> I64:

@@ -21,7 +21,7 @@ _LEAST_SHARE_OF_BAND = 0.02  # the number that it was cut from has a whole vote 
 _LEAST_ENTROPY = 0.1
 #: Columns are blank together if the r² between their patterns of blanks is above this.
 _BLANK_TOGETHER = 0.5
-_FEWEST_BLANKS = 0.02  # a share of the rows
+_FEWEST_BLANKS, _MANY_BLANKS = 0.02, 0.25  # shares of the rows
 
 
 class Screening(NamedTuple):
@@ -37,20 +37,24 @@ def screen(probe: Probe, near_copies: F64) -> Screening:
     players = len(probe.widths)
     kept = Screening(*np.ones((3, players)))
     blocks = _blank_blocks(probe)
+    filled = _often_filled(probe, blocks)
     discrete = np.flatnonzero((probe.levels > 1) & ~probe.traits.trusted)
-    if len(probe.values) < _FEWEST_ROWS or not (len(discrete) or blocks or near_copies.any()):
+    if len(probe.values) < _FEWEST_ROWS or not (len(discrete) or blocks or filled or near_copies.any()):
         return kept
     evidence = Evidence(probe, _codes_apart_from_blanks(probe, blocks), near_copies > 0)
     kept.of_copies[:] = [evidence.support(player, ~evidence.kin[player]) for player in range(players)]
     for player in discrete.tolist():
         if evidence.entropies[player] > _LEAST_ENTROPY or player in evidence.indicators:
-            kept.for_values[player] = _share_for_values(evidence, player)
+            kept.for_values[player] = _share_for_values(evidence, player, probe.is_uneven(player))
     for blanks, block in enumerate(blocks, players):
-        outside = evidence.all_but([blanks, *block])
+        outside = evidence.all_but([blanks, *block]) & ~evidence.twins[blanks]
         told_by_blanks = evidence.support(blanks, outside) if outside.any() else 1.0
         kept.for_values[block] = np.maximum(kept.for_values[block], told_by_blanks)
         one_vote = 1 / probe.traits.votes[block].sum()
         kept.for_blanks[block] = max(told_by_blanks, _own_structure(evidence, block, outside), one_vote)
+    for player in filled:
+        told = evidence.support(player, ~evidence.kin[player])
+        kept.for_values[player] = max(told, (1 - probe.traits.blanks[player].mean()) ** 2)
     kept.for_blanks[probe.traits.trusted] = 1
     # Shares are relative: if every feature tells only a little, the most telling one keeps its vote.
     most = kept.for_values[probe.matrix.totals > 0].max(initial=0)
@@ -59,26 +63,27 @@ def screen(probe: Probe, near_copies: F64) -> Screening:
     return kept
 
 
-def _share_for_values(evidence: Evidence, player: int) -> float:
+def _share_for_values(evidence: Evidence, player: int, is_amount: bool) -> float:
     """Return the share of its vote that a discrete player keeps.
 
     What it tells about amounts and text counts in full. What it tells about other categories counts for
     half if unrelated amounts have a structure, and about its kin for nothing if any unrelated features do.
+    The few values of an amount are clusters in themselves, unless unrelated features have a structure.
     """
     kin = evidence.kin[player]
     others = evidence.varies & ~kin
     if not others.any():
         return 1.0
     unrelated = others & evidence.unrelated_to(player)
-    support = max(
-        evidence.support(player, others & evidence.is_measure),
-        evidence.support(player, others)
-        * (1 - evidence.structure_among(unrelated & evidence.is_measure) / 2),
-    )
-    if (kin & evidence.is_measure).any():
+    by_amounts = evidence.support(player, others & evidence.is_measure)
+    rival_amounts = evidence.structure_among(unrelated & evidence.is_measure)
+    by_others = evidence.support(player, others) * (1 - rival_amounts / 2)
+    support = max(by_amounts, by_others)
+    if (kin & evidence.is_measure).any():  # it is a number's bands
         return max(support, _LEAST_SHARE_OF_BAND)
     if player not in evidence.indicators:
-        support = max(support, evidence.support(player, kin) * (1 - evidence.structure_among(unrelated)))
+        by_itself = 1.0 if is_amount else evidence.support(player, kin & ~evidence.twins[player])
+        support = max(support, by_itself * (1 - evidence.structure_among(unrelated)))
     return max(support, _LEAST_SHARE / kin.sum())
 
 
@@ -91,7 +96,7 @@ def _own_structure(evidence: Evidence, block: I64, outside: Flags) -> float:
 
 
 def _blank_blocks(probe: Probe) -> list[I64]:
-    """Return each set of two or more players that are blank in about the same rows."""
+    """Return each set of two or more players that are blank in about the same rows, or in just the others."""
     blanks = probe.traits.blanks
     gappy = np.array(
         [one for one, rows in blanks.items() if _FEWEST_BLANKS < rows.mean() < 1 - _FEWEST_BLANKS]
@@ -99,9 +104,20 @@ def _blank_blocks(probe: Probe) -> list[I64]:
     if len(gappy) < 2:
         return []
     correlations = np.corrcoef([blanks[player] for player in gappy], dtype=np.float32)
-    count, block_of = connected_components(correlations > np.sqrt(_BLANK_TOGETHER), directed=False)
+    count, block_of = connected_components(correlations**2 > _BLANK_TOGETHER, directed=False)
     blocks = [gappy[block_of == block] for block in range(count)]
     return [block for block in blocks if len(block) > 1]
+
+
+def _often_filled(probe: Probe, blocks: list[I64]) -> list[int]:
+    """Return the other amounts with many blanks. Filling those makes a flood of one value, like a level."""
+    in_blocks = {player for block in blocks for player in block.tolist()}
+    return [
+        player
+        for player, blank in probe.traits.blanks.items()
+        if probe.is_number[player] and not probe.levels[player]
+        if player not in in_blocks and blank.mean() > _MANY_BLANKS
+    ]
 
 
 def _codes_apart_from_blanks(probe: Probe, blocks: list[I64]) -> I64:
@@ -113,7 +129,8 @@ def _codes_apart_from_blanks(probe: Probe, blocks: list[I64]) -> I64:
     patterns = []
     for block in blocks:
         blanks = [probe.traits.blanks[player] for player in block.tolist()]
-        patterns.append(np.mean(blanks, axis=0) > 0.5)
+        aligned = [one if np.corrcoef(one, blanks[0])[0, 1] > 0 else ~one for one in blanks]
+        patterns.append(np.mean(aligned, axis=0) > 0.5)
         for player, blank in zip(block, blanks, strict=True):
             codes[player, blank] = rng.choice(codes[player, ~blank], blank.sum())
     return np.vstack([codes, *patterns])

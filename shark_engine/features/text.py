@@ -31,7 +31,8 @@ class Text(Encoder):
     @classmethod
     def fit(cls, column: pl.Series, how: Fitting) -> Self:
         kind: Literal["text", "list"] = "list" if column.dtype == pl.List else "text"
-        return cls(kind=kind, name=column.name, embedding=Embedding.fit(_filled(column)))
+        embedding = Embedding.fit(_filled(column), is_only_feature=how.is_only_feature)
+        return cls(kind=kind, name=column.name, embedding=embedding)
 
     @classmethod
     def filling(cls, missing: Missing) -> None:

@@ -41,6 +41,7 @@ class Vector(Encoder):
     axes: str = Field(description="Little-endian float32 in Base64, (length, components).")
     components: int
     scale: float
+    reach: float | None = Field(description="A cell that lies farther from the mean is drawn in to this.")
     dimensions: float = Field(description="How many numbers it counts as.")
     zero_fill: bool = Field(description="Whether a missing cell is a vector of zeros, and not the mean.")
 
@@ -55,6 +56,7 @@ class Vector(Encoder):
             axes=b64encode(found.axes.astype("<f4").tobytes()).decode(),
             components=found.axes.shape[1],
             scale=_SPREAD[how.method] / spread if spread and how.method in _SPREAD else 1.0,
+            reach=found.reach,
             dimensions=_dimensions(column, found),
             zero_fill=how.missing == "zero",
         )
@@ -88,7 +90,7 @@ class Vector(Encoder):
             return
         mean = np.array(self.mean)
         axes = self._axes()
-        points, present = project(column, mean, axes)
+        points, present = project(column, mean, axes, self.reach)
         if self.zero_fill:
             points[~present] = -mean @ axes
         own_blocks = blocks[: -(-len(column) // BLOCK)]
@@ -132,7 +134,8 @@ def _dimensions(column: pl.Series, found: Components) -> float:
     if not found.distinct:
         return 1.0
     sample = column.gather(probe_rows(len(column), _TESTED_ROWS))
-    points, present = project(sample, found.mean, found.axes[:, : min(found.distinct, _TESTED_COMPONENTS)])
+    axes = found.axes[:, : min(found.distinct, _TESTED_COMPONENTS)]
+    points, present = project(sample, found.mean, axes, found.reach)
     if found.distinct > _FEW and not has_clusters(points[present]):
         return 1.0
     return effective + min(effective, _EXTRA_VOTES)

@@ -25,7 +25,7 @@ _OVERRULE = "Name a column in `categorical` to keep its vote."
 _WARNINGS: dict[Cause, str] = {
     "unrelated": "These tell little about the other features, so their votes were cut: {names}. " + _OVERRULE,
     "blanks": "These are blank together, in rows that are like the rest, so they share a vote: {names}.",
-    "copy": "These repeat one another, so each set of copies shares a vote: {names}.",
+    "copy": "These repeat other features, and share a vote with them: {names}.",
 }
 _WORTH_A_WARNING = 0.6  # a share of a vote
 _MOST_NAMED = 8

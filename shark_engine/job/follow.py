@@ -18,7 +18,7 @@ from shark_engine.kernels.arrays import I64
 from shark_engine.model import Model
 from shark_engine.progress import SILENT, Progress
 from shark_engine.result import Cluster, Notice, Novelty, Result, new_key
-from shark_engine.series.cells import plain_name, to_features
+from shark_engine.series.cells import plain_name, to_features, with_vectors
 from shark_engine.series.memory import Memory, Remembered, in_use, stacked
 from shark_engine.series.novelty import radius_of, unusual_groups
 from shark_engine.series.tracking import carry_keys
@@ -45,7 +45,10 @@ def past_of_job(fetch: Fetch) -> Past:
     space = night.space(memory, memory.samples)
     memory = memory.having_seen(night.cells, np.arange(len(night.labels)), space, radius_of(space), 1)
     past = Past(groups={one.key: Remembered(one.key, one.summary, "") for one in result.clusters})
-    return replace(past, memory=_with_samples(memory, past, night, result.clusters, {}, memory.samples))
+    memory = _with_samples(memory, past, night, result.clusters, {}, memory.samples)
+    return replace(
+        past, memory=Memory(memory.about, with_vectors(memory.known), with_vectors(memory.samples))
+    )
 
 
 def follow(
@@ -125,12 +128,14 @@ def follow(
 
 
 def _lacking(samples: pl.DataFrame, cells: pl.DataFrame) -> dict[str, list[str]]:
-    """By key, the columns that a group's first rows had and tonight's lack, if any."""
-    tonight, found = {plain_name(name) for name in cells.columns}, {}
-    absent = [name for name in samples.columns if ":" in name and plain_name(name) not in tonight]
-    for row in samples[["key", *absent]].filter(pl.col("key").is_first_distinct()).iter_rows(named=True):
-        if names := dict.fromkeys(plain_name(name) for name in absent if row[name] is not None):
-            found[row["key"]] = list(names)
+    """By key, the columns that a group's first rows had and tonight's lack, or have as another kind."""
+    found = {}
+    for row in samples.filter(pl.col("key").is_first_distinct()).iter_rows(named=True):
+        had = [name for name, cell in row.items() if ":" in name and cell is not None]
+        compared = {plain_name(name) for name in had if name in cells}
+        lacking = dict.fromkeys(plain_name(name) for name in had if plain_name(name) not in compared)
+        if lacking:
+            found[row["key"]] = list(lacking)
     return found
 
 

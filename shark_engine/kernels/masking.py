@@ -20,11 +20,19 @@ _DATE_WORDS = (
     "monday tuesday wednesday thursday friday saturday sunday "
     "january february march april may june july august september october november december"
 )
+#: These belong to the time before them. Zones are listed if they change with the season.
+_CLOCK_WORDS = "am pm cet cest eet eest gmt bst est edt cst cdt mst mdt pst pdt"
 _KEY_BYTES = 7  # a word's last bytes, which fit in an int64
 _KEY_MASK = 256**_KEY_BYTES - 1
-_DATE_KEYS = np.unique(
-    [int.from_bytes(form[-_KEY_BYTES:]) for word in _DATE_WORDS.encode().split() for form in (word, word[:3])]
-)
+
+
+def _keys(words: list[str]) -> I64:
+    return np.unique([int.from_bytes(word.encode()[-_KEY_BYTES:]) for word in words])
+
+
+_DATE_KEYS = _keys([form for word in _DATE_WORDS.split() for form in (word, word[:3])])
+_CLOCK_KEYS = _keys(_CLOCK_WORDS.split())
+_ORDINAL_KEYS = _keys(["0st", "0nd", "0rd", "0th"])
 _LOWER_CASE = 0x20  # the bit that a capital lacks
 
 _BYTES = np.arange(256, dtype=np.uint8)
@@ -51,14 +59,24 @@ def _is_number(data: Bytes, first: int, stop: int, kinds: int) -> bool:
 
 
 @inline
-def _is_date_word(data: Bytes, first: int, stop: int) -> bool:
+def _is_among(keys: I64, data: Bytes, first: int, stop: int) -> bool:
     key = 0
     for at in range(first, stop):
         key = (key << 8 | data[at] | _LOWER_CASE) & _KEY_MASK
     found = False
-    for date_key in _DATE_KEYS:
-        found |= key == date_key
+    for known in keys:
+        found |= key == known
     return found
+
+
+@inline
+def _is_date_with_digits(masked: Bytes, first: int, stop: int) -> bool:
+    """Whether a token whose digits have been masked is a date such as 05Jan2024, or a day such as 2nd."""
+    if masked[first] != _ZERO:
+        return False
+    if masked[stop - 1] == _ZERO:
+        return bool(_is_among(_DATE_KEYS, masked, first + 1, stop - 1))
+    return bool(_is_among(_ORDINAL_KEYS, masked, first, stop))
 
 
 @inline
@@ -139,7 +157,11 @@ def mask_values(data: Bytes, starts: I64, masked: Bytes, ends: I64) -> None:
                 continues_id = in_run and before in (_MINUS, _COLON)
                 is_value = continues_id or _is_number(data, np.int64(first), np.int64(at), kinds)
             if not is_value and _KINDS[byte] & _CAPITAL:
-                is_value = _is_date_word(data, np.int64(first), np.int64(at))
+                is_value = _is_among(_DATE_KEYS, data, np.int64(first), np.int64(at))
+            if not is_value and in_run:
+                is_value = _is_among(_CLOCK_KEYS, data, np.int64(first), np.int64(at))
+            if not is_value and kinds & _DIGIT:
+                is_value = _is_date_with_digits(masked, np.int64(token_start), np.int64(written))
             if in_message and at < stop and data[at] in (_DOT, _MINUS) and _KINDS[before] & _BEFORE_HOST:
                 host_end = _host_end(data, np.int64(first), np.int64(stop))
                 if host_end:

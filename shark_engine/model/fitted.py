@@ -34,6 +34,8 @@ from shark_engine.tables import ReadOptions, Table, from_frame, read_table
 from shark_engine.tables.times import rfc3339
 from shark_engine.transform.filters import Filter
 from shark_engine.transform.recipe import Recipe, Rows, source_of
+from shark_engine.transform.time_parts import TimePart
+from shark_frames import is_frame, to_polars
 
 _UNUSUAL = 0.998  # an anomaly
 _PIECE_CELLS = 2**23  # of float32
@@ -103,7 +105,7 @@ class Model(BaseModel):
         Path(path).write_text(self.model_dump_json(), encoding="utf-8")
 
     def predict(self, rows: Table | pl.DataFrame | Path | str) -> Prediction:
-        """Label new rows: a file in any format that a job takes, or a frame.
+        """Label new rows: a file in any format that a job takes, or a pandas or Polars frame.
 
         They are filtered and rolled up as the job's were. A group's label has its keys in `values`.
         Rows are converted, encoded and measured in pieces, so that only the table and the labels are whole.
@@ -140,8 +142,8 @@ class Model(BaseModel):
         text = [feature.name for feature in self.features if feature.verbatim or _lists_fractions(feature)]
         text += [*self.recipe.verbatim, *map(source_of, self.recipe.templates)]
         text += [self.id_column] if self.id_column else []
-        if isinstance(rows, pl.DataFrame):
-            return from_frame(rows, options, keep_text=text)
+        if isinstance(rows, pl.DataFrame) or is_frame(rows):
+            return from_frame(to_polars(rows), options, keep_text=text)
         table = read_table(Path(rows), options, limits or Limits(), keep_text=text)
         if (
             self.column_names
@@ -196,11 +198,18 @@ class Model(BaseModel):
         """Rows that have all of a grouped model's features are groups already."""
         if recipe.rollup and self.uses.keys() <= set(table.frame.columns):
             recipe = Recipe(events=recipe.groups)
+        parts = [part for name, part in recipe.time_parts.items() if name not in table.frame]
+        if not table.records:
+            require_columns(table, [part.source for part in parts if self._is_made_of(part)])
         rows = recipe.replay(table)
         for name, length in self._lengths.items():
             if name in rows.frame:
                 require_vectors(rows.frame[name], length)
         return rows
+
+    def _is_made_of(self, part: TimePart) -> bool:
+        """Whether the part is a feature, or is rolled up into one."""
+        return part.name in self.uses or part.name in self.recipe.uses
 
     def label(self, rows: Rows) -> tuple[dict[str, np.ndarray], Flags | None, list[Notice]]:
         """The labels' columns for the rows that get a cluster, which rows those are, and the warnings."""

@@ -131,7 +131,8 @@ class Comparisons:
 
     def _add_words(self, name: str, column: pl.Series, labels: I32, most: int) -> None:
         """Those that are commonest in each group, for how common they are in all."""
-        listed, found = column.dtype == pl.List, []
+        listed = isinstance(column.dtype, pl.List) and not column.dtype.inner.is_nested()
+        found = []
         if not listed and column.dtype != pl.String:
             return
         column = column.list.head(300) if listed else column.str.head(1000)

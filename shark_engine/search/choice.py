@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from shark_engine.algorithms.ranking import is_one_wide_feature
 from shark_engine.algorithms.run import Run
 from shark_engine.kernels.arrays import F64, I64
 from shark_engine.matrix import Matrix
@@ -132,6 +133,8 @@ def _beats_one_gaussian(sample: Matrix, fits: Mapping[int, Fit]) -> bool:
     # A vector's resolution is that of all its columns together, and would drown each one.
     shared = sample.total_mass * sample.resolutions * (np.bincount(sample.players) > 1)
     floors = (sample.floors - shared + 1e-9 * sample.totals + (sample.totals == 0))[sample.players]
+    if is_one_wide_feature(sample):  # and so is the floor of a flood of one message
+        floors = floors / m
     scatter = (centred.T * sample.mass if len(sample.mass) else centred.T) @ centred + np.diag(floors)
     whole = np.linalg.slogdet(scatter).logabsdet
     for k, (_, sizes, centres) in fits.items():

@@ -1,5 +1,6 @@
 """The last step of a search: small groups get the centres that were spent on slicing large ones."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from shark_engine.algorithms.assignment import labels_of
 from shark_engine.algorithms.far_groups import far_group
 from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Run
-from shark_engine.algorithms.slices import has_idle_pair, joined, slices
+from shark_engine.algorithms.slices import Pair, idle_pair, joined, slices
 from shark_engine.kernels.arrays import I32
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
@@ -29,7 +30,7 @@ def with_small_groups(sample: Matrix, spec: Spec, best: Run, progress: Progress)
     if not is_ranked_by_misfit(spec):
         return best
     k = len(best.centres)
-    if has_idle_pair(sample, labels_of(sample, best), k):
+    if idle_pair(sample, labels_of(sample, best), k):
         setup = replace(setup_of(spec, k), any_sizes=True)
         start = ALGORITHMS[spec.algorithm].start
         further = [
@@ -77,15 +78,29 @@ def _with_far_groups(sample: Matrix, spec: Spec, run: Run, most_k: int, progress
 
 
 def _without_slices(sample: Matrix, spec: Spec, run: Run, least_k: int, progress: Progress) -> Run:
-    """Join the slices, if they make up one cloud with nearly all the rows: the rest are then small groups."""
-    k, labels = len(run.centres), labels_of(sample, run)
-    while k > least_k and (pair := slices(sample, labels, k)):
-        labels = joined(labels, pair)
-        k -= 1
+    """Join the clusters that it gains nothing to tell apart, if the run is then better.
+
+    Other slices are joined only if they make up one cloud with nearly all the rows, beside small groups.
+    """
+    labels = _all_joined(slices, sample, labels_of(sample, run), least_k)
     sizes = np.bincount(labels, sample.mass if len(sample.mass) else None)
-    if k == len(run.centres) or sizes.max() < _NEARLY_ALL * sizes.sum():
+    if sizes.max() < _NEARLY_ALL * sizes.sum():
+        labels = _all_joined(idle_pair, sample, labels_of(sample, run), least_k)
+    if labels.max() + 1 == len(run.centres):
         return run
     return best_of([run, _regrouped(sample, spec, run, labels, progress)], spec)
+
+
+def _all_joined(
+    find: Callable[[Matrix, I32, int], Pair | None], sample: Matrix, labels: I32, least_k: int
+) -> I32:
+    """Return the labels once every pair that is found has been joined."""
+    for k in range(int(labels.max()) + 1, least_k, -1):
+        pair = find(sample, labels, k)
+        if pair is None:
+            break
+        labels = joined(labels, pair)
+    return labels
 
 
 def _regrouped(sample: Matrix, spec: Spec, run: Run, labels: I32, progress: Progress) -> Run:

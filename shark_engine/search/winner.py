@@ -10,7 +10,7 @@ from shark_engine.search.starts import best_of
 from shark_engine.spec import Spec
 
 #: Runs are tied if their misfits differ by less than this share of what the best one gains on one cluster.
-_TIED = 0.02
+_TIED = 0.1
 #: Two runs are the same clustering if their clusters' sizes differ by less than this share of the rows.
 _SAME = 0.01
 

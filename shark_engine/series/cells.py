@@ -11,6 +11,7 @@ import polars as pl
 
 from shark_engine.columns.conversion import LONGEST_TEXT
 from shark_engine.columns.kinds import CYCLES, Use
+from shark_engine.columns.vectors import vector_kind
 from shark_engine.features.numbers import numbers
 from shark_engine.tables.cells import to_levels
 
@@ -49,6 +50,18 @@ def to_features(cells: pl.DataFrame, uses: Mapping[str, Use]) -> pl.DataFrame:
     return pl.DataFrame(
         {name: one.replace(GAP, None) if one.dtype == pl.String else one for name, one in found.items()}
     )
+
+
+def with_vectors(cells: pl.DataFrame) -> pl.DataFrame:
+    """Return the cells with a column of vectors beside each that format 2 remembered as lists of words."""
+    vectors = []
+    for stored in [name for name in cells.columns if name.startswith("list:")]:
+        lists = cells[stored].alias(plain_name(stored))
+        kind = vector_kind(lists)
+        is_whole = (lists.list.len() < _MOST_ITEMS).all()
+        if kind and kind.use and is_whole and stored_name(lists.name, "vector") not in cells:
+            vectors.append(lists.cast(VECTORS, strict=False).alias(stored_name(lists.name, "vector")))
+    return cells.with_columns(vectors)
 
 
 def _stored(column: pl.Series, use: Use) -> pl.Series:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from shark_engine.kernels.arrays import I64
 from shark_engine.result import Verdict
+from shark_engine.series.cells import with_vectors
 from shark_engine.series.space import Habit, Space
 
 #: The most rows that stand for all that is known, and the most cells.
@@ -63,7 +64,7 @@ class Memory:
     @classmethod
     def load(cls, fetch: Callable[[str], Path]) -> Self:
         frames = (pl.read_parquet(fetch(f"{name}.parquet"), glob=False) for name in ("known", "samples"))
-        return cls(About.load(fetch), *frames)
+        return cls(About.load(fetch), *map(with_vectors, frames))
 
     def having_seen(self, cells: pl.DataFrame, rows: I64, space: Space, radius: float, keep: int) -> Self:
         """With those of tonight's `rows` known too, and without what the last `keep` nights have not had."""

@@ -25,7 +25,7 @@ def coordinates(known: pl.Series, tonight: pl.Series, labels: I32) -> F32:
     cells = pl.concat([known, tonight])
     components = principal_components(cells, length)
     kept = length if length <= WHOLE else min(components.distinct + _SPARE, _MOST_COMPONENTS)
-    points, present = project(cells, components.mean, components.axes[:, :kept])
+    points, present = project(cells, components.mean, components.axes[:, :kept], components.reach)
     new = points[len(known) :]
     sums = np.array([np.bincount(labels, column) for column in new.T]).T
     centres = sums / np.maximum(np.bincount(labels), 1)[:, None]

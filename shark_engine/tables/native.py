@@ -47,6 +47,8 @@ def plain(column: pl.Series) -> pl.Series:
         return column.cast(pl.String)  # typed from its digits, so that a long id stays whole
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
+    if dtype in (pl.List(pl.List(pl.Float32)), pl.List(pl.List(pl.Float64))):  # such as a batch of one vector
+        return column.list.eval(pl.element().explode(empty_as_null=False))
     if dtype.is_numeric() or dtype.is_temporal() or dtype in (pl.String, pl.Boolean, pl.List):
         return column
     if dtype == pl.Binary:

@@ -10,6 +10,10 @@ from shark_engine.tables.cells import is_missing
 
 #: A shorter list may have the length of most others by chance, as the prices in a basket may.
 LONG = 8
+#: The principal components that are kept: enough to tell a hundred clusters apart.
+MOST_COMPONENTS = 128
+SAMPLE_NUMBERS = 2**24  # on which those are fitted
+_LARGEST = float(np.finfo(np.float32).max)  # a greater number counts as infinite
 _AGREEING = 0.9  # the share of short lists that must have one length
 _SAMPLE_CELLS = 100
 _PIECE_BYTES = 2**22  # of cells that are split or copied at once
@@ -20,7 +24,7 @@ _OPENING = r"^\s*(?:(?:array|tensor)\()?[\[({]*"
 _CLOSING = r"[\])}]*(?:,\s*(?:dtype|device|shape)=.*\))?\s*$"
 _ITEM = r"""[^\s,;|"']+"""
 _BRACKETED = r"^\s*(?:(?:array|tensor)\()?[\[({]"
-_STARTS_WITH_NUMBERS = _OPENING + r"""[\s"']*(np\.\w+\()?[-+]?[0-9.][-+0-9.eE]*[)"']?[\s,;|]+\S"""
+_STARTS_WITH_NUMBERS = _OPENING + r"""[\s"']*(np\.\w+\()?([-+]?[0-9.][-+0-9.eE]*|(?i:nan))[)"']?[\s,;|]+\S"""
 _NO_NUMBER = ["null", "none", "na", "<na>", "..."]  # items that a list of numbers may have all the same
 
 
@@ -40,8 +44,11 @@ def sample_of_numbers(column: pl.Series) -> pl.Series | None:
         return sample if len(sample) else None
     if column.dtype == pl.String:
         sample = sample.filter(~is_missing(sample))
-        if 2 * sample.str.contains(_STARTS_WITH_NUMBERS).sum() <= len(sample):
+        starts_with_numbers = sample.str.contains(_STARTS_WITH_NUMBERS)
+        if 2 * starts_with_numbers.sum() <= len(sample):
             return None
+        # A cell such as an error message is a fault in its row, however many words it has.
+        sample = sample.filter(starts_with_numbers | ~sample.str.contains(r"^\W*\pL"))
     elif column.dtype != pl.List(pl.String):
         return None
     lists = _split(sample)
@@ -110,7 +117,7 @@ def to_array(lists: pl.Series, length: int) -> tuple[NDArray[np.float64], NDArra
     found = (lists.list.len() == length).fill_null(False).to_numpy(writable=True)
     items = lists.filter(found).explode(empty_as_null=False).cast(pl.Float64)
     values = items.to_numpy().reshape(-1, length)
-    finite = np.isfinite(values).all(axis=1)
+    finite = (np.abs(values) <= _LARGEST).all(axis=1)
     found[found] = finite
     return values if finite.all() else values[finite], found
 

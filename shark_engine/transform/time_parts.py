@@ -20,6 +20,8 @@ _KINDS: dict[Part, Kind] = {
     "hour": Kind("hour", "hour", "The hour of a time, from 0 to 23."),
     "weekday": Kind("weekday", "weekday", "The weekday of a time, from 1 for Monday to 7."),
 }
+#: Numbers that are all before this as seconds since 1970 are amounts, or count from some other start.
+_EARLIEST = datetime(1971, 1, 1)
 
 
 class TimePart(BaseModel):
@@ -35,12 +37,16 @@ class TimePart(BaseModel):
         part = cast(Part, suffix)
         times = _times(frame[source], part, options)
         latest = times.values.max()
-        if not isinstance(latest, datetime):
+        if not isinstance(latest, datetime) or (frame[source].dtype.is_numeric() and latest < _EARLIEST):
             cells = frame[source].drop_nulls()
             first = f" It starts with {str(cells[0])[:60]!r}." if len(cells) else ""
             detail = f"{name!r} needs dates in {source!r}, which holds none.{first}"
             raise InputError("no_time", detail, column=source)
         return cls(source=source, part=part, latest=latest, day_first=times.day_first), times.warnings
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}.{self.part}"
 
     def kind(self, *, is_feature: bool) -> Kind:
         return _KINDS[self.part] if is_feature else _KINDS[self.part]._replace(use=None)
@@ -52,10 +58,10 @@ class TimePart(BaseModel):
         times = _times(frame[self.source], self.part, options).values.alias("time")
         if self.part == "age_days":
             days = (self.latest - times).dt.total_microseconds() / (timedelta(days=1) / timedelta.resolution)
-            return days.alias(f"{self.source}.age_days")
+            return days.alias(self.name)
         local = times.dt.replace_time_zone("UTC").dt.convert_time_zone(options.time_zone or "UTC")
         values = local.dt.hour() if self.part == "hour" else local.dt.weekday()
-        return values.cast(pl.Int64).alias(f"{self.source}.{self.part}")
+        return values.cast(pl.Int64).alias(self.name)
 
 
 def _times(column: pl.Series, part: Part, options: ReadOptions) -> Times:

@@ -22,7 +22,7 @@ def messages(rows=300):
 
 
 def embedded(cells):
-    return Embedding.fit(cells).apply(cells)
+    return Embedding.fit(cells, is_only_feature=True).apply(cells)
 
 
 def found(cells, k):
@@ -53,7 +53,8 @@ def test_the_first_column_differs_as_the_forms_do_and_the_rows_as_the_cells_do()
 
 def test_values_are_read_where_nothing_else_differs():
     cells = pl.Series([f"request {row} ended with {(200, 404, 503)[row % 3]}" for row in range(1000, 1300)])
-    assert Embedding.fit(cells).reading == "literal"
+    assert Embedding.fit(cells, is_only_feature=True).reading == "literal"
+    assert Embedding.fit(cells).reading == "masked"
     assert adjusted_rand_score(np.arange(300) % 3, found(cells, 3)) == 1
 
 

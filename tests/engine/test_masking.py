@@ -53,6 +53,8 @@ def messages(rows, seed):
     [
         ("from 10.0.0.1:22 at Fri Jun 17 07:07:00 2005 ok", "from 0 at 0 ok"),
         ("due Monday, 3 September 2024", "due 0"),
+        ("at 9:15 PM CEST on the 2nd, 05Jan2024", "at 0 on the 0"),
+        ("I am on pm duty", "I am on pm duty"),
         ("you may march in the sun", "you may march in the sun"),
         ("blk_-123 blk_45 job-7", "blk_0 blk_0 job-0"),
         ("id=ab12cdef-face-4e40-ed93-35e4c35a9e00;", "id=0;"),
@@ -91,3 +93,20 @@ def test_dates_numbers_ids_and_hosts_do_not_split_a_message(rows, seed, k):
 def test_more_clusters_than_forms_can_be_asked_for_and_each_has_its_own_summary():
     clusters = cluster(from_frame(messages(600, 0)[0]), Spec(k=9)).result.clusters
     assert len({one.summary for one in clusters}) == 9
+
+
+def test_a_flood_of_one_message_is_not_split_by_its_dates():
+    frame, forms = messages(3000, 0)
+    kept = (forms == 0) | (np.arange(3000) < 80)
+    outcome = cluster(from_frame(frame.filter(kept)), Spec())
+    assert outcome.labels["cluster"].filter(forms[kept] == 0).n_unique() == 1
+    assert "no_structure" not in [warning.code for warning in outcome.result.warnings]
+
+
+def test_the_values_in_one_message_do_not_hide_the_other_columns():
+    frame, forms = messages(1200, 1)
+    frame = frame.filter(forms == 0)
+    truth = np.arange(frame.height) % 2
+    amounts = pl.DataFrame(5 * truth[:, None] + np.random.default_rng(0).normal(size=(frame.height, 2)))
+    labels = cluster(from_frame(frame.hstack(amounts)), Spec(text=["message"])).labels["cluster"]
+    assert adjusted_rand_score(truth, labels) > 0.98

@@ -75,6 +75,39 @@ def skipped_scores(rng, rows):
     return skipped(lambda: rng.integers(1, 6, rows), rng, rows)
 
 
+def skipped_with_a_gate(rng, rows):
+    questions = skipped_questions(rng, rows)
+    return questions | {"answered": questions["q0"].is_not_null()}
+
+
+def two_branches(rng, rows):
+    questions = skipped_questions(rng, rows)
+    answered = questions["q0"].is_not_null()
+    return questions | {
+        f"p{number}": pl.Series(levels(rng, rows, 3)).set(answered, None) for number in range(2)
+    }
+
+
+def copies_with_blanks(rng, rows):
+    whole = copies(rng, rows)
+    return {
+        name: pl.Series(cells).set(pl.Series(rng.random(rows) < 0.2), None) for name, cells in whole.items()
+    }
+
+
+def mostly_blank_number(rng, rows):
+    return {"score": pl.Series(rng.normal(size=rows)).set(pl.Series(rng.random(rows) < 0.6), None)}
+
+
+def category_with_its_code(rng, rows):
+    code = rng.integers(4, size=rows)
+    return {"colour": np.array(["red", "green", "blue", "grey"])[code], "colour_number": code}
+
+
+def random_prices(rng, rows):
+    return {"price": rng.choice([9.5, 25.0, 120.0], rows)}
+
+
 NUMERIC = [flags, one_hot_category, copies, copy_on_another_scale]
 NOISES = [
     *NUMERIC,
@@ -84,6 +117,12 @@ NOISES = [
     number_with_its_bands,
     skipped_questions,
     skipped_scores,
+    skipped_with_a_gate,
+    two_branches,
+    copies_with_blanks,
+    mostly_blank_number,
+    category_with_its_code,
+    random_prices,
 ]
 
 
@@ -123,7 +162,18 @@ def test_the_estimators_see_through_noise_too(noise, estimator):
 
 
 @pytest.mark.parametrize("rows", [300, 3000])
-@pytest.mark.parametrize("noise", [one_category, several_categories, flags, copies, skipped_questions])
+@pytest.mark.parametrize(
+    "noise",
+    [
+        one_category,
+        several_categories,
+        flags,
+        copies,
+        skipped_questions,
+        mostly_blank_number,
+        category_with_its_code,
+    ],
+)
 def test_nothing_but_noise_has_no_structure(noise, rows):
     rng = np.random.default_rng(rows)
     frame = pl.DataFrame({f"m{column}": rng.normal(size=rows) for column in range(3)} | noise(rng, rows))
@@ -153,6 +203,15 @@ def test_a_category_that_goes_with_the_groups_keeps_its_vote():
     result, labels, _ = shark_engine.cluster(pl.DataFrame(columns | {"kind": np.array(list("abc"))[truth]}))
     assert by_name(result)["kind"].vote == 1
     assert agreement(truth, labels["cluster"]) == 1
+
+
+@pytest.mark.parametrize("values", [[[-1, 0, 1], [7, 8, 9]], [[10, 12], [40, 45]]])
+def test_the_few_values_of_an_amount_may_be_the_only_structure(values):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(len(values), size=900)
+    amounts = [float(rng.choice(values[group])) for group in truth]
+    frame = pl.DataFrame(rng.random((900, 3))).with_columns(amount=pl.Series(amounts))
+    assert agreement(truth, shark_engine.cluster(frame, k=len(values)).labels["cluster"]) == 1
 
 
 def test_a_table_of_categories_alone_keeps_its_classes():

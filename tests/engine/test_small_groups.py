@@ -11,6 +11,8 @@ from shark_engine.algorithms.agreement import adjusted_rand
 #: The groups' sizes, the columns, and how many standard deviations each centre lies from the origin.
 CASES = [
     ((1500, 30, 8), 3, 10),
+    ((5000, 500, 100), 8, 10),
+    ((500, 500, 7), 3, 10),
     ((400, 10), 2, 12),
     ((5000, 100, 25, 12), 6, 10),
     ((3000, 3000, 15), 12, 10),

@@ -8,6 +8,7 @@ import pytest
 
 from shark_engine import InputError, Model, cluster
 from shark_engine.algorithms.agreement import adjusted_rand
+from shark_engine.explain.counterfactual import least_change
 from shark_engine.explain.explanation import explain
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, from_frame
@@ -134,13 +135,27 @@ def test_a_saved_model_counts_ages_from_the_fitted_table(tmp_path):
     )
 
 
+def test_a_model_needs_the_source_of_a_part_and_can_hold_it_still():
+    frame = table(0, np.tile([2, 3, 14, 15], 20))
+    _, labels, model = cluster(frame, k=2, features=["at.hour", "spend"])
+    assert model.predict(frame.to_pandas()).labels["cluster"].equals(labels["cluster"])
+    with pytest.raises(InputError, match="lacks the model's column 'at'"):
+        model.predict(frame.drop("at"))
+    row = model.columns_of(model.read(frame[:1])).frame
+    target = [one.id for one in model.clusters].index(labels["cluster"][2])
+    assert list(least_change(model, row, target, [])) == ["at.hour"]
+    assert "at.hour" not in (least_change(model, row, target, ["at"]) or {})
+
+
 def test_a_sent_column_of_that_name_is_kept():
     frame = table(np.arange(40)).with_columns(pl.Series("at.hour", np.arange(40) % 2 * 100.5))
     result = cluster(frame, k=2, features=["at.hour"]).result
     assert sorted(one.center["at.hour"] for one in result.clusters) == pytest.approx([0, 100.5])
 
 
-@pytest.mark.parametrize(("cells", "part"), [(["red", "blue"], "hour"), (["10:15", "11:20"], "weekday")])
+@pytest.mark.parametrize(
+    ("cells", "part"), [(["red", "blue"], "hour"), ([3.5, 40], "hour"), (["10:15", "11:20"], "weekday")]
+)
 def test_a_column_without_dates_is_refused_by_name(cells, part):
     with pytest.raises(InputError, match=f"'at.{part}' needs dates in 'at'") as caught:
         derived(cells, part)

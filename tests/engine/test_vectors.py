@@ -16,6 +16,7 @@ from shark_engine.errors import InputError
 from shark_engine.explain.explanation import explain
 from shark_engine.job.memory import memory_ceiling, memory_needed
 from shark_engine.job.pipeline import cluster
+from shark_engine.series.memory import Memory
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame, read_table
 from tests.following import after
@@ -235,3 +236,47 @@ def test_a_later_job_keeps_its_keys_and_reports_a_new_topic(tmp_path, length):
     shorter = after(tmp_path, pl.DataFrame({"v": usual[500:1000, :20]}), k=3).result
     assert shorter.novelties == []
     assert shorter.changes is None
+
+
+@pytest.mark.parametrize("factor", [30, 1e6, 1e300])
+def test_one_huge_vector_does_not_flatten_the_rest(factor):
+    vectors, truth = easy(600)
+    vectors[5] *= factor
+    outcome = run({"v": vectors}, k=4 if factor < 1e38 else 3)
+    assert agreement(outcome, truth) > 0.98
+    assert outcome.labels["anomaly"][5] > 0.99 or "in row 5 " in message_of(outcome, "unreadable_cells")
+
+
+@pytest.mark.parametrize("spelt", [list, json.dumps])
+@pytest.mark.parametrize("position", [0, 7])
+def test_a_nan_in_every_vector_is_named(position, spelt):
+    vectors, truth = easy()
+    vectors[:, position] = np.nan
+    outcome = run({"v": [spelt(one) for one in vectors.tolist()], "size": truth * 2.5})
+    assert "in row 0 " in message_of(outcome, "unreadable_cells")
+
+
+def test_error_messages_among_vectors_are_faulty_cells():
+    vectors, _ = easy(300)
+    cells = [
+        "error: rate limit exceeded" if row % 7 == 3 else str(one) for row, one in enumerate(vectors.tolist())
+    ]
+    outcome = run({"v": cells})
+    assert outcome.result.columns[0].kind == "vector"
+    assert "in row 3 " in message_of(outcome, "unreadable_cells")
+
+
+def test_a_batch_of_one_vector_is_that_vector():
+    vectors, truth = easy()
+    assert agreement(run({"v": vectors[:, None].tolist()}), truth) == 1
+
+
+def test_a_series_knows_the_vectors_that_it_remembered_as_lists(tmp_path):
+    vectors, _ = easy()
+    known = pl.DataFrame(
+        {"list:v": vectors.astype(str).tolist(), "list:ports": [["22", "80"]] * len(vectors)}
+    )
+    Memory(known=known).save(tmp_path)
+    loaded = Memory.load(tmp_path.joinpath).known
+    assert loaded.columns == ["list:v", "list:ports", "vector:v"]
+    np.testing.assert_allclose(loaded["vector:v"].to_list(), vectors, rtol=1e-6)
