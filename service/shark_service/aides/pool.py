@@ -43,6 +43,9 @@ def _environment() -> dict[str, str]:
     return {**os.environ, **_ENVIRONMENT, "POLARS_MAX_THREADS": threads}
 
 
+_DYING_SECONDS = 0.5
+
+
 class _Lost(Exception):
     """The aide has died, or was ended to make room."""
 
@@ -174,20 +177,26 @@ class Aides:
         if aide and (fresh or aide.link.poll()):  # an idle one has nothing to say, unless it has died
             aide.link.close()
             aide = None
+        aide = aide or self._forked()
+        if aide is None:  # a nursery that was killed seems alive until its last thread has ended
+            time.sleep(_DYING_SECONDS)
+            aide = self._forked()
         if aide is None:
-            ours, theirs = socket.socketpair()
-            try:
-                with ours, theirs:
-                    socket.send_fds(self.start(), [b"."], [theirs.fileno()])
-                    link = Connection(ours.detach())
-                aide = _Aide(link)
-            except (EOFError, ConnectionError):
-                raise UnavailableError(
-                    "not_ready", "A process did not start. Send the request again."
-                ) from None
+            raise UnavailableError("not_ready", "A process did not start. Send the request again.")
         with self._lock:
             self._busy.add(aide)
         return aide
+
+    def _forked(self) -> _Aide | None:
+        """Return a new aide, or None if the nursery did not answer."""
+        ours, theirs = socket.socketpair()
+        try:
+            with ours, theirs:
+                socket.send_fds(self.start(), [b"."], [theirs.fileno()])
+                link = Connection(ours.detach())
+            return _Aide(link)
+        except (EOFError, ConnectionError):
+            return None
 
     def _release(self, aide: _Aide, *, reuse: bool) -> None:
         with self._lock:
