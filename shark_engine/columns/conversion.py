@@ -9,7 +9,7 @@ from shark_engine.columns.vectors import to_vectors
 from shark_engine.errors import InputError
 from shark_engine.result import Notice
 from shark_engine.tables import ReadOptions, cells
-from shark_engine.tables.columns import read_numbers, unreadable_cells
+from shark_engine.tables.amounts import read_numbers, unreadable_cells
 from shark_engine.tables.gaps import on_present
 
 #: Characters of a cell that are encoded, or given a template.

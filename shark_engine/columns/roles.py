@@ -19,7 +19,10 @@ from shark_engine.errors import InputError, suggestion
 from shark_engine.result import Column, Notice, Role
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
+from shark_engine.tables.cells import trimmed
+from shark_engine.tables.gaps import on_present
 from shark_engine.tables.headers import names_an_id
+from shark_engine.tables.meanings import with_meanings
 from shark_engine.tables.native import as_text
 
 _MOST_COMPARED = 100  # columns
@@ -102,6 +105,8 @@ def resolve_columns(
     Derived columns have their kinds `declared`.
     """
     check_columns(table, spec)
+    sent = table
+    table = with_meanings(table)
     warnings: list[Notice] = []
     forced: dict[str, Use] = dict.fromkeys([*table.categories, *spec.categorical], "category")
     forced |= dict.fromkeys(spec.numeric, "number")
@@ -175,9 +180,9 @@ def resolve_columns(
     if required and not features:
         varied = [name for name in free if free[name].kind == kind_of.DISTINCT and name != label]
         if varied and spec.features is None:  # with nothing else to go by, even bare names are text
-            return resolve_columns(table, spec.model_copy(update={"text": [*spec.text, *varied]}), declared)
+            return resolve_columns(sent, spec.model_copy(update={"text": [*spec.text, *varied]}), declared)
         raise _no_features(columns, table, warnings)
-    ids = as_text(table.frame[id_column], table.format) if id_column in profiles else None
+    ids = as_text(sent.frame[id_column], table.format) if id_column in profiles else None
     kinds = {name: _kind_of_values(profile) for name, profile in profiles.items()}
     return Roles(
         columns,
@@ -198,7 +203,7 @@ def match_columns(
 
     `lengths` are those of its vectors.
     """
-    sent = {column.name: column for column in table.frame}
+    sent = {column.name: column for column in with_meanings(table).frame}
     require_columns(table, kinds)
     columns, warnings = [], []
     for name, use in kinds.items():
@@ -215,6 +220,7 @@ def match_columns(
 
 def with_numbers(table: Table, kinds: Mapping[str, Use]) -> tuple[Table, list[Notice]]:
     """The one conversion that cannot go piece by piece: all of a column's text decides its decimal mark."""
+    table = with_meanings(table)
     columns, warnings = [], []
     for column in table.frame:
         if kinds.get(column.name) == "number" and column.dtype in (pl.String, pl.List):
@@ -267,6 +273,8 @@ def _profile(
         warnings += unreadable
         if use == "number":
             require_numbers(column, values)
+    elif column.dtype == pl.String:
+        values = on_present(column, trimmed)
     found = present(values)
     missing = len(values) - len(found)
     if found.is_empty():

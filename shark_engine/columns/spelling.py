@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from shark_engine.tables.addresses import in_short_form
+
 _PIECE = r"\p{Lu}+\p{Ll}*|\p{Ll}+"
 
 
@@ -17,7 +19,8 @@ def case_matters(levels: pl.Series) -> bool:
 
 
 def one_spelling(column: pl.Series) -> pl.Series:
-    """Each level as it is most often written."""
+    """Each level as it is most often written, and each IPv6 address in its short form."""
+    column = in_short_form(column)
     counts = column.alias("level").drop_nulls().value_counts()
     folded = counts["level"].str.to_lowercase()
     one_sign = folded.n_unique() == 1 and len(folded[0]) == 1  # D and d, with nothing else to tell apart
@@ -30,4 +33,4 @@ def one_spelling(column: pl.Series) -> pl.Series:
 
 def plain_key(levels: pl.Series) -> pl.Series:
     """What other spellings of a level share: no capitals, and no zeros before a number."""
-    return levels.str.to_lowercase().str.replace("^0+([0-9]+)$", "${1}")
+    return in_short_form(levels).str.to_lowercase().str.replace("^0+([0-9]+)$", "${1}")

@@ -1,12 +1,16 @@
 """Source cells as a result shows them: plain JSON, with long ones cut."""
 
+import json
 import math
+import re
+from collections.abc import Collection
 from datetime import UTC, date, datetime, time
 from typing import Any
 
 import polars as pl
 
 from shark_engine.result import Cell, Values, plain_text
+from shark_engine.tables.meanings import PLAIN_NUMBER
 
 _MOST_ITEMS, _MOST_COLUMNS = 20, 500
 _PER_DAY = {"day": 1, "ms": 864 * 10**5, "us": 864 * 10**8, "ns": 864 * 10**11}
@@ -29,6 +33,16 @@ def plain_rows(table: pl.DataFrame, rows: list[int], first: list[str]) -> list[V
         {name: _items(cell) if isinstance(cell, list) else plain_cell(cell) for name, cell in row.items()}
         for row in pl.DataFrame(map(_in_range, table[names][rows])).iter_rows(named=True)
     ]
+
+
+def with_numbers(values: Values, among_numbers: Collection[str]) -> Values:
+    """Return a row with a number for each plainly written cell of those columns."""
+    return {
+        name: json.loads(cell)
+        if name in among_numbers and isinstance(cell, str) and re.fullmatch(PLAIN_NUMBER, cell)
+        else cell
+        for name, cell in values.items()
+    }
 
 
 def _items(cell: list[Any]) -> list[Cell]:

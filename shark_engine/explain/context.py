@@ -10,6 +10,7 @@ import polars as pl
 from shark_engine.explain.cells import plain_cell
 from shark_engine.kernels.arrays import I32, I64
 from shark_engine.result import Context, Tally, Timeline
+from shark_engine.tables.addresses import in_short_form
 
 _TOP, _MOST_CLASSES = 5, 100
 _MOST_STEPS = 60
@@ -57,7 +58,7 @@ def classes(counts: pl.LazyFrame | None, k: int) -> list[list[Tally] | None]:
 
 def counted(column: pl.Series, labels: I32 | pl.Series) -> pl.LazyFrame:
     """Each `cluster` and `value`, with its number of rows in `len`."""
-    cells = pl.LazyFrame({"cluster": labels, "value": column}).drop_nulls().drop_nans()
+    cells = pl.LazyFrame({"cluster": labels, "value": in_short_form(column)}).drop_nulls().drop_nans()
     return cells.group_by("cluster", "value").len()
 
 

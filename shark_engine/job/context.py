@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from shark_engine.explain.cells import plain_rows
+from shark_engine.explain.cells import plain_rows, with_numbers
 from shark_engine.explain.context import classes, contexts, counted, timelines
 from shark_engine.job.prepare import Prepared
 from shark_engine.result import Anomaly, Example, Group, Novelty, Result, Timeline
@@ -64,4 +64,4 @@ def add_values(prepared: Prepared, shown: Sequence[Example | Anomaly]) -> None:
         [name for name in about.actors if name not in about.recipe.derived],
     )
     for one, values in zip(shown, rows, strict=True):
-        one.values = values
+        one.values = with_numbers(values, prepared.stored.among_numbers)

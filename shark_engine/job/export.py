@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
+from uuid import uuid4
 
 import polars as pl
 from pydantic import Field
@@ -13,6 +14,7 @@ from shark_engine.job.rows import KeptRows
 from shark_engine.job.selection import VALUES, Cursor, Selected, Selection, Stretches, select
 from shark_engine.result import Feature
 from shark_engine.tables import ReadOptions
+from shark_engine.tables.meanings import PLAIN_NUMBER
 from shark_engine.tables.times import read_each_time, rfc3339
 
 LabelFormat = Literal["json", "ndjson", "csv", "parquet"]
@@ -42,7 +44,26 @@ def write_selected(selected: Selected, options: LabelOptions, kept: KeptRows | N
     if kept and options.format != "parquet":
         batches = (pl.DataFrame([_text_times(one, kept.options) for one in b]) for b in selected.batches)
         selected = selected._replace(batches=batches)
+    if kept and kept.among_numbers and options.format in ("json", "ndjson"):
+        return _with_bare_numbers(selected, options, [VALUES + name for name in kept.among_numbers])
     return _WRITERS[options.format](selected, options)
+
+
+def _with_bare_numbers(selected: Selected, options: LabelOptions, names: list[str]) -> Iterator[bytes]:
+    """Yield JSON in which the numbers in these columns of text have no quotes.
+
+    Polars gives a column one type, so they are written between marks that no caller's text can foresee.
+    """
+    mark = uuid4().hex
+
+    def marked(column: pl.Series) -> pl.Series:
+        if column.name not in names or column.dtype != pl.String:
+            return column
+        return column.str.replace(PLAIN_NUMBER, mark + "${0}" + mark)
+
+    batches = (pl.DataFrame([marked(column) for column in batch]) for batch in selected.batches)
+    for piece in _WRITERS[options.format](selected._replace(batches=batches), options):
+        yield piece.replace(f'"{mark}'.encode(), b"").replace(f'{mark}"'.encode(), b"")
 
 
 def write_part(labels: Stretches, options: LabelOptions, cursor: Cursor) -> tuple[bytes, Cursor | None]:

@@ -244,6 +244,7 @@ def _model(prepared: Prepared, fitted: Fitted, keys: list[str]) -> Model:
             bool(fitted.outlying[index]),
         )
     model.small_clusters, model.anomaly_curve = fitted.small, fitted.anomaly_curve
+    model.units = prepared.stored.reading.units if prepared.stored.reading else {}
     model.novel_distance = novel_distance(fitted.distances)
     return model
 

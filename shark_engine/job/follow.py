@@ -21,6 +21,7 @@ from shark_engine.result import Cluster, Notice, Novelty, Result, new_key
 from shark_engine.series.cells import plain_name, to_features, with_vectors
 from shark_engine.series.memory import Memory, Remembered, in_use, stacked
 from shark_engine.series.novelty import radius_of, unusual_groups
+from shark_engine.series.spellings import comparable
 from shark_engine.series.tracking import carry_keys
 from shark_engine.series.verdicts import with_verdicts
 from shark_engine.series.wording import summary_of, when_known
@@ -46,18 +47,20 @@ def past_of_job(fetch: Fetch) -> Past:
     memory = memory.having_seen(night.cells, np.arange(len(night.labels)), space, radius_of(space), 1)
     past = Past(groups={one.key: Remembered(one.key, one.summary, "") for one in result.clusters})
     memory = _with_samples(memory, past, night, result.clusters, {}, memory.samples)
-    return replace(
-        past, memory=Memory(memory.about, with_vectors(memory.known), with_vectors(memory.samples))
-    )
+    about = memory.about.model_copy(update={"keeps_spellings": model.format_version >= 3})
+    return replace(past, memory=Memory(about, with_vectors(memory.known), with_vectors(memory.samples)))
 
 
 def follow(
     prepared: Prepared, outcome: Outcome, past: Past, job_id: str, progress: Progress = SILENT
 ) -> tuple[Outcome, Memory]:
     """Fill in the outcome's keys, changes, novelties and verdicts."""
-    result, memory = outcome.result, past.memory
+    result = outcome.result
     result.warnings += past.warnings
     night = Night.of(result, outcome.model, outcome.kept, outcome.labels["cluster"], outcome.map)
+    memory = comparable(past.memory, night.cells)
+    past = replace(past, memory=memory)
+    night = night.as_remembered(memory)
     _track(outcome, night, past, job_id)
     marked = [key for key, one in past.groups.items() if is_watched(one, memory)]
     judged = judged_samples(memory.samples, marked)

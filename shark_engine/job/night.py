@@ -14,6 +14,7 @@ from shark_engine.series.cells import stored_name, to_cells
 from shark_engine.series.memory import Memory, Remembered, stacked
 from shark_engine.series.novelty import recognised
 from shark_engine.series.space import Space
+from shark_engine.series.spellings import as_remembered
 from shark_engine.series.tokens import Seen
 
 _MOST_FEATURES = 300
@@ -47,6 +48,9 @@ class Night(NamedTuple):
         samples = [places[sampled["cluster"].to_numpy() == cluster.id] for cluster in result.clusters]
         texts = [stored_name(name, use) for name, use in uses.items() if use == "text"]
         return cls(cells, labels.drop_nulls().to_numpy(), texts, samples)
+
+    def as_remembered(self, memory: Memory) -> "Night":
+        return self._replace(cells=as_remembered(self.cells, memory.about.numerals))
 
     def space(self, memory: Memory, watched: pl.DataFrame) -> Space:
         counts = (np.pad(memory.known[name].to_numpy(), (0, watched.height)) for name in ("total", "peak"))

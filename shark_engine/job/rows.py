@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from shark_engine.result import Result
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.gaps import LARGE_CELLS, shared_gaps
+from shark_engine.tables.table import Meaning
 
 #: A local path for one of a job's files, by its name. Raises FileNotFoundError if there is none.
 Fetch = Callable[[str], Path]
@@ -22,12 +23,14 @@ _READ_BYTES = 2**26
 
 
 class Reading(BaseModel):
-    """What a reader knew of a table beside its cells, for a child job. The fields are those of `Table`."""
+    """What a reader knew of a table beside its cells. The fields are those of `Table`."""
 
     format: str
     records: bool
     categories: list[str]
     derived: list[str]
+    meanings: dict[str, Meaning] = {}
+    units: dict[str, str] = {}
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -57,6 +60,12 @@ class KeptRows:
     first: int = 0  # in a shard of `events`: the place of its first
     arrow: Path | None = None  # of a job of format 1: the file that `table` scans
     reading: Reading | None = None  # since format 3
+
+    @property
+    def among_numbers(self) -> list[str]:
+        """The columns of text whose plainly written cells are shown as numbers."""
+        meanings = self.reading.meanings if self.reading else {}
+        return [name for name, meaning in meanings.items() if meaning == "number"]
 
     def save(self, folder: Path) -> None:
         parts = {name: part for name, part in vars(self).items() if isinstance(part, pl.LazyFrame)}

@@ -65,12 +65,14 @@ def write_rules(result: Result, kept: KeptRows, options: RuleOptions) -> str:
 
 def _types(kept: KeptRows) -> dict[str, ColumnType]:
     own = set() if kept.events is None else set(kept.events.collect_schema())
-    return {
-        name: "derived"
-        if name in kept.derived or (own and (name not in own or name in kept.features))
-        else _type(dtype)
-        for name, dtype in kept.table.collect_schema().items()
-    }
+    meanings = kept.reading.meanings if kept.reading else {}
+    types: dict[str, ColumnType] = {}
+    for name, dtype in kept.table.collect_schema().items():
+        if name in kept.derived or (own and (name not in own or name in kept.features)):
+            types[name] = "derived"
+        else:
+            types[name] = "number" if meanings.get(name) in ("number", "padded") else _type(dtype)
+    return types
 
 
 def _type(dtype: pl.DataType) -> ColumnType:

@@ -31,6 +31,7 @@ from shark_engine.model.notices import merge_warnings, recounted
 from shark_engine.result import Notice
 from shark_engine.spec import Limits, Missing
 from shark_engine.tables import ReadOptions, Table, from_frame, read_table
+from shark_engine.tables.measures import is_same_unit
 from shark_engine.tables.times import rfc3339
 from shark_engine.transform.filters import Filter
 from shark_engine.transform.recipe import Recipe, Rows, source_of
@@ -81,6 +82,7 @@ class Model(BaseModel):
     missing_values: list[str] | dict[str, list[str]] | None
     day_first: bool | None = None
     time_zone: str | None = None
+    units: dict[str, str] = Field(default={}, description="The currency or unit that a column was in.")
     recipe: Recipe = Field(default=Recipe(), description="The job's filters and roll-up.")
     features: list[AnyEncoder]
     weights: list[float] = Field(description="One for each feature.")
@@ -198,6 +200,7 @@ class Model(BaseModel):
         """Rows that have all of a grouped model's features are groups already."""
         if recipe.rollup and self.uses.keys() <= set(table.frame.columns):
             recipe = Recipe(events=recipe.groups)
+        self._require_same_units(table)
         parts = [part for name, part in recipe.time_parts.items() if name not in table.frame]
         if not table.records:
             require_columns(table, [part.source for part in parts if self._is_made_of(part)])
@@ -206,6 +209,13 @@ class Model(BaseModel):
             if name in rows.frame:
                 require_vectors(rows.frame[name], length)
         return rows
+
+    def _require_same_units(self, table: Table) -> None:
+        for name in (*self.uses, *self.recipe.uses):
+            theirs, own = table.units.get(name), self.units.get(name)
+            if theirs and own and not is_same_unit(theirs, own):
+                detail = f"Column {name!r} is in {theirs!r}, but the model's was in {own!r}. Convert it."
+                raise InputError("mixed_units", detail, column=name)
 
     def _is_made_of(self, part: TimePart) -> bool:
         """Whether the part is a feature, or is rolled up into one."""

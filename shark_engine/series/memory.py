@@ -39,6 +39,8 @@ class About(BaseModel):
     sizes: dict[str, int] = {}  # of the latest job's clusters, in order, by key
     rows: list[int] = []  # of each recent job
     habits: dict[str, Habit] = {}  # by column
+    keeps_spellings: bool = False  # false of what formats 1 and 2 stored, which read 007 as 7
+    numerals: dict[str, list[str]] = {}  # by column: the numbers that it remembers from then
 
     @classmethod
     def load(cls, fetch: Callable[[str], Path]) -> Self:
@@ -92,7 +94,13 @@ class Memory:
             for name, habit in (self.about.habits | space.habits).items()
             if name in known
         }
-        about = About(nights=night, rows=[*self.about.rows, len(rows)][-keep:], habits=habits)
+        about = About(
+            nights=night,
+            rows=[*self.about.rows, len(rows)][-keep:],
+            habits=habits,
+            keeps_spellings=True,
+            numerals={name: numerals for name, numerals in self.about.numerals.items() if name in known},
+        )
         return type(self)(about, known, self.samples)
 
 

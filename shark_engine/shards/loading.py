@@ -21,12 +21,15 @@ from shark_engine.shards.state import REPORT_FILE, Round, State, Step
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.archives import naming
 from shark_engine.tables.headers import check_width
+from shark_engine.tables.measures import Mixture, is_same_unit, mixture_message
 from shark_engine.tables.read import type_table
 from shark_engine.tables.stacking import distinct_names, lacks_names, named_as_before, stack_tables
+from shark_engine.tables.table import Meaning
 
 _FILES_AT_A_TIME = 64
 _EXPANSION = 8  # of a file that may be compressed
 _MOST_COUNTERS = 200  # leading columns that are looked at
+_MEANT = {"number": pl.Float64(), "padded": pl.Float64(), "boolean": pl.Boolean()}
 #: A file's names; its width, if it lacks them; or None, if it has no rows.
 Heading = list[str] | int | None
 
@@ -129,8 +132,13 @@ def after_reading(step: Step, state: State, outputs: Sequence[str]) -> Round:
         return Round("read", continued)
     if not (state.uses or state.decimal):
         options, again = found.options(), set()
+        mixtures = found.mixtures()
+        state.warnings += [one for one in mixtures.values() if one not in state.warnings]
         for name, dtypes in found.dtypes.items():
-            if types.common_type(list(dtypes.values())) is None:
+            if name in mixtures:
+                state.uses[name] = "text"
+                again |= set(dtypes)
+            elif types.common_type(list(dtypes.values())) is None:
                 use = state.uses[name] = types.settle(
                     name, list(dtypes.values()), pl.concat(found.glimpses), options
                 )
@@ -142,7 +150,7 @@ def after_reading(step: Step, state: State, outputs: Sequence[str]) -> Round:
         if again:
             return Round("read", sorted(again))
     state.shelf, state.pieces, state.reads_at = found.shelf(), [], []
-    state.warnings = found.warnings()
+    state.warnings += found.warnings()
     return sampling.begin(step, state)
 
 
@@ -151,7 +159,7 @@ class Reports:
 
     def __init__(self, step: Step, outputs: Sequence[str]) -> None:
         self.about, self.glimpses, self._folders = {}, [], [*map(step.files.kept, outputs)]
-        self.dtypes: dict[str, dict[int, pl.DataType]] = {}  # of each column, where it has any cell
+        self.dtypes: dict[str, dict[int, pl.DataType]] = {}  # that each column means, where it has any cell
         self._widths = []
         for index, pack in enumerate(step.packs(outputs)):
             if pack.about["rows"]:
@@ -160,6 +168,7 @@ class Reports:
                 self._widths.append(len(columns))
                 filled = set(self.glimpses[-1]["name"])
                 for name, dtype in columns.items():
+                    dtype = _MEANT.get(pack.about["meanings"].get(name), dtype)
                     self.dtypes.setdefault(name, {}).update({index: dtype} if name in filled else {})
         if not self.about:
             raise InputError("no_rows", "The data has no rows. Send at least one row of values.")
@@ -171,6 +180,22 @@ class Reports:
         first = next(iter(self.about.values()))["options"]
         return ReadOptions(**first | {"decimal": marks.most_common(1)[0][0] if marks else None})
 
+    def mixtures(self) -> dict[str, Notice]:
+        """Return a warning for each column whose currencies or units differ, in or between shards."""
+        found = {}
+        units: dict[str, dict[str, None]] = {}
+        for about in self.about.values():
+            found |= {
+                one["column"]: Notice(**one) for one in about["warnings"] if one["code"] == "mixed_units"
+            }
+            for name, unit in about["units"].items():
+                units.setdefault(name, {})[unit] = None
+        for name, own in units.items():
+            if not all(is_same_unit(one, other) for one in own for other in own):
+                message = mixture_message(name, Mixture(list(own)))
+                found.setdefault(name, Notice(code="mixed_units", message=message, column=name))
+        return found
+
     def shelf(self) -> Shelf:
         shards, reports = list[Shard](), list(self.about.values())
         for index, about in self.about.items():
@@ -179,7 +204,15 @@ class Reports:
         derived = list(dict.fromkeys(name for about in reports for name in about["derived"]))
         names = sorted(self.dtypes, key=lambda name: name in derived)
         schema = {name: types.common_type(list(self.dtypes[name].values())) or pl.String for name in names}
+        meanings: dict[str, Meaning] = {}
+        for about in reports:
+            for name, meaning in about["meanings"].items():
+                if schema[name] != pl.String and meanings.get(name) != "padded":
+                    meanings[name] = meaning
+        schema |= dict.fromkeys(meanings, pl.String)
         return Shelf(
+            meanings=meanings,
+            units={name: unit for about in reports for name, unit in about["units"].items()},
             shards=shards,
             columns=as_arrow(pl.DataFrame(schema=schema)),
             weight=sum(about["weight"] for about in reports),

@@ -54,7 +54,8 @@ def begin(step: Step, state: State, done: Done, past: Past, origins: pl.Series) 
         "judged": judged_samples(memory.samples, list(groups)),
         "found": pl.DataFrame({"row": origins.filter(keys.is_not_null()), "place": places}),
     }
-    about = past.memory.about.model_copy(update={"habits": memory.about.habits | past.memory.about.habits})
+    habits = memory.about.habits | past.memory.about.habits
+    about = past.memory.about.model_copy(update={"habits": habits, "numerals": memory.about.numerals})
     write_pack(step.folder / _WATCH, [about, list(groups.values())], frames)
     state.marked_at = step.key
     return Round("mark", range(len(state.rows.shards)))
@@ -72,6 +73,7 @@ def mark(step: Step, state: State, index: int) -> None:
     places = pl.Series("place", [None], pl.Int32).new_from_index(0, shard.rows)
     if labels.count() and not state.whole:
         night = Night.of(result, model, with_features(model, state.rows, rows)[0], labels, NO_SAMPLES)
+        night = night.as_remembered(memory)
         own = recognise(space := night.space(memory, judged), judged, watched, radius_of(space))
         add_bad_clusters(own, night.labels, result.clusters, watched)
         places = in_place(

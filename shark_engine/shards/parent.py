@@ -200,6 +200,8 @@ class OpenedCluster:
             categories=reading.categories,
             estimated_rows=frame.height,
             derived=reading.derived,
+            meanings=reading.meanings,
+            units=reading.units,
             counters=self.job.counters,
         )
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from shark_engine.features.encoding import Complete
-from shark_engine.job.rows import KeptRows
+from shark_engine.job.rows import KeptRows, Reading
 from shark_engine.kernels.arrays import Flags
 from shark_engine.model import Model
 from shark_engine.shards.shelf import FetchKey, Shard, Shelf
@@ -37,5 +37,12 @@ def ids_of(model: Model, shelf: Shelf, frame: pl.DataFrame) -> pl.Series | None:
 
 def with_features(model: Model, shelf: Shelf, rows: Rows) -> tuple[KeptRows, Complete]:
     complete = model.features_of(rows)
-    converted, derived = in_place(complete.frame, complete.kept).lazy(), model.recipe.derived
-    return KeptRows(rows.frame.lazy(), shelf.options, list(model.uses), converted, derived=derived), complete
+    kept = KeptRows(
+        rows.frame.lazy(),
+        shelf.options,
+        list(model.uses),
+        in_place(complete.frame, complete.kept).lazy(),
+        derived=model.recipe.derived,
+        reading=Reading.of(rows.table),
+    )
+    return kept, complete

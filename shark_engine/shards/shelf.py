@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from shark_engine.job.rows import write_rows
 from shark_engine.tables import ReadOptions, Table
+from shark_engine.tables.table import Meaning
 from shark_engine.transform.parent import Membership
 
 #: A local path for a stored file, by its key.
@@ -42,6 +43,8 @@ class Shelf(BaseModel):
     categories: list[str] = []
     derived: list[str] = []
     counters: list[str] = []
+    meanings: dict[str, Meaning] = {}
+    units: dict[str, str] = {}
     has_membership: bool = False  # each shard's folder says where its rows stood in a parent job
 
     @property
@@ -79,7 +82,8 @@ class Shelf(BaseModel):
 
     def table(self, frame: pl.DataFrame) -> Table:
         """Of some of its rows."""
-        known = {name: getattr(self, name) for name in ("records", "categories", "derived", "counters")}
+        fields = ("records", "categories", "derived", "counters", "meanings", "units")
+        known = {name: getattr(self, name) for name in fields}
         return Table(frame, self.format, self.options, estimated_rows=frame.height, **known)
 
 

@@ -9,8 +9,11 @@ import polars as pl
 from shark_engine.columns.conversion import convert
 from shark_engine.columns.kinds import Use
 from shark_engine.tables import ReadOptions, Table
-from shark_engine.tables.columns import is_hexadecimal, type_columns
+from shark_engine.tables.amounts import is_hexadecimal
+from shark_engine.tables.columns import type_columns
+from shark_engine.tables.meanings import with_meanings
 from shark_engine.tables.native import as_text
+from shark_engine.tables.numerals import Typed, kept_as_numbers
 
 _GLIMPSE, _POOLED = 64, 4000  # cells
 
@@ -63,15 +66,22 @@ def settle(name: str, dtypes: Sequence[pl.DataType], glimpses: pl.DataFrame, opt
         for at in range(share)
     ]
     typed = type_columns(Table(pl.DataFrame({"cell": pooled}), "csv", options), ())
-    return use_of(typed.frame.dtypes[0]) or "text"
+    return use_of(with_meanings(typed).frame.dtypes[0]) or "text"
 
 
 def forced(table: Table, uses: Mapping[str, Use]) -> Table:
-    """With those columns, which were kept as text, converted."""
-    columns, warnings = [], list(table.warnings)
-    for name in [name for name in uses if name in table.frame]:
-        column, notices = convert(table.frame[name], uses[name], table.options)
-        whole = column.cast(pl.Int64, strict=False) if uses[name] == "number" else column
-        columns.append(whole if whole.eq_missing(column).all() else column)
+    """Return the table with those columns, which were kept as text, typed as the whole table's are."""
+    typed = {}
+    warnings = list(table.warnings)
+    for name in [name for name in uses if name in table.frame and uses[name] != "text"]:
+        sent = table.frame[name]
+        column, notices = convert(sent, uses[name], table.options)
         warnings += [one for one in notices if one.code == "unreadable_cells"]
-    return replace(table, frame=table.frame.with_columns(columns), warnings=warnings)
+        if uses[name] == "number":
+            whole = column.cast(pl.Int64, strict=False)
+            typed[name] = kept_as_numbers(sent, whole if whole.eq_missing(column).all() else column)
+        else:
+            typed[name] = Typed(sent, "boolean") if uses[name] == "boolean" else Typed(column)
+    frame = table.frame.with_columns(one.column for one in typed.values())
+    meanings = {name: one.meaning for name, one in typed.items() if one.meaning}
+    return replace(table, frame=frame, warnings=warnings, meanings=table.meanings | meanings)

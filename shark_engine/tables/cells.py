@@ -9,7 +9,8 @@ from shark_engine.tables.native import as_text
 from shark_engine.tables.options import Decimal
 
 # "NA", "None" and "-" can be real categories, so they mean missing only among numbers and booleans.
-_NEVER_A_LEVEL = ("", "?", "n/a", "#n/a", "nan", "null", "\\n", "<na>")
+SIGNS_OF_MISSING = ("", "?", "n/a", "#n/a", "\\n", "<na>")
+_NEVER_A_LEVEL = (*SIGNS_OF_MISSING, "nan", "null")
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#num!", "#ref!", "#null!")
 MISSING = frozenset(
     (*_NEVER_A_LEVEL, *_SPREADSHEET_ERRORS, "-", "--", "–", "—", ".", "na", "n.a.", "none", "nil", "(empty)")
@@ -90,7 +91,9 @@ def to_booleans(text: pl.Series) -> pl.Series:
 
 def trimmed(text: pl.Series) -> pl.Series:
     """Text without its padding, null where it can only mean missing."""
-    text = text.str.strip_chars()
+    stripped = text.str.strip_chars()
+    if stripped.str.len_bytes().sum() != text.str.len_bytes().sum():  # otherwise the copy is not kept
+        text = stripped
     short = text.filter(text.str.len_bytes() <= 4).unique()
     if (gaps := short.filter(short.str.to_lowercase().is_in(_NEVER_A_LEVEL))).is_empty():
         return text

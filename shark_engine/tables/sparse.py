@@ -8,7 +8,7 @@ import polars as pl
 
 from shark_engine.tables.columns import type_columns
 from shark_engine.tables.gaps import LARGE_CELLS, spread
-from shark_engine.tables.table import Table
+from shark_engine.tables.table import Meaning, Table
 
 _RARE = 16  # a column that fewer than one row in so many has is typed without its gaps
 _MANY = 200  # such columns; fewer cost less than setting them apart
@@ -24,12 +24,12 @@ def type_present(table: Table, keep_text: Collection[str]) -> Table:
     rare = [column for column in columns[1:] if (len(column) - column.null_count()) * _RARE < frame.height]
     if len(rare) < _MANY:
         return type_columns(table, keep_text)
-    done = _typed_apart(rare, table, keep_text)
+    done, meanings = _typed_apart(rare, table, keep_text)
     common = pl.DataFrame([column for column in columns if column.name not in done])
     typed = type_columns(replace(table, frame=common), keep_text)
     done |= {column.name: column for column in typed.frame}
     ordered = [done.pop(name) for name in frame.columns if name in done]
-    return replace(typed, frame=pl.DataFrame([*ordered, *done.values()]))
+    return replace(typed, frame=pl.DataFrame([*ordered, *done.values()]), meanings=typed.meanings | meanings)
 
 
 def first_records(table: Table) -> Table:
@@ -46,12 +46,15 @@ def first_records(table: Table) -> Table:
     return replace(table, frame=frame, sampled=True, estimated_rows=rows, derived=derived)
 
 
-def _typed_apart(rare: list[pl.Series], table: Table, keep_text: Collection[str]) -> dict[str, pl.Series]:
+def _typed_apart(
+    rare: list[pl.Series], table: Table, keep_text: Collection[str]
+) -> tuple[dict[str, pl.Series], dict[str, Meaning]]:
     """Leaves out a column that draws a warning, which has to name a row of the whole table."""
     rows = {column.name: np.flatnonzero(column.is_not_null().to_numpy()) for column in rare}
     # At least two gaps stay, since a full column may be typed otherwise.
     heights = [2 ** (len(rows[column.name]) + 1).bit_length() for column in rare]
     done = {}
+    meanings = {}
     for height in set(heights):
         packed = [
             column.drop_nulls().rechunk().extend_constant(None, height - len(rows[column.name]))
@@ -64,4 +67,6 @@ def _typed_apart(rare: list[pl.Series], table: Table, keep_text: Collection[str]
             if column.name in rows and column.name not in doubtful:
                 at = rows[column.name]
                 done[column.name] = spread(column.head(len(at)), at, table.frame.height, share=True)
-    return done
+                if column.name in typed.meanings:
+                    meanings[column.name] = typed.meanings[column.name]
+    return done, meanings

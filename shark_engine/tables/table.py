@@ -1,11 +1,16 @@
 """What every reader returns."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
 from shark_engine.result import Notice
 from shark_engine.tables.options import ReadOptions
+
+#: What a column of text stands for. Of `number`, each cell is a plainly written number or else as it was
+#: sent. `padded` is the same, but some numbers have zeros in front, so that none is shown as a number.
+Meaning = Literal["number", "padded", "boolean"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,8 @@ class Table:
     derived: list[str] = field(default_factory=list)  # columns that the reader added: never features or ids
     counters: list[str] = field(default_factory=list)  # columns that count up, though not in a sample
     more_files: bool = False  # a sample left files out
+    meanings: dict[str, Meaning] = field(default_factory=dict)  # of columns that stay text to lose no cell
+    units: dict[str, str] = field(default_factory=dict)  # the currency or unit that a column's cells had
 
     @property
     def columns_final(self) -> bool:

@@ -1,5 +1,7 @@
 """Amounts that are written with a unit, such as 61.4 M, 3.4KB, 15ms and 00:01:02.5, in their base unit."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from shark_engine.tables import cells
@@ -63,6 +65,17 @@ def to_amounts(text: pl.Series, decimal: Decimal) -> pl.Series:
     return amounts.alias(name)
 
 
+def is_unit(unit: str) -> bool:
+    """Return whether it is a unit of a size, a rate or a duration, in lower case."""
+    return unit in _FACTORS
+
+
+def are_unrelated(units: Collection[str]) -> bool:
+    """Return whether some are of time and others not. An m may be minutes or millions."""
+    clear = set(units) - {"m"}
+    return bool(clear & _SECONDS.keys() and clear & (_FACTORS.keys() - _SECONDS.keys()))
+
+
 def number_part(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.extract(_WITH_UNIT)
 
@@ -81,8 +94,7 @@ def has_units(sample: pl.Series) -> bool:
         steps = amounts.diff()
         mixed = min((steps > 0).sum(), (steps < 0).sum()) >= len(steps) / 4
         return mixed and 2 * sample.str.contains(r"^0?0:.*[:.]").sum() > len(sample)
-    units = set(sample.str.extract(_WITH_UNIT, 2).drop_nulls().str.to_lowercase()) - {"m"}
-    if units & _SECONDS.keys() and units & (_FACTORS.keys() - _SECONDS.keys()):
+    if are_unrelated(set(sample.str.extract(_WITH_UNIT, 2).drop_nulls().str.to_lowercase())):
         return False  # 12B and 7D are no size and duration, but seats or flats
     if sample.str.contains("^(19|20)[0-9]0s$").all():
         return False  # decades

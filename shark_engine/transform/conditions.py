@@ -16,6 +16,7 @@ import polars as pl
 from shark_engine.errors import InputError, suggestion
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions, cells
+from shark_engine.tables.addresses import in_short_form
 from shark_engine.tables.times import read_each_time
 
 MAX_COMPARISONS = 200
@@ -35,6 +36,8 @@ _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:?\d\d)?)?", re.I | re.A)
 _WHOLE = r"^([-+]?[0-9]+)\.0+$"
 _OCTET = r"(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_MAY_BE_ADDRESS = rf"^({_OCTET}\.){{3}}{_OCTET}$|^[0-9A-Fa-f]{{0,4}}:[0-9A-Fa-f]{{0,4}}:"
+_SAMPLE = 1000
 _MAPPED = 0xFFFF << 32  # where IPv6 keeps the IPv4 addresses
 
 Scalar = str | int | float | bool
@@ -211,7 +214,7 @@ class Cells:
 
     def meet(self, op: str, operand: Any) -> pl.Series:
         if op == "missing":
-            return self.column.is_null() if operand else self.column.is_not_null()
+            return self.gaps if operand else ~self.gaps
         if op == "not_in":
             return ~self.meet("in", operand)
         if operand == [] or not self.column.count():
@@ -247,6 +250,9 @@ class Cells:
                 whole = words.str.contains(r"^[-+]?[0-9]+(\.0+)?$").any()
                 text = self.bare if whole else self.column
                 found.append(text.is_in(words.str.replace(_WHOLE, "${1}").implode()))
+                addresses = in_short_form(words.filter(words.str.contains(_MAY_BE_ADDRESS)))
+                if len(addresses):
+                    found.append(self.short_forms.is_in(addresses.implode()))
             if flags:
                 found.append(cells.to_booleans(self.column).is_in(flags))
         elif self.column.dtype == pl.Boolean:
@@ -292,6 +298,22 @@ class Cells:
 
     def moments(self, times: list[str]) -> pl.Series:
         return read_each_time(pl.Series(times), ReadOptions(time_zone=self.options.time_zone))
+
+    @cached_property
+    def gaps(self) -> pl.Series:
+        """Which cells are missing. A word such as `null` is so only among numbers or booleans."""
+        if not self.is_text:
+            return self.column.is_null()
+        marked = cells.is_missing(self.column)
+        others = self.column.filter(~marked).head(_SAMPLE)
+        values = others.cast(pl.Float64, strict=False).count() + cells.to_booleans(others).count()
+        if 2 * values >= len(others):
+            return marked
+        return self.column.str.strip_chars().str.to_lowercase().is_in(cells.SIGNS_OF_MISSING).fill_null(True)
+
+    @cached_property
+    def short_forms(self) -> pl.Series:
+        return in_short_form(self.column)
 
     @cached_property
     def items(self) -> tuple[pl.Series, "Cells"]:

@@ -13,6 +13,7 @@ from shark_engine.columns.roles import match_columns, require_columns
 from shark_engine.kernels.arrays import Flags
 from shark_engine.result import Notice
 from shark_engine.tables import ReadOptions, Table
+from shark_engine.tables.addresses import in_short_form
 from shark_engine.tables.native import as_text
 from shark_engine.tables.times import rfc3339
 from shark_engine.transform.filters import Filter, both, in_place, only
@@ -149,7 +150,9 @@ class Recipe(BaseModel):
         frame, warnings = match_columns(events, uses) if uses else (pl.DataFrame(), [])
         keys = [events.frame[name] for name in self.rollup.keys]
         keys = [as_text(key, source.format) if key.dtype == pl.List else key for key in keys]
-        return pl.DataFrame([*keys, *frame], height=events.frame.height), warnings
+        return pl.DataFrame(
+            [in_short_form(one) for one in (*keys, *frame)], height=events.frame.height
+        ), warnings
 
     def of_groups(
         self, groups: pl.DataFrame, options: ReadOptions, warnings: list[Notice], inside: Flags | None = None

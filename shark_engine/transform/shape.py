@@ -125,9 +125,8 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
     recipe = Recipe(templates=templates, time_parts=time_parts, events=early, time=time, groups=late)
     if grouped:
         recipe.rollup, recipe.uses = derived.plan_rollup(events.frame, roles, spec, time, actors)
-        recipe.verbatim = [
-            name for name in (*recipe.rollup.keys, *recipe.uses) if frame[name].dtype == pl.String
-        ]
+        read = [*recipe.rollup.keys, *(name for name in recipe.uses if name not in table.meanings)]
+        recipe.verbatim = [name for name in read if frame[name].dtype == pl.String]
         check_names([*frame.columns, *recipe.rollup.sources], named_columns(spec))
         if (
             parent

@@ -1,4 +1,5 @@
 import operator
+from contextlib import suppress
 from datetime import datetime
 from ipaddress import ip_address, ip_network
 
@@ -67,6 +68,9 @@ def plain(name, value):
         return pd.to_datetime(value, utc=True, unit="s" if isinstance(value, float) else None)
     if name in ("whole", "^real.*$", "port") and isinstance(value, str):
         return float("nan") if value == "http" else float(value) if "." in value else int(value)
+    if name in ("ip", "ips"):
+        with suppress(ValueError):
+            return getattr(ip_address(value), "ipv4_mapped", None) or ip_address(value)
     return True if value == "true" else value
 
 
@@ -74,7 +78,7 @@ def holds(name, cell, op, operand):
     missing = not isinstance(cell, list) and (pd.isna(cell) or cell == float("inf"))
     operands = operand if isinstance(operand, list) else [operand]
     if op == "missing":
-        return missing == operand
+        return (missing or cell == "") == operand
     if op == "not_in":
         return not holds(name, cell, "in", operand)
     if missing or isinstance(cell, list):

@@ -349,3 +349,26 @@ def test_parts_of_times_are_those_of_one_piece(run, labels, grouping):
     assert whole["ts.age_days"].min() == 0
     assert sharded[asked["columns"]].equals(whole[asked["columns"]])
     assert sharded["cluster"].is_null().to_list() == [time.isoweekday() > 5 for time in times]
+
+
+def test_cells_come_back_as_in_one_piece(api, run):
+    rows = np.arange(12_000)
+    sent = {
+        "agent": np.where(rows < 11_000, rows % 9, np.char.zfill((rows % 9).astype(str), 3)).tolist(),
+        "quantity": np.where(rows == 7000, "1 OR 1=1", rows % 500).tolist(),
+        "paid": np.where(
+            rows < 6000, np.where(rows % 2, "true", "false"), np.where(rows % 2, "yes", "no")
+        ).tolist(),
+        "fee": [f"${row % 90}" if row < 6000 else f"€{row % 90}" for row in rows],
+    }
+    table = flows().with_columns(pl.Series(name, cells) for name, cells in sent.items()).write_csv().encode()
+    whole, sharded = (run(table, size) for size in (WHOLE, SMALL))
+    sent["quantity"] = [int(cell) if cell.isdigit() else cell for cell in sent["quantity"]]
+    for job in (whole, sharded):
+        back = api.get(job["links"]["labels"], params={"columns": list(sent)}).json()
+        assert {name: [label["values"][name] for label in back] for name in sent} == sent
+        kinds = {column["name"]: column["kind"] for column in job["result"]["columns"]}
+        assert (kinds["quantity"], kinds["paid"]) == ("number", "boolean")
+        assert [one["column"] for one in job["result"]["warnings"] if one["code"] == "mixed_units"] == ["fee"]
+        asked = {"where": json.dumps({"quantity": "1 OR 1=1"})}
+        assert [label["row"] for label in api.get(job["links"]["labels"], params=asked).json()] == [7000]

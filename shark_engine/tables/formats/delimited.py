@@ -25,7 +25,8 @@ from shark_engine.tables.dialect import (
     records,
 )
 from shark_engine.tables.footers import drop_padded_remarks, drop_totals
-from shark_engine.tables.headers import check_width, is_value, names_an_id
+from shark_engine.tables.formats.csv_numbers import numeric_columns, without_late_codes
+from shark_engine.tables.headers import check_width, is_value
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.ragged import MAX_FOOTER_LINES, is_footer, is_remark, overflows
 from shark_engine.tables.sections import is_names, read_sections
@@ -90,7 +91,7 @@ def _read_one(
     from_disk = not source.complete and not source.sampled and source.head_encoding in _READ_BY_POLARS
     if regular and from_disk:
         numeric = _numeric_columns(opening, dialect, keep_text) if options.decimal != "," else {}
-        frame = _parse(source.path, dialect, numeric)
+        frame = _parse(source.path, dialect, without_late_codes(numeric, source.path, dialect.delimiter))
     if frame is None:
         text, warnings = (opening, source.text()[1]) if source.sampled else source.text()
         if regular and (warnings or not from_disk):
@@ -155,16 +156,7 @@ def _numeric_columns(opening: str, dialect: Dialect, keep_text: Collection[str])
         sample = _read_csv(opening[: opening.find("\n", HEAD_BYTES // 4) + 1 or None].encode(), dialect, ())
     except _POLARS_FAULTS:
         return {}
-    floats, integers = (sample.cast(dtype, strict=False) for dtype in (pl.Float64, pl.Int64))
-    codes = sample.select(pl.all().str.contains("^(0[0-9]|[0-9]{16,}$)").any()).row(0)
-    numeric = {}
-    for text, as_float, as_integer, is_code in zip(sample, floats, integers, codes, strict=True):
-        if as_float.null_count() > text.null_count():
-            if text.str.contains("^[-+0-9.]*[0-9],[0-9]+$").any():
-                return {}  # beside decimal commas, 1.234 may be a thousand
-        elif not (is_code or text.name in keep_text or names_an_id(text.name)):
-            numeric[text.name] = as_integer.null_count() == text.null_count()
-    return numeric
+    return numeric_columns(sample, keep_text)
 
 
 def _parse(data: Path | bytes, dialect: Dialect, numeric: dict[str, bool]) -> pl.DataFrame | None:

@@ -2,14 +2,17 @@ import pytest
 
 from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, read_table, source
+from shark_engine.tables.meanings import with_meanings
 
 
 @pytest.fixture
 def read(tmp_path):
+    """Gives the table with the numbers and booleans that a model takes from it."""
+
     def read(content, limits=None, keep_text=(), reader=read_table, **options):
         path = tmp_path / "data[1]"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return reader(path, ReadOptions(**options), limits or Limits(), keep_text=keep_text)
+        return with_meanings(reader(path, ReadOptions(**options), limits or Limits(), keep_text=keep_text))
 
     return read
 

@@ -8,17 +8,19 @@ import pytest
 
 from shark_engine.errors import InputError
 from shark_engine.tables import ReadOptions, from_frame
+from shark_engine.tables.meanings import with_meanings
 
 
 def typed(cells, name="x", keep_text=(), **options):
-    return from_frame(pl.DataFrame({name: cells}), ReadOptions(**options), keep_text=keep_text)
+    return with_meanings(from_frame(pl.DataFrame({name: cells}), ReadOptions(**options), keep_text=keep_text))
 
 
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
         (["5", " 7 ", "Infinity", "-", "?", "N/A", ""], [5, 7, math.inf, None, None, None, None]),
-        (["1,234.5", "−2", "(3.5)", "$4", "5%", "1e3"], [1234.5, -2, -3.5, 4, 5, 1000]),
+        (["1,234.5", "−2", "(3.5)", "$4", "1e3"], [1234.5, -2, -3.5, 4, 1000]),
+        (["5%", "12.5 %", "7"], [5, 12.5, 7]),
         (["1.234,5", "2,25", "1.000", "1 000,5"], [1234.5, 2.25, 1000, 1000.5]),
         (["9007199254740993", "-", "9007199254740993"], [9007199254740993, None, 9007199254740993]),
         (["1", "2", "3", "v1,234"], [1, 2, 3, None]),
@@ -27,7 +29,7 @@ def typed(cells, name="x", keep_text=(), **options):
         (["TRUE", "false", "-"], [True, False, None]),
         (["yes", "No"], [True, False]),
         (["F", "N"], ["F", "N"]),
-        ([" tcp", "None", "NA", "?"], ["tcp", "None", "NA", None]),
+        ([" tcp", "None", "NA", "?"], [" tcp", "None", "NA", "?"]),
         (["2", "3", "4", "more", "more"], ["2", "3", "4", "more", "more"]),
         (["192.168.100.101", "192.168.100.102"], ["192.168.100.101", "192.168.100.102"]),
         (["1b", None, "1f"] + ["02"] * 40, ["1b", None, "1f"] + ["02"] * 40),

@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shark_engine.tables import from_frame, read_table
+from shark_engine.tables.meanings import with_meanings
 from shark_engine.tables.units import to_amounts
 
 
 def typed(cells, name="value", **others):
-    table = from_frame(pl.DataFrame({name: cells, **others}))
+    table = with_meanings(from_frame(pl.DataFrame({name: cells, **others})))
     return table.frame[name].to_list(), [warning.code for warning in table.warnings]
 
 
