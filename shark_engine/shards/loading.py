@@ -182,7 +182,7 @@ class Reports:
 
     def mixtures(self) -> dict[str, Notice]:
         """Return a warning for each column whose currencies or units differ, in or between shards."""
-        found = {}
+        found: dict[str, Notice] = {}
         units: dict[str, dict[str, None]] = {}
         for about in self.about.values():
             found |= {

@@ -9,8 +9,7 @@ from shark_engine.tables.native import as_text
 from shark_engine.tables.options import Decimal
 
 # "NA", "None" and "-" can be real categories, so they mean missing only among numbers and booleans.
-SIGNS_OF_MISSING = ("", "?", "n/a", "#n/a", "\\n", "<na>")
-_NEVER_A_LEVEL = (*SIGNS_OF_MISSING, "nan", "null")
+_NEVER_A_LEVEL = ("", "?", "n/a", "#n/a", "nan", "null", "\\n", "<na>")
 _SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#num!", "#ref!", "#null!")
 MISSING = frozenset(
     (*_NEVER_A_LEVEL, *_SPREADSHEET_ERRORS, "-", "--", "–", "—", ".", "na", "n.a.", "none", "nil", "(empty)")

@@ -33,7 +33,7 @@ _AMOUNT = (
     r"(?<space>\s*)(?<after>[\p{L}\p{Sc}°%][\p{L}\p{Sc}°²³/]{0,11}\.?)?\s*(?<closing>[-)]?)\s*$"
 )
 #: Units of one quantity, each in the same base.
-_QUANTITIES = [
+_QUANTITIES: list[dict[str, float]] = [
     {"mg": 1e-6, "g": 1e-3, "kg": 1, "t": 1e3, "oz": 0.028349523125, "lb": 0.45359237, "lbs": 0.45359237},
     {"mm": 1e-3, "cm": 0.01, "m": 1, "km": 1e3, "in": 0.0254, "ft": 0.3048, "yd": 0.9144, "mi": 1609.344},
     {"ml": 1e-3, "cl": 0.01, "dl": 0.1, "l": 1},
@@ -142,7 +142,7 @@ def _are_scales(name: str, parts: pl.DataFrame, found: list[str]) -> bool:
 
 
 def _are_most(parts: pl.DataFrame, text: pl.Series) -> bool:
-    return parts["unit"].count() >= _MOST * text.str.contains("[0-9]").sum()
+    return parts["unit"].count() >= _MOST * int(text.str.contains("[0-9]").sum())
 
 
 def _in_one_unit(

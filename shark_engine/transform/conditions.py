@@ -301,15 +301,13 @@ class Cells:
 
     @cached_property
     def gaps(self) -> pl.Series:
-        """Which cells are missing. A word such as `null` is so only among numbers or booleans."""
+        """Which cells are missing. A marker such as `N/A` is so only among numbers or booleans."""
         if not self.is_text:
             return self.column.is_null()
         marked = cells.is_missing(self.column)
         others = self.column.filter(~marked).head(_SAMPLE)
         values = others.cast(pl.Float64, strict=False).count() + cells.to_booleans(others).count()
-        if 2 * values >= len(others):
-            return marked
-        return self.column.str.strip_chars().str.to_lowercase().is_in(cells.SIGNS_OF_MISSING).fill_null(True)
+        return marked if 2 * values > len(others) else self.column.is_null()
 
     @cached_property
     def short_forms(self) -> pl.Series:

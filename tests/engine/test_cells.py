@@ -177,7 +177,7 @@ def test_padded_hours_are_numbers_to_the_model_and_text_in_the_labels():
 
 def test_a_user_named_null_is_not_missing():
     outcome = run({"user": ["null", "Nan", "", "amara", "bjorn", "?"] * 5})
-    assert found(outcome, user={"missing": True}) == [row for row in range(30) if row % 3 == 2]
+    assert found(outcome, user={"missing": True}) == list(range(2, 30, 6))
 
 
 def test_padding_is_one_level_to_the_model():
@@ -308,7 +308,9 @@ def test_names_that_start_with_a_number_have_no_unit(sent):
 
 
 def test_new_rows_must_be_in_the_models_unit():
-    model = cluster(from_frame(pl.DataFrame({"load": [f"{row * 7 % 60} kg" for row in range(60)]})), Spec(k=2)).model
+    model = cluster(
+        from_frame(pl.DataFrame({"load": [f"{row * 7 % 60} kg" for row in range(60)]})), Spec(k=2)
+    ).model
     assert model.predict(pl.DataFrame({"load": ["3 kg", "58"]})).labels["cluster"].n_unique() == 2
     with pytest.raises(InputError, match="'lb', but the model's was in 'kg'"):
         model.predict(pl.DataFrame({"load": ["3 lb"]}))

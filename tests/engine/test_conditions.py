@@ -78,7 +78,7 @@ def holds(name, cell, op, operand):
     missing = not isinstance(cell, list) and (pd.isna(cell) or cell == float("inf"))
     operands = operand if isinstance(operand, list) else [operand]
     if op == "missing":
-        return (missing or cell == "") == operand
+        return missing == operand
     if op == "not_in":
         return not holds(name, cell, "in", operand)
     if missing or isinstance(cell, list):
