@@ -32,6 +32,7 @@ _AMOUNT = (
     r"(?<number>[-+−(]?[.,]?[0-9](?:[0-9.,'’\u00a0\u202f ]*[0-9])?\)?|[-–—])"
     r"(?<space>\s*)(?<after>[\p{L}\p{Sc}°%][\p{L}\p{Sc}°²³/]{0,11}\.?)?\s*(?<closing>[-)]?)\s*$"
 )
+_ONE_NUMBER = r"^[^0-9]*[0-9][0-9.,'’\u00a0\u202f ]*[^0-9]*$"  # far cheaper to compile and to try
 #: Units of one quantity, each in the same base.
 _QUANTITIES: list[dict[str, float]] = [
     {"mg": 1e-6, "g": 1e-3, "kg": 1, "t": 1e3, "oz": 0.028349523125, "lb": 0.45359237, "lbs": 0.45359237},
@@ -72,7 +73,7 @@ def find_measures(
 
     A column that `is_numeric` needs no evidence that its one unit is a unit.
     """
-    if _parts(sample)["unit"].is_null().all():
+    if not sample.str.contains(_ONE_NUMBER).any() or _parts(sample)["unit"].is_null().all():
         return None
     parts = _parts(text)
     counts = parts["unit"].drop_nulls().value_counts().sort("count", "unit", descending=True)

@@ -9,8 +9,7 @@ from shark_engine.tables.headers import words
 from shark_engine.tables.table import Meaning
 
 #: With a zero in front, or a telephone number's plus.
-PADDED = r"-?0[0-9]+|\+[0-9]{7,}"
-_PADDED = rf"^\s*({PADDED}|0+[eE][0-9]+)\s*$"
+_PADDED = r"^\s*(-?0[0-9]+|\+[0-9]{7,}|0+[eE][0-9]+)\s*$"
 _LONG = r"^\s*-?[0-9]{16,}\s*$"  # more digits than a float is sure to keep
 _HEXADECIMAL = r"^[0-9]+[eE][0-9]{3,}$"  # such as 3E571, which no float holds
 _VERSION = r"^[0-9]{1,4}(\.[0-9]{1,4})?$"

@@ -183,7 +183,7 @@ def _without_gaps(data: Path | bytes, dialect: Dialect, numeric: dict[str, bool]
 
 
 def _with_integers(frame: pl.DataFrame, candidates: list[pl.Series]) -> pl.DataFrame:
-    cast = [(column, column.cast(pl.Int64, strict=False)) for column in candidates]
+    cast = [(column, column.cast(pl.Int64, wrap_numerical=True)) for column in candidates]
     return frame.with_columns(whole for column, whole in cast if whole.eq_missing(column).all())
 
 
