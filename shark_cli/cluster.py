@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 
 from shark_cli.display import progress_bar, show
 from shark_cli.failures import printable, reported, settings_from
-from shark_cli.inputs import input_files, one_file
+from shark_cli.inputs import input_files, one_file, rewindable
 from shark_cli.remote import connect
 from shark_client import ClientError
 from shark_engine.errors import InputError
@@ -116,7 +116,8 @@ def cluster(
             raise InputError("invalid_parameter", "Give both --parent-job-id and --parent-cluster.")
         if sum(map(bool, (file, source, parent_job_id))) != 1:
             raise InputError("invalid_parameter", "Give either FILE or --source or --parent-job-id.")
-        files = input_files(file or [], Path(scratch))
+        paths = rewindable(file or [], Path(scratch))
+        files, skipped = input_files(paths)
         _check_outputs(files, labels=labels, report=report, rules=rules)
         outputs = _Outputs(
             labels, _label_options(labels, label_columns, label_unit), report, rules, _rule_options(rules)
@@ -130,7 +131,7 @@ def cluster(
                 "parent_job_id": parent_job_id,
                 "parent_cluster": parent_cluster,
             }
-            job_id, result = _on_server(server, files, fields, outputs)
+            job_id, result = _on_server(server, paths, fields, outputs)
         elif previous_job_id:
             raise InputError("invalid_parameter", "--previous-job-id names a job on a server. Add --server.")
         elif parent_job_id:
@@ -140,7 +141,7 @@ def cluster(
         elif series:
             raise InputError("invalid_parameter", "--series names a series on a server. Add --server.")
         else:
-            result = _here(files, Path(scratch), spec, read_options, outputs)
+            result = _here(files, skipped, Path(scratch), spec, read_options, outputs)
         if as_json:
             whole = ({"job_id": job_id} if job_id else {}) | result.model_dump(mode="json", by_alias=True)
             typer.echo(json.dumps(whole, indent=2))
@@ -148,16 +149,19 @@ def cluster(
             show(result)
 
 
-def _here(files: list[Path], scratch: Path, spec: Spec, options: ReadOptions, outputs: _Outputs) -> Result:
+def _here(
+    files: list[Path], skipped: list[str], scratch: Path, spec: Spec, options: ReadOptions, outputs: _Outputs
+) -> Result:
     labels, wanted, report, rules, language = outputs
     limits = settings_from().limits
     check_limits(spec, limits)
     with progress_bar("reading") as listener:
         from shark_engine.columns.roles import text_columns
         from shark_engine.job import pipeline
+        from shark_engine.tables.skipped import with_skipped
 
         table = read_table(one_file(files, scratch, limits), options, limits, keep_text=text_columns(spec))
-        outcome = pipeline.cluster(table, spec, Progress(listener))
+        outcome = pipeline.cluster(with_skipped(table, skipped), spec, Progress(listener))
     if labels:
         pieces = write_labels(outcome.labels.lazy(), wanted, outcome.kept)
         with labels.open("wb") as out:

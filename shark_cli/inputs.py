@@ -4,28 +4,35 @@ import shutil
 import sys
 from pathlib import Path
 
-from shark_client.forms import file_names, files_in
+from shark_client.folders import Found, files_in
+from shark_client.forms import file_names
 from shark_engine.errors import InputError
 from shark_engine.spec import Limits
 from shark_engine.tables.archives import write_tar
 from shark_engine.tables.compression import check_size
 
 
-def input_files(paths: list[Path], scratch: Path) -> list[Path]:
-    """Folders are listed. Standard input and pipes, which cannot rewind, are copied to `scratch`."""
+def rewindable(paths: list[Path], scratch: Path) -> list[Path]:
+    """Return the paths, with a copy in `scratch` for standard input and for each pipe."""
     if paths.count(Path("-")) > 1:
         raise InputError("invalid_parameter", "Standard input can be read only once. Give - once.")
+    found = list(paths)
+    for index, path in enumerate(paths):
+        standard = path == Path("-")
+        if standard or not (path.is_file() or path.is_dir()):
+            found[index] = scratch / str(index) / ("stdin" if standard else path.name)
+            found[index].parent.mkdir()
+            with sys.stdin.buffer if standard else path.open("rb") as pipe, found[index].open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+    return found
+
+
+def input_files(paths: list[Path]) -> Found:
+    """Return the files at or under the paths, and the names of what is left out."""
     try:
-        files = files_in(paths)
+        return files_in(paths)
     except FileNotFoundError as error:
         raise InputError("no_data", f"The folder {error.filename} holds no file. Name another.") from None
-    for index, path in enumerate(files):
-        if (standard := path == Path("-")) or not path.is_file():
-            files[index] = scratch / str(index) / ("stdin" if standard else path.name)
-            files[index].parent.mkdir()
-            with sys.stdin.buffer if standard else path.open("rb") as pipe, files[index].open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-    return files
 
 
 def one_file(files: list[Path], scratch: Path, limits: Limits) -> Path:

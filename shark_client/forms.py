@@ -1,17 +1,16 @@
 """A caller's table and options, as the parts of a multipart form."""
 
-import errno
 import io
 import json
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from shark_client.folders import NOTE_NAME, files_in, note_of
 from shark_frames import is_frame, to_polars
 
 
@@ -24,33 +23,18 @@ def form(data: Any, options: Mapping[str, Any]) -> Iterator[list[tuple[str, Any]
     if data is None:
         yield parts
         return
-    if paths := _paths(data):
+    paths, skipped = files_in(_paths(data))
+    if paths:
         with ExitStack() as stack:
             for name, path in zip(file_names(paths), paths, strict=True):
                 file = _OpenedLate(path) if path.is_file() else _file(path)
                 parts.append(("file", (name, stack.enter_context(file), "application/octet-stream")))
+            if skipped:
+                parts.append(("file", (NOTE_NAME, note_of(skipped, len(paths)), "application/x-tar")))
             yield parts
         return
     with _file(data) as file:
         yield [*parts, ("file", ("table", file, "application/octet-stream"))]
-
-
-def files_in(paths: Iterable[Path]) -> list[Path]:
-    """The paths, with each folder replaced by the files under it that are not hidden, in order of name."""
-    files = []
-    for path in paths:
-        if not path.is_dir():
-            files.append(path)
-            continue
-        found = [
-            one
-            for one in path.rglob("*")
-            if one.is_file() and not any(part.startswith(".") for part in one.relative_to(path).parts)
-        ]
-        if not found:
-            raise FileNotFoundError(errno.ENOENT, "The folder holds no file", str(path))
-        files += sorted(found, key=_natural_order)
-    return files
 
 
 def file_names(paths: Sequence[Path]) -> list[str]:
@@ -62,20 +46,14 @@ def file_names(paths: Sequence[Path]) -> list[str]:
     return [path.relative_to(root).as_posix() for path in whole]
 
 
-def _natural_order(path: Path) -> list[Any]:
-    """Hour 2 comes before hour 10."""
-    pieces = re.split("([0-9]+)", path.as_posix())
-    return [(int(piece), piece) if index % 2 else piece for index, piece in enumerate(pieces)]
-
-
 def _paths(data: Any) -> list[Path]:
-    """The files of a folder, or of a list of paths. A list of text is one of paths if it names a file."""
+    """A folder, or a list of paths. A list of text is one of paths if it names a file."""
     if isinstance(data, str | os.PathLike):
-        return files_in([Path(data)]) if Path(data).is_dir() else []
+        return [Path(data)] if Path(data).is_dir() else []
     if not isinstance(data, list | tuple) or not all(isinstance(one, str | os.PathLike) for one in data):
         return []
     if any(isinstance(one, os.PathLike) for one in data) or any(map(os.path.isfile, data[:100])):
-        return files_in(map(Path, data))
+        return [Path(one) for one in data]
     return []
 
 

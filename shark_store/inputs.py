@@ -9,10 +9,10 @@ from shark_store import datasets
 from shark_store.rows import DatasetRow, JobRow
 from shark_store.sources import local, s3
 from shark_store.sources.allowed import is_allowed
-from shark_store.sources.files import Input, not_allowed
+from shark_store.sources.files import Input, Listing, not_allowed
 from shark_store.store import Store
 
-__all__ = ["Input", "files_of", "inputs_of", "manifest", "open_input"]
+__all__ = ["Input", "Listing", "files_of", "inputs_of", "listing_of", "manifest", "open_input"]
 
 _UPLOADED = "blob:"  # no source's location starts so
 
@@ -23,15 +23,20 @@ def inputs_of(store: Store, job: JobRow) -> list[Input]:
 
 
 def files_of(store: Store, dataset: DatasetRow) -> list[Input]:
+    return listing_of(store, dataset).files
+
+
+def listing_of(store: Store, dataset: DatasetRow) -> Listing:
     if dataset.source is None:
         key = datasets.source_key(dataset.id)
-        return [Input("", _UPLOADED + key, store.blobs.size(key), dataset.sha256)]
-    return [Input(*fields) for fields in json.loads(datasets.source(store, dataset.id).read_bytes())]
+        return Listing([Input("", _UPLOADED + key, store.blobs.size(key), dataset.sha256)], [])
+    entries = [Input(*fields) for fields in json.loads(datasets.source(store, dataset.id).read_bytes())]
+    return Listing([one for one in entries if one.size], [one.name for one in entries if not one.size])
 
 
-def manifest(files: list[Input]) -> bytes:
-    """What the dataset of a source stores in place of a file."""
-    return json.dumps(files).encode()
+def manifest(listing: Listing) -> bytes:
+    """What the dataset of a source stores in place of a file. What was skipped has the size 0."""
+    return json.dumps(listing.files + [Input(name, "", 0, "") for name in listing.skipped]).encode()
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 Regularity is 1 − cost / luck. A gap's cost is its squared distance, in periods, from the nearest multiple
 of the median gap, and luck is a mean cost that few Poisson series of that length get below. The best
-score counts, of the events as they are and of each way to merge them into bursts.
+score counts, of the events as they are and of each way to merge them into bursts. It is then eased.
 """
 
 import numpy as np
@@ -127,3 +127,12 @@ def describe(times: I64, members: I64, first: I64, last: I64, gap: F64, regulari
                 regularity[group] = _regularity(own, gaps)
         if len(own):
             first[group], last[group] = own[0], own[-1]
+
+
+def ease(regularity: F64) -> F64:
+    """Return the scores in the same order, but further from 0.5, along the smoothstep curve.
+
+    A sleep that is jittered by half its length either way costs a third of what luck does. That is far
+    from chance, and this lifts it from about 0.7 to about 0.8.
+    """
+    return regularity**2 * (3 - 2 * regularity)

@@ -23,6 +23,7 @@ from shark_engine.tables.archives import naming
 from shark_engine.tables.headers import check_width
 from shark_engine.tables.measures import Mixture, is_same_unit, mixture_message
 from shark_engine.tables.read import type_table
+from shark_engine.tables.skipped import skipped_warnings
 from shark_engine.tables.stacking import distinct_names, lacks_names, named_as_before, stack_tables
 from shark_engine.tables.table import Meaning
 
@@ -51,22 +52,30 @@ def begin(step: Step, state: State) -> Round:
 
 def cut_files(step: Step, state: State, batch: int) -> None:
     pieces: list[Piece] = []
+    skipped: list[str] = []
     for index in state.batches[batch]:
         name, size = step.files.inputs[index]
+        inside: list[str] = []
         with step.files.open(index) as file:
             whole = Piece(name=name, where=index, first=0, end=size)
-            for piece in cut(file, whole, state.shard_bytes, step.options, step.total_limits, step.folder):
+            for piece in cut(
+                file, whole, state.shard_bytes, step.options, step.total_limits, step.folder, inside
+            ):
                 step.progress()
                 pieces.append(piece)
-    write_pack(step.folder / REPORT_FILE, pieces, {})
+        skipped += ["/".join(filter(None, (name, one))) for one in inside]
+    write_pack(step.folder / REPORT_FILE, {"pieces": pieces, "skipped": skipped}, {})
 
 
 def after_cutting(step: Step, state: State, outputs: Sequence[str]) -> Round:
     pieces = []
+    skipped = []
     for output, pack in zip(outputs, step.packs(outputs), strict=True):
-        for piece in map(Piece.model_validate, pack.about):
+        skipped += pack.about["skipped"]
+        for piece in map(Piece.model_validate, pack.about["pieces"]):
             piece.where = f"{output}/{piece.where}" if isinstance(piece.where, str) else piece.where
             pieces.append(piece)
+    state.warnings = skipped_warnings(step.files.skipped) + skipped_warnings(skipped)
     names = iter(distinct_names([piece.name for piece in pieces if not piece.start]))
     for before, piece in zip([None, *pieces], pieces, strict=False):
         piece.name = before.name if before and piece.start else next(names)

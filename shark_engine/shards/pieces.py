@@ -59,7 +59,7 @@ def is_heavier(path: Path, weight: int, limits: Limits) -> bool:
         if path.stat().st_size * _EXPANSION < weight and file.read(len(MAGIC)) != MAGIC:
             return False
     total = 0
-    with unpacked(path, limits, sample=True) as (parts, share, _):
+    with unpacked(path, limits, [], sample=True) as (parts, share, _):
         for part in parts:
             with naming(part.name), part.path.open("rb") as file:
                 opening = file.read(_HEAD_BYTES)
@@ -70,7 +70,13 @@ def is_heavier(path: Path, weight: int, limits: Limits) -> bool:
 
 
 def cut(
-    file: BinaryIO, whole: Piece, most: int, options: ReadOptions, limits: Limits, folder: Path
+    file: BinaryIO,
+    whole: Piece,
+    most: int,
+    options: ReadOptions,
+    limits: Limits,
+    folder: Path,
+    skipped: list[str],
 ) -> Iterator[Piece]:
     """Pieces of about the weight `most`. A packed file is unpacked to `folder`, where `where` then points."""
     with naming(whole.name):
@@ -78,7 +84,7 @@ def cut(
             yield from _cut_plain(file, whole, most, options, limits)
             return
         total = 0
-        for index, (name, content, _) in enumerate(members(file, limits)):
+        for index, (name, content, _) in enumerate(members(file, limits, skipped)):
             # Parquet is read from its end, so it needs a file to itself.
             where = f"{whole.where}-{index}.parquet" if content.peek(len(MAGIC)) == MAGIC else "unpacked"
             name = "/".join(filter(None, (whole.name, name)))

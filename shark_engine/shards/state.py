@@ -31,6 +31,10 @@ class Files(Protocol):
     def inputs(self) -> Sequence[tuple[str, int]]:
         """The name and size of each of the caller's files."""
 
+    @property
+    def skipped(self) -> Sequence[str]:
+        """The names of what a source's listing left out."""
+
     def open(self, where: int | str) -> AbstractContextManager[BinaryIO]:
         """An input by its place, or a stored file by its key. Only what is read is fetched."""
 

@@ -1,8 +1,8 @@
 """The files in a file: what its compression, zip or tar holds. A member's name is never used as a path."""
 
 import io
-import re
 import shutil
+import stat
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ from typing import IO, Any, BinaryIO, NamedTuple, Self, cast
 from shark_engine.errors import InputError, LimitError, SharkError
 from shark_engine.spec import Limits
 from shark_engine.tables.compression import check_size, chunks, compression, expand, open_zip, unpacking
+from shark_frames.bookkeeping import bookkeeping_in
 
 MAX_FILES = 10_000
 MAGIC_BYTES = 512
@@ -21,7 +22,6 @@ _MAX_ARCHIVES = 3
 _MAX_NAME = 300
 _MAX_HEADER_BYTES = 2**16
 _WORK = 4  # all layers together may expand to this many times the limit, and the archives' headers
-LITTER = re.compile(r"(^|/)(__MACOSX/|(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)$)")
 
 
 class Stream:
@@ -89,11 +89,11 @@ def is_packed(file: BinaryIO) -> bool:
     return packed
 
 
-def members(file: BinaryIO, limits: Limits) -> Iterator[Member]:
-    """Each file in a packed one, in the order stored."""
+def members(file: BinaryIO, limits: Limits, skipped: list[str]) -> Iterator[Member]:
+    """Each file in a packed one, in the order stored. The names of links and bookkeeping go to `skipped`."""
     size = file.seek(0, 2)
     file.seek(0)
-    walk = _Walk(limits)
+    walk = _Walk(limits, skipped)
     whole = Member("", Stream(chunks(file), lambda _: size), lambda: 1.0)
     return walk.zip(file, whole, 0) if compression(whole.content.peek(4)) == "zip" else walk.open(whole, 0)
 
@@ -140,8 +140,9 @@ class _Header(tarfile.TarInfo):
 
 
 class _Walk:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, skipped: list[str]) -> None:
         self._limits = limits
+        self._skipped = skipped
         self._entries = 0
         self._work = 0
 
@@ -176,7 +177,8 @@ class _Walk:
             kept = [
                 one
                 for one in archive.infolist()
-                if not one.filename.endswith("/") and not LITTER.search(one.filename)
+                if not one.filename.endswith("/")
+                and self._admits(outer, one.filename, regular=not stat.S_ISLNK(one.external_attr >> 16))
             ]
             total = sum(one.file_size for one in kept)
             check_size(total, self._limits, "expands to")
@@ -195,7 +197,7 @@ class _Walk:
                     for one in archive:
                         self._count(1)
                         check_size(one.size, self._limits)
-                        if one.isreg() and not LITTER.search(one.name):
+                        if not one.isdir() and self._admits(outer, one.name, regular=one.isreg()):
                             stream = cast(IO[bytes], archive.extractfile(one))
                             inner = self._inner(
                                 outer, one.name, stream, one.size, "tar", lambda: content.size
@@ -203,6 +205,14 @@ class _Walk:
                             yield from self.open(inner, archives + 1)
                 while (ahead := content.peek(2**16)) and not ahead[0]:
                     content.read(len(ahead) - len(ahead.lstrip(b"\0")))
+
+    def _admits(self, outer: Member, name: str, *, regular: bool) -> bool:
+        """Return whether an entry is read, and note it if not."""
+        bookkeeping = bookkeeping_in(name)
+        if regular and not bookkeeping:
+            return True
+        self._skipped.append("/".join(filter(None, (outer.name, _clean(bookkeeping or name)))))
+        return False
 
     def _inner(
         self, outer: Member, name: str, stream: IO[bytes], size: int, kind: str, total: Callable[[], int]

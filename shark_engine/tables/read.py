@@ -15,6 +15,7 @@ from shark_engine.tables.formats.registry import FORMATS, detect
 from shark_engine.tables.headers import name_columns
 from shark_engine.tables.native import flatten
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.skipped import with_skipped
 from shark_engine.tables.source import Source, open_part, unpacked
 from shark_engine.tables.sparse import first_records, type_present
 from shark_engine.tables.stacking import stack_tables, with_files_named
@@ -44,9 +45,11 @@ def read_untyped(
     path: Path, options: ReadOptions, limits: Limits, *, keep_text: Collection[str] = (), sample: bool = False
 ) -> Table:
     """A file, or the files in an archive, for `stack_tables` or `type_table`."""
-    with unpacked(path, limits, sample=sample) as (parts, share, more):
+    skipped: list[str] = []
+    with unpacked(path, limits, skipped, sample=sample) as (parts, share, more):
         if len(parts) == 1 and not more:
-            return _read(open_part(parts[0], options.encoding, sample=sample), options, limits, keep_text)
+            table = _read(open_part(parts[0], options.encoding, sample=sample), options, limits, keep_text)
+            return with_skipped(table, skipped)
         files, total = [], 0
         for part in parts:
             with naming(part.name):
@@ -56,7 +59,7 @@ def read_untyped(
                 total += int(table.frame.estimated_size()) if table.format in _EXPANDING else 0
                 check_size(total, limits, "brings the total to about")
             files.append((part.name, table))
-    table = stack_tables(files, limits)
+    table = with_skipped(stack_tables(files, limits), skipped)
     if not more:
         return table
     if table.frame.is_empty():  # the first files say nothing of the rest

@@ -79,7 +79,7 @@ class Parts(NamedTuple):
 
 
 @contextmanager
-def unpacked(path: Path, limits: Limits, *, sample: bool) -> Iterator[Parts]:
+def unpacked(path: Path, limits: Limits, skipped: list[str], *, sample: bool) -> Iterator[Parts]:
     """The files that a file is or holds. What was unpacked to disk lasts as long as the context."""
     size = path.stat().st_size
     with path.open("rb") as file:
@@ -92,7 +92,7 @@ def unpacked(path: Path, limits: Limits, *, sample: bool) -> Iterator[Parts]:
         # A small file is measured first, so that one that expands past the limit never reaches the disk.
         sizes = _measure(file, limits) if size <= _SMALL_FILE_BYTES else []
         with TemporaryDirectory(prefix="shark-") as folder:
-            yield _unpack(file, Path(folder), sizes, limits, sample=sample)
+            yield _unpack(file, Path(folder), sizes, limits, skipped, sample=sample)
 
 
 def is_text(source: Source) -> bool:
@@ -113,7 +113,7 @@ def open_part(part: Part, encoding: str | None, *, sample: bool) -> Source:
 
 def _measure(file: BinaryIO, limits: Limits) -> list[int]:
     sizes, total = [], 0
-    for name, content, _ in members(file, limits):
+    for name, content, _ in members(file, limits, []):
         with naming(name):
             for _chunk in chunks(content):
                 check_size(total + content.tell(), limits, _claim(total))
@@ -122,11 +122,13 @@ def _measure(file: BinaryIO, limits: Limits) -> list[int]:
     return sizes
 
 
-def _unpack(file: BinaryIO, folder: Path, sizes: list[int], limits: Limits, *, sample: bool) -> Parts:
+def _unpack(
+    file: BinaryIO, folder: Path, sizes: list[int], limits: Limits, skipped: list[str], *, sample: bool
+) -> Parts:
     """Write each file to `folder`. A sample is the first files; of long text, its start and an estimate."""
     parts: list[Part] = []
     total, heads, share = 0, 0, 0.0
-    for index, (name, content, own_share) in enumerate(members(file, limits)):
+    for index, (name, content, own_share) in enumerate(members(file, limits, skipped)):
         if sample and heads and (heads >= _SAMPLE_HEADS * HEAD_BYTES or index >= _SAMPLE_FILES):
             return Parts(parts, total / sum(sizes) if sizes else min(share, 1.0), more=True)
         target = folder / str(index)

@@ -71,6 +71,7 @@ def plan_rollup(
         keys=list(dict.fromkeys(spec.group_by)),
         window=None if spec.window is None else window_seconds(spec.window),
         timed=bool(time),
+        eased=True,
         amounts=[name for name, use in uses.items() if use == "number"],
         levels=[name for name, use in uses.items() if use == "category"],
         vectors={name: commonest_length(roles.features[name]) for name in uses if uses[name] == "vector"},

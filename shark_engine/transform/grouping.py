@@ -54,6 +54,7 @@ class Rollup(BaseModel):
     keys: list[str]
     window: int | None  # seconds, counted from the epoch
     timed: bool  # whether span_seconds, gap_seconds and regularity are made
+    eased: bool = False  # whether regularity is `ease`d; in models of formats 1 and 2 it is not
     amounts: list[str]  # each gives NAME.sum and NAME.median
     levels: list[str]  # each gives NAME.distinct and NAME.top
     vectors: dict[str, int] = {}  # each gives NAME.mean, and has this length
@@ -106,7 +107,11 @@ def describe_groups(
     count, apart = keys.height, len(members) > _MANY_EVENTS
     columns = [*keys, pl.Series(np.bincount(members.to_numpy(), minlength=count))]
     with ThreadPoolExecutor(1) as beside:  # the kernel uses one core, and releases the GIL
-        timing = None if times is None or not rollup.timed else beside.submit(_timing, times, members, count)
+        timing = (
+            None
+            if times is None or not rollup.timed
+            else beside.submit(_timing, times, members, count, rollup.eased)
+        )
         wait([timing] if timing and apart else [])
         aggregates: list[pl.Series] = []
         for names in [[name] for name in rollup.amounts] if apart else filter(None, [rollup.amounts]):
@@ -144,9 +149,9 @@ def distinct_keys(keys: Iterable[pl.Series]) -> tuple[pl.DataFrame, pl.Series]:
     return table[leads.arg_true()], (leads.cum_sum() - 1).gather(leader).alias("group")
 
 
-def _timing(times: pl.Series, members: pl.Series, count: int) -> list[pl.Series]:
+def _timing(times: pl.Series, members: pl.Series, count: int, eased: bool) -> list[pl.Series]:
     """The columns of `_TIMED`."""
-    from shark_engine.kernels.arrivals import describe
+    from shark_engine.kernels.arrivals import describe, ease
 
     known, never = times.is_not_null(), np.iinfo(np.int64).min
     ends, gap, regularity = np.full((2, count), never), np.full(count, np.nan), np.zeros(count)
@@ -156,7 +161,7 @@ def _timing(times: pl.Series, members: pl.Series, count: int) -> list[pl.Series]
     return [
         pl.Series((last - first).to_numpy() / _MICROSECONDS, nan_to_null=True),
         pl.Series(gap / _MICROSECONDS, nan_to_null=True),
-        pl.Series(regularity),
+        pl.Series(ease(regularity) if eased else regularity),
     ]
 
 

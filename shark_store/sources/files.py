@@ -1,13 +1,11 @@
 """A file that a job reads, and what can go wrong with it."""
 
-import re
 from typing import NamedTuple
 
 from shark_engine.errors import InputError
 from shark_store.errors import ConflictError, ForbiddenError
 
-#: In a path below a folder: such as Spark's _SUCCESS and _temporary, or a file that rsync is writing.
-HIDDEN = re.compile(r"/[._]")
+FOLDER = "folder"  # in place of a version
 
 
 class Input(NamedTuple):
@@ -15,6 +13,15 @@ class Input(NamedTuple):
     location: str
     size: int
     version: str
+
+    def is_still(self, size: int, version: str) -> bool:
+        """Return whether a file is as it was listed. Older listings hold only a version's first parts."""
+        return size == self.size and f"{version}/".startswith(f"{self.version}/")
+
+
+class Listing(NamedTuple):
+    files: list[Input]
+    skipped: list[str]  # the names of what was left out
 
 
 def not_allowed(location: str) -> ForbiddenError:

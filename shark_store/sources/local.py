@@ -8,8 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
+from shark_frames.bookkeeping import is_skipped
 from shark_store.ranges import ranged_file
-from shark_store.sources.files import HIDDEN, Input, changed, not_allowed, unreadable
+from shark_store.sources.files import FOLDER, Input, changed, not_allowed, unreadable
 from shark_store.store import Store
 
 _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
@@ -64,8 +65,10 @@ def _walk(folder: int, name: str, path: str, own: Identities, depth: int) -> Ite
         status = os.stat(name, dir_fd=folder, follow_symlinks=False)
         if _identity(status) in own:
             return
-        yield Input("", path, status.st_size if stat.S_ISREG(status.st_mode) else 0, _version(status))
-        if stat.S_ISDIR(status.st_mode) and not (depth and HIDDEN.match(f"/{name}")):
+        is_folder = stat.S_ISDIR(status.st_mode)
+        size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+        yield Input("", path, size, FOLDER if is_folder else _version(status))
+        if is_folder and not (depth and is_skipped(name)):
             if depth == _MOST_DEPTH:
                 raise unreadable(path, f"its folders are more than {_MOST_DEPTH} deep")
             inner = os.open(name, _FOLDER, dir_fd=folder)
@@ -122,12 +125,13 @@ def _reading(path: str) -> Iterator[None]:
 
 
 def _compare(status: os.stat_result, one: Input) -> None:
-    if not stat.S_ISREG(status.st_mode) or (status.st_size, _version(status)) != (one.size, one.version):
+    if not stat.S_ISREG(status.st_mode) or not one.is_still(status.st_size, _version(status)):
         raise changed(one.location)
 
 
 def _version(status: os.stat_result) -> str:
-    return f"{status.st_mtime_ns}-{status.st_ino}"  # a device's number differs between machines
+    """A writer can set the modification time back, but not the change time. Devices differ by machine."""
+    return f"{status.st_mtime_ns}-{status.st_ino}/{status.st_ctime_ns}"
 
 
 def _identity(status: os.stat_result) -> tuple[int, int]:

@@ -32,21 +32,27 @@ SCHEME = "s3://"
 
 
 def listing(store: Store, location: str) -> Iterator[Input]:
-    """The object at `location`, or else those under it."""
+    """The object at `location`, and those under it."""
     bucket, key = _split(location)
     refusal = None
+    is_object = False
     try:
         with suppress(FileNotFoundError), _reading(location):
             if key and (found := _input(bucket, obstore.head(_client(store, bucket), key))).size:
-                yield found  # an empty one may only mark a folder
-                return
+                is_object = True  # an empty one may only mark a folder
+                yield found
     except InputError as error:  # keys with rights to `logs/*` have none to `logs`
         refusal = error
     with suppress(FileNotFoundError), _reading(location):
-        for page in obstore.list(_client(store, bucket), key or None, chunk_size=1000):
-            for entry in page:
-                refusal = None
-                yield _input(bucket, entry)
+        try:
+            for page in obstore.list(_client(store, bucket), key or None, chunk_size=1000):
+                for entry in page:
+                    refusal = None
+                    is_object = False
+                    yield _input(bucket, entry)
+        except BaseError as error:
+            if not (is_object and _is_refusal(error)):  # keys may have rights to that object alone
+                raise
     if refusal:
         raise refusal
 
@@ -82,6 +88,10 @@ def _input(bucket: str, entry: "ObjectMeta") -> Input:
     return Input("", f"{SCHEME}{bucket}/{entry['path']}", entry["size"], tag and f'"{tag}"')
 
 
+def _is_refusal(error: BaseError) -> bool:
+    return isinstance(error, PermissionDeniedError | UnauthenticatedError) or "403 Forbidden" in str(error)
+
+
 def _split(location: str) -> tuple[str, str]:
     bucket, _, key = location.removeprefix(SCHEME).partition("/")
     return bucket, key
@@ -115,7 +125,7 @@ def _reading(location: str) -> Iterator[None]:
         if "<Code>NoSuchBucket</Code>" in str(error):
             raise FileNotFoundError(location) from None
         log.warning("The source %s failed: %s", location, error)
-        if isinstance(error, PermissionDeniedError | UnauthenticatedError) or "403 Forbidden" in str(error):
+        if _is_refusal(error):
             raise unreadable(location, "the bucket refuses the service's keys") from None
         detail = f"The store of {location!r} does not answer. Try again shortly; the log has the cause."
         raise UnavailableError("source_unavailable", detail) from error

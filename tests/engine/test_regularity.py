@@ -6,7 +6,7 @@ import pytest
 
 from shark_engine.transform.grouping import Rollup, roll_up
 
-ROLLUP = Rollup(keys=["pair"], window=None, timed=True, amounts=[], levels=[], carried=[])
+ROLLUP = Rollup(keys=["pair"], window=None, timed=True, eased=True, amounts=[], levels=[], carried=[])
 LENGTHS = [20, 50, 200, 2000]
 
 
@@ -15,12 +15,12 @@ def rng():
     return np.random.default_rng(0)
 
 
-def scores(series, tick=1e-6):
+def scores(series, tick=1e-6, rollup=ROLLUP):
     """Of each series of seconds, on a clock that cuts them to `tick`."""
     pairs = np.repeat(np.arange(len(series)), [len(times) for times in series])
     ticks = ((np.concatenate(series) + 1_700_000_017.25) // tick).astype(np.int64)
     times = pl.Series(ticks * round(tick * 1e6)).cast(pl.Datetime("us"))
-    return roll_up(pl.DataFrame({"pair": pairs}), times, ROLLUP).frame["regularity"].to_numpy()
+    return roll_up(pl.DataFrame({"pair": pairs}), times, rollup).frame["regularity"].to_numpy()
 
 
 def poisson(rng, length, gap=60):
@@ -61,6 +61,22 @@ def test_clockwork_scores_one_on_any_clock(tick, period):
 def test_chance_on_a_coarse_clock_is_not_clockwork(rng, tick, per_tick):
     for length in (50, 1000):
         assert scores(poisson(rng, length, tick / per_tick), tick).mean() < 0.05
+
+
+@pytest.mark.parametrize("least, most", [(0.5, 1.5), (0.5, 1), (0.7, 1.3)])
+def test_a_sleep_with_much_jitter_is_regular(rng, least, most):
+    assert scores(rng.uniform(45 * least, 45 * most, (50, 400)).cumsum(axis=1)).min() >= 0.7
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+def test_chance_is_not_regular(rng, length):
+    assert np.mean(scores(poisson(rng, length)) >= 0.7) <= 0.001
+
+
+def test_a_stored_rollup_keeps_its_scale():
+    stored = Rollup.model_validate(ROLLUP.model_dump(exclude={"eased"}))
+    times = np.tile([36.0, 60, 84], 100).cumsum()
+    assert scores([times], rollup=stored)[0] == pytest.approx(0.62, abs=0.01)
 
 
 def test_too_few_events_score_nothing():

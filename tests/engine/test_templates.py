@@ -75,3 +75,77 @@ def test_masking_takes_linear_time(unit):
         return min(repeat(lambda: mask(column), number=1, repeat=3))
 
     assert seconds(4000) < 5 * seconds(100)
+
+
+LATIN = ["ingrid", "kofi", "mei", "olu", "pavel"]
+CHINESE = ["张三", "李四", "王小明", "赵敏", "陈静", "欧阳修", "张伟", "张敏", "张强", "王伟", "李伟", "刘伟"]
+JAPANESE = ["田中", "佐藤", "鈴木", "高橋", "佐々木", "スミス"]
+PEOPLE = ["Ada King", "Bo Lindqvist", "Cy de Wit", "Di Okafor", "Ed Mott", "Flo Van Dam"]
+ADDRESSES = ["198.51.100.4", "2001:db8::beef", "fe80::a:1%eth0", "::1", "::ffff:10.0.0.1", "2001:db8::"]
+FORMS = {
+    "账户<*>登录成功,耗时<*>毫秒": ("账户{}登录成功,耗时{n}毫秒", LATIN),
+    "账户<*>登录失败。": ("账户{}登录失败。", LATIN + CHINESE[:2]),
+    "用户<*>修改了密码": ("用户{}修改了密码", CHINESE),
+    "用户<*>退出了系统": ("用户{}退出了系统", CHINESE),
+    "由<*>提交的任务已取消": ("由{}提交的任务已取消", LATIN),
+    "无法打开<*>请重试": (
+        "无法打开{}请重试",
+        ["/data/报告/a.txt", r"C:\用户\表.xlsx", "http://example.org/a"],
+    ),
+    "ユーザー<*>がログインしました": ("ユーザー{}がログインしました", JAPANESE),
+    "ディスク<*>の残りは<*>です": ("ディスク{}の残りは{n}GBです", ["1", "\uff12", "sda3"]),
+    "ผู้ใช้<*>เข้าสู่ระบบ": ("ผู้ใช้{}เข้าสู่ระบบ", LATIN),
+    "GRANT|<*>|<*>|done": ("GRANT|{}|{n}|done", [*LATIN, "jo ann"]),
+    "REVOKE|<*>|<*>|done": ("REVOKE|{}|{n}|done", LATIN),
+    "No mailbox for <*> on <*>": ("No mailbox for {} on mx{n}", [*LATIN, "li na", "jan van dijk"]),
+    "Badge of <*> expired": ("Badge of {} expired", PEOPLE),
+    "Neighbour <*> is down": (
+        "Neighbour {} is down",
+        [*ADDRESSES, "2001:db8:a:b:c:d:e:f", "[2001:db8::a]:179"],
+    ),
+    "who=<*> via=none op=Sync has ended": ("who={} via=none op=Sync has ended", [*LATIN, "jo ann"]),
+}
+
+
+def test_each_form_has_one_template_of_its_own():
+    rows = [
+        (template, form.format(value, n=n))
+        for template, (form, values) in FORMS.items()
+        for value in values
+        for n in (7, 350)
+    ]
+    expected, lines = map(list, zip(*rows, strict=True))
+    templates, found = fit_templates(pl.Series(lines))
+    assert found.to_list() == expected
+    stored = Templates.model_validate_json(templates.model_dump_json())
+    assert stored.apply(pl.Series(lines)).to_list() == expected
+    unseen = pl.Series(["用户孙悟空修改了密码", "No mailbox for bo ek on mx1"])
+    assert stored.apply(unseen).to_list() == ["用户<*>修改了密码", "No mailbox for <*> on <*>"]
+
+
+def test_two_names_may_stand_in_one_message():
+    lines = [
+        f"用户{name}从{city}登录" for name in CHINESE for city in ("北京", "上海", "广州", "成都", "西安")
+    ]
+    assert set(fit_templates(pl.Series(lines))[1]) == {"用户<*>从<*>登录"}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [f"数据库{verb}失败" for verb in ("连接", "查询", "写入", "备份", "迁移")],
+        [f"磁盘<*>{state}" for state in ("空间不足", "读取缓慢", "已卸载", "温度过高", "需要检查")],
+        [f"サーバーが{verb}しました" for verb in ("起動", "復旧", "応答", "故障", "同期")],
+        [f"Link to peer {state} now" for state in ("went down", "came up", "lost sync", "looks idle")],
+        ["call Store::add failed", "call std::face again"],
+    ],
+)
+def test_what_happened_is_no_name(lines):
+    assert fit_templates(pl.Series(lines))[1].to_list() == lines
+
+
+def test_templates_stored_without_a_reading_apply_as_they_did():
+    stored = Templates.model_validate({"patterns": ["Peer <*> left us"]})
+    lines = ["用户kofi耗时5毫秒", "Peer 2001:db8::ab left us", "Peer li na left us", "Peer 张三 left us"]
+    expected = ["<*>", "Peer <*>::ab left us", "Peer li na left us", "Peer <*> left us"]
+    assert stored.apply(pl.Series(lines)).to_list() == expected

@@ -25,7 +25,6 @@ from shark_store.blobs import Blobs
 from shark_store.inputs import inputs_of, open_input
 from shark_store.settings import Settings
 from shark_store.sources import listing, s3
-from shark_store.sources.listing import list_source
 from shark_store.store import Store
 
 pytestmark = pytest.mark.xdist_group("s3")
@@ -42,6 +41,10 @@ def code(function, *arguments):
     with pytest.raises(SharkError) as caught:
         function(*arguments)
     return caught.value.code
+
+
+def list_source(store, owner, source):
+    return listing.list_source(store, owner, source).files
 
 
 def read(store, one, owner=""):
@@ -351,3 +354,113 @@ def test_a_blob_store_in_the_bucket_is_no_source_and_opens_by_ranges(bucket, sto
         file.seek(-9, os.SEEK_END)
         assert file.read() == CSV[-9:]
     assert not (tmp_path / "machine/cache").exists()
+
+
+def finished(api, work, **fields):
+    job = api.post("/v1/jobs", json={"k": 2, "restarts": 1, **fields}).json()
+    work()
+    return api.job(job)
+
+
+def skipped_in(report):
+    found = [one["message"] for one in report["warnings"] if one["code"] == "skipped_files"]
+    return [message.split(": ")[1] for message in found]
+
+
+@pytest.mark.parametrize("shard_bytes", [2**17, 2**30])
+def test_underscores_are_read_and_what_is_skipped_is_named(logs, api, work, store, shard_bytes):
+    allow(store, logs, shard_bytes=shard_bytes)
+    for name in ("_day=1/_c.csv", "_temporary/0/a.csv", "_temporary/0/b.csv", "_started_7", ".old.csv"):
+        (logs / name).parent.mkdir(parents=True, exist_ok=True)
+        (logs / name).write_bytes(CSV)
+    ROWS[:15_000].write_csv(logs / "_b.csv")
+    (logs / "latest").symlink_to("2.csv")
+    (logs / "none.csv").touch()
+    (logs / "tomorrow").mkdir()
+    with zipfile.ZipFile(logs / "z.zip", "w") as archive:
+        archive.writestr("_d.csv", CSV)
+        archive.writestr("_metadata", CSV)
+    names = [
+        "'latest', 'none.csv', '.old.csv', '_SUCCESS', '_started_7', '_temporary', '.2.csv.crc'.",
+        "'z.zip/_metadata'.",
+    ]
+    assert skipped_in(dry_run(api, logs)) == names
+    job = finished(api, work, source=[str(logs)])
+    assert (job["result"]["sharding"] is None) == (shard_bytes == 2**30)
+    for result in (job["result"], finished(api, work, dataset_id=job["dataset_id"])["result"]):
+        assert (result["rows"], skipped_in(result)) == (15_160, names)
+
+
+def test_the_client_and_the_command_name_what_they_leave_out(logs, api, work):
+    (logs / "2.csv").rename(logs / "_b.csv")
+    (logs / "10.csv").unlink()
+    (logs / "_delta_log").mkdir()
+    (logs / "_delta_log/0.json").write_text('{"add": 1}')
+    (logs / "up").symlink_to("..")
+    with Client(str(api.base_url)) as client:
+        job = client.submit(logs, k=2)
+        work()
+        sent = job.wait().result()
+    here = json.loads(CliRunner().invoke(app, ["cluster", str(logs), "--k", "2", "--json"]).stdout)
+    for result in (sent, here):
+        assert (result["rows"], [column["name"] for column in result["columns"]]) == (40, [*"abcd"])
+        [names] = skipped_in(result)
+        assert all(f"logs/{name}'" in names for name in ("up", "_SUCCESS", "_delta_log", ".2.csv.crc"))
+
+
+def test_an_object_beside_a_folder_of_its_name(store, monkeypatch):
+    objects = MemoryStore()
+    for key in ("logs/p", "logs/p/_1.csv", "logs/p/_temporary/2.csv", "logs/p/_temporary/3.csv"):
+        objects.put(key, CSV)
+    monkeypatch.setattr(s3, "_client", lambda *_: objects)
+    allow(store, "s3://shark/logs/")
+    assert names_in(store, "s3://shark/logs/p") == ["p", "_1.csv"]
+    files, skipped = listing.list_source(store, "", ["s3://shark/logs/p/"])
+    assert ([one.name for one in files], skipped) == (["_1.csv"], ["_temporary", "s3://shark/logs/p"])
+
+
+def test_a_real_buckets_object_and_folder_are_both_read(bucket, api, work):
+    for key in ("logs/p", "logs/p/_1.csv", "logs/p/_SUCCESS"):
+        bucket.put(key, CSV)
+    result = finished(api, work, source=["s3://shark/logs/p"])["result"]
+    assert (result["rows"], skipped_in(result)) == (80, ["'_SUCCESS'."])
+
+
+def rewrite_unseen(path):
+    """With other rows, but the same size, modification time and inode."""
+    before = path.stat()
+    header, *rows = path.read_bytes().splitlines(keepends=True)
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_bytes(b"".join([header, *reversed(rows)]))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_a_file_rewritten_with_its_size_and_time_is_another(logs, api, work, store):
+    def submit(path, body):
+        return api.post(path, json=body, headers={"Idempotency-Key": "night"}).json()
+
+    fields = {"source": [str(logs)], "k": 2}
+    job = submit("/v1/jobs", fields)
+    batch = submit("/v1/batches", {"jobs": [fields]})
+    (logs / "11.csv").write_bytes(CSV)
+    assert submit("/v1/jobs", fields)["id"] == job["id"]
+    assert submit("/v1/batches", {"jobs": [fields]})["id"] == batch["id"]
+    one = list_source(store, "", [str(logs)])[0]
+
+    def in_mid_reading():
+        with open_input(store, "", one):
+            rewrite_unseen(logs / "2.csv")
+
+    assert code(in_mid_reading) == "source_changed"
+    work()
+    assert api.job(job)["error"]["code"] == "source_changed"
+    assert api.post("/v1/jobs", json={"dataset_id": job["dataset_id"]}).json()["code"] == "source_changed"
+    assert submit("/v1/jobs", fields)["code"] == "idempotency_key_reused"
+    assert submit("/v1/batches", {"jobs": [fields]})["code"] == "idempotency_key_reused"
+    assert finished(api, work, **fields)["status"] == "succeeded"
+
+
+def test_a_file_that_was_listed_without_its_change_time_is_still_read(logs, store):
+    [one] = list_source(store, "", [f"{logs}/2.csv"])
+    status = (logs / "2.csv").stat()
+    assert read(store, one._replace(version=f"{status.st_mtime_ns}-{status.st_ino}")) == CSV

@@ -12,10 +12,11 @@ from shark_engine.shards.pieces import NO_LIMIT, is_heavier, weight_of_table
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, read_table
 from shark_engine.tables.archives import write_tar
+from shark_engine.tables.skipped import with_skipped
 from shark_engine.tables.stored import TYPED_ALREADY, file_names, load_table, save_table
 from shark_store import datasets, jobs, parents
 from shark_store.errors import UnavailableError
-from shark_store.inputs import Input, files_of, open_input
+from shark_store.inputs import Input, listing_of, open_input
 from shark_store.machine import heaviest_unsharded
 from shark_store.rows import JobRow
 from shark_store.store import Store
@@ -39,12 +40,14 @@ def typed_table(store: Store, job: JobRow, spec: Spec) -> Iterator[Table | None]
         yield table
         return
     options = parse_options(ReadOptions, job.read_options)
-    files = files_of(store, dataset := datasets.get(store, job.dataset_id))
+    dataset = datasets.get(store, job.dataset_id)
+    files, skipped = listing_of(store, dataset)
     if sum(one.size for one in files) > most:
         yield None
         return
     if dataset.source:  # never kept: each job must find its files unchanged, and still allowed
-        yield _read_source(store, job.owner, files, options, keep_text)
+        read = _read_source(store, job.owner, files, options, keep_text)
+        yield read and with_skipped(read, skipped)
         return
     source, limits = datasets.source(store, job.dataset_id), store.settings.limits
     if is_heavier(source, most, limits):

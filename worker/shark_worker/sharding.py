@@ -14,7 +14,7 @@ from shark_engine.shards.state import State, Step
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions
 from shark_store import datasets, jobs
-from shark_store.inputs import Input, inputs_of, open_input
+from shark_store.inputs import Input, inputs_of, listing_of, open_input
 from shark_store.queue import units
 from shark_store.queue.units import Claim
 from shark_store.rows import JobRow
@@ -38,6 +38,10 @@ class _Files:
     @cached_property
     def inputs(self) -> list[tuple[str, int]]:
         return [(one.name if self._inputs[1:] else "", one.size) for one in self._inputs]
+
+    @property
+    def skipped(self) -> list[str]:
+        return listing_of(self._store, datasets.get(self._store, self._job.dataset_id)).skipped
 
     def open(self, where: int | str) -> AbstractContextManager[BinaryIO]:
         if isinstance(where, str):

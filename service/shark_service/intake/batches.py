@@ -11,6 +11,7 @@ from shark_service import webhook_urls
 from shark_service.aides.process import no_return
 from shark_service.intake import checks, fingerprints
 from shark_service.intake.children import names_a_parent
+from shark_service.intake.repeats import check_not_rewritten
 from shark_service.intake.uploads import Sent, Upload
 from shark_service.models import MAX_BATCH_JOBS, BatchOptions, BatchRequest, JobRequest
 from shark_store import batches
@@ -42,7 +43,20 @@ def accept_batch(store: Store, sent: Sent, origin: Origin) -> BatchRow:
             with _naming(index):
                 members.append(checks.fingerprint(store, JobRequest, spec, None))
         origin = replace(origin, fingerprint=fingerprints.of_batch(options, fields, members))
-    return batches.once(store, origin, lambda: _queue(store, specs, options, origin, sent.upload.previewed))
+    is_repeat = True
+
+    def create() -> BatchRow:
+        nonlocal is_repeat
+        is_repeat = False
+        return _queue(store, specs, options, origin, sent.upload.previewed)
+
+    batch = batches.once(store, origin, create)
+    if is_repeat:
+        sourced = zip(specs, batch.job_ids, strict=True)
+        by_source = {str(spec["source"]): job_id for spec, job_id in sourced if spec.get("source")}
+        for job_id in by_source.values():
+            check_not_rewritten(store, origin.owner, batch.id, job_id)
+    return batch
 
 
 def _queue(

@@ -21,13 +21,14 @@ from shark_service.intake import fingerprints
 from shark_service.intake.capacity import at_a_time, check_memory
 from shark_service.intake.children import check_child, names_a_parent
 from shark_service.intake.inline import as_rows
+from shark_service.intake.repeats import check_not_rewritten
 from shark_service.intake.sources import preview_source
 from shark_service.intake.uploads import MAX_OPTIONS_BYTES, Upload
 from shark_service.models import DryRun, JobOptions, JobRequest, JobSpec
 from shark_store import datasets, jobs
 from shark_store.datasets import NewDataset
 from shark_store.idempotency import Origin
-from shark_store.inputs import Input, files_of
+from shark_store.inputs import Listing, listing_of
 from shark_store.rows import DatasetRow, JobRow
 from shark_store.settings import check_limits
 from shark_store.sources.listing import list_source
@@ -37,7 +38,7 @@ MAX_METADATA_BYTES = 64 * 2**10
 #: Some previews of a request, by file, reader options and text columns.
 Previews = dict[tuple[str, ...], Table]
 #: The files of a request's sources.
-Listings = dict[tuple[str, ...], list[Input]]
+Listings = dict[tuple[str, ...], Listing]
 
 
 def accept_dataset(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> DatasetRow:
@@ -79,7 +80,10 @@ def accept_job(store: Store, fields: dict[str, Any], upload: Upload, origin: Ori
     """Queue the job that `fields` describe, on `upload` if a file has been written to it."""
     if origin.idempotency_key is not None:
         origin = replace(origin, fingerprint=fingerprint(store, JobRequest, fields, upload))
-    return jobs.once(store, origin, lambda: _queue(store, fields, upload, origin))
+    job = jobs.once(store, origin, lambda: _queue(store, fields, upload, origin))
+    if fields.get("source") and upload.source is None:  # it was not listed, so the request is a repeat
+        check_not_rewritten(store, origin.owner, job.id, job.id)
+    return job
 
 
 def _queue(store: Store, fields: dict[str, Any], upload: Upload, origin: Origin) -> JobRow:
@@ -167,15 +171,15 @@ def check_job(
         return Checked(request, child.spec, child.options, child.table, child.dataset_id, child.parent)
 
     given = _share_of(ReadOptions, fields)
-    files: list[Input] = []  # of a source
+    listing: Listing | None = None  # of a source
     if request.dataset_id is not None:
         dataset = datasets.get(store, request.dataset_id, owner)
         given = dataset.read_options | given
-        files = files_of(store, dataset) if dataset.source else []
+        listing = listing_of(store, dataset) if dataset.source else None
     elif request.source is not None:
         listings, source = {} if listings is None else listings, tuple(request.source)
-        files = listings[source] = listings.get(source) or list_source(store, owner, request.source)
-        upload.take_source(request.source, files)
+        listing = listings[source] = listings.get(source) or list_source(store, owner, request.source)
+        upload.take_source(request.source, listing)
     elif data is not None:
         upload.take(as_rows(data))
         given |= {"format": "json"}
@@ -192,10 +196,10 @@ def check_job(
     if key not in previews:
         if len(previews) == 16:
             previews.popitem()
-        if not files:
+        if listing is None:
             path = upload.path if request.dataset_id is None else datasets.source(store, request.dataset_id)
             previews[key] = preview(path, options, limits, keep_text=text_columns(spec))
-        elif seen := preview_source(store, owner, files, options, text_columns(spec)):
+        elif seen := preview_source(store, owner, listing, options, text_columns(spec)):
             previews[key] = seen
         else:
             return Checked(request, spec, options, _unseen(options), request.dataset_id)

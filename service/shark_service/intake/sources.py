@@ -14,8 +14,9 @@ from shark_engine.tables.archives import Member, Stream, is_packed, members, nam
 from shark_engine.tables.compression import chunks
 from shark_engine.tables.formats.binary import parsing
 from shark_engine.tables.headers import check_width
+from shark_engine.tables.skipped import with_skipped
 from shark_engine.tables.source import HEAD_BYTES
-from shark_store.inputs import Input, open_input
+from shark_store.inputs import Input, Listing, open_input
 from shark_store.store import Store
 
 _MOST_FILES = 16
@@ -38,12 +39,14 @@ class _Start(NamedTuple):
 
 
 def preview_source(
-    store: Store, owner: str, files: list[Input], options: ReadOptions, keep_text: Collection[str]
+    store: Store, owner: str, listing: Listing, options: ReadOptions, keep_text: Collection[str]
 ) -> Table | None:
     """None if the starts of the first files show nothing."""
+    files = listing.files
     total, limits = sum(one.size for one in files), store.settings.limits
     limits = limits.model_copy(update={"max_file_bytes": max(limits.max_file_bytes, _EXPANSION * total)})
-    starts, more = _first_starts(store, owner, files, limits)
+    in_archives: list[str] = []
+    starts, more = _first_starts(store, owner, files, limits, in_archives)
     if any(start.content is None for start in starts):
         return None
     partial = more or any(start.cut for start in starts)
@@ -62,6 +65,7 @@ def preview_source(
             if partial and error.code in _REST_MAY_SETTLE:
                 return None
             raise
+    table = with_skipped(with_skipped(table, in_archives), listing.skipped)
     if not partial:
         return table
     scale = max(1, total / max(sum(start.stands_for for start in starts), 1))
@@ -71,7 +75,9 @@ def preview_source(
     )
 
 
-def _first_starts(store: Store, owner: str, files: list[Input], limits: Limits) -> tuple[list[_Start], bool]:
+def _first_starts(
+    store: Store, owner: str, files: list[Input], limits: Limits, skipped: list[str]
+) -> tuple[list[_Start], bool]:
     """And whether files may have been left out. Of several there are two, so that `source_file` exists."""
     starts: list[_Start] = []
     more = False
@@ -87,20 +93,22 @@ def _first_starts(store: Store, owner: str, files: list[Input], limits: Limits) 
             if one.size > HEAD_BYTES and file.read(4) == b"PAR1":
                 starts.append(_parquet_start(file, one, limits))
                 continue
-            with closing(_members(file, one, limits)) as inside:
+            names: list[str] = []
+            with closing(_members(file, one, limits, names)) as inside:
                 for member in inside:
                     starts.append(start := _start(member, one))
                     # To reach the next may mean unpacking the rest of this one.
                     if member.name and (start.cut or enough()):
                         more = True
                         break
+        skipped += [f"{one.name}/{name}" if files[1:] else name for name in names]
     return starts, more
 
 
-def _members(file: BinaryIO, one: Input, limits: Limits) -> Generator[Member, None, None]:
+def _members(file: BinaryIO, one: Input, limits: Limits, skipped: list[str]) -> Generator[Member, None, None]:
     file.seek(0)
     if is_packed(file):
-        yield from members(file, limits)
+        yield from members(file, limits, skipped)
     else:
         yield Member("", Stream(chunks(file), lambda _: one.size), lambda: 1.0)
 

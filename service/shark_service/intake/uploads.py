@@ -20,7 +20,7 @@ from shark_service.intake.forms import from_text
 from shark_service.intake.inline import Inline, json_fields, write_rows
 from shark_store import disk
 from shark_store.datasets import SOURCE_FILE
-from shark_store.inputs import Input, manifest
+from shark_store.inputs import Listing, manifest
 
 #: All of a request's options together, and the form around them.
 MAX_OPTIONS_BYTES = 4 * 2**20
@@ -54,10 +54,10 @@ class Upload:
         self.size, self.sha256 = rows.size, rows.sha256
         rows.path.rename(self.path)
 
-    def take_source(self, source: list[str], files: list[Input]) -> None:
+    def take_source(self, source: list[str], listing: Listing) -> None:
         """In place of pieces. The files stay where they are, so there is no limit to their size."""
-        self.path.write_bytes(listed := manifest(files))
-        self.size, self.sha256 = sum(one.size for one in files), hashlib.sha256(listed).hexdigest()
+        self.path.write_bytes(listed := manifest(listing))
+        self.size, self.sha256 = sum(one.size for one in listing.files), hashlib.sha256(listed).hexdigest()
         self.source = source
 
     def begin(self, name: str) -> None:

@@ -51,7 +51,28 @@ packers = pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
 @packers
 def test_an_archive_is_one_table(read, pack):
     table = read(pack(HOURS))
-    assert (table.frame.rows(), table.derived, table.warnings) == (ROWS, ["source_file"], [])
+    assert (table.frame.rows(), table.derived) == (ROWS, ["source_file"])
+    links = [] if pack in (zipped, PACKERS["zip of bz2"]) else ["'latest'."]
+    assert [notice.message.split(": ")[-1] for notice in table.warnings] == links
+
+
+@packers
+def test_bookkeeping_is_named_and_other_underscores_are_read(read, pack):
+    kept = ["_b.csv", "_day=1/_metadata.csv", "_started_jobs.csv", ".history"]
+    skipped = ["_SUCCESS", "t/_delta_log/0.json", "t/_delta_log/1.json", ".a.csv.crc", "_committed_81"]
+    table = read(pack(dict.fromkeys(kept + skipped, b"a\n1\n")))
+    assert table.frame["source_file"].to_list() == kept
+    [notice] = table.warnings
+    assert notice.message.endswith("'_SUCCESS', '_committed_81', 't/_delta_log', '.a.csv.crc'.")
+
+
+def test_a_link_in_a_zip_is_no_file(read):
+    with zipfile.ZipFile(out := io.BytesIO(zipped(HOURS)), "a") as archive:
+        link = zipfile.ZipInfo("latest")
+        link.external_attr = 0o120777 << 16
+        archive.writestr(link, "00.csv")
+    table = read(out.getvalue())
+    assert (table.frame.rows(), table.warnings[0].code) == (ROWS, "skipped_files")
 
 
 @pytest.mark.parametrize("compress", [bz2.compress, lzma.compress])
@@ -75,7 +96,8 @@ def test_formats_and_columns_may_differ(read):
     table = read(tarred(files | {"e": b'{"n": 6, "ttl": 64}\n{"n": 7, "ttl": 64}\n'}))
     assert table.frame["n"].to_list() == [1, 2, 3, 4, 5, 6, 7]
     assert table.frame["ttl"].to_list() == [None] * 5 + [64, 64]
-    assert {notice.code for notice in table.warnings} == {"no_header", "empty_files", "columns_differ"}
+    codes = {"skipped_files", "no_header", "empty_files", "columns_differ"}
+    assert {notice.code for notice in table.warnings} == codes
 
 
 def test_a_column_called_source_file_is_kept(read):
