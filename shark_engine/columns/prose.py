@@ -14,7 +14,12 @@ PATH = (
     r"""(?i)^["']?([a-z]:[\\/]|\\|~?/|\.\.?[\\/]|%\w+%|hk(lm|cu|u|cr|ey_\w+)\\)"""
     r"|^[\w.-]+([\\/][\w .-]+){2,}$"
 )
-_PHRASE = r"\S\s+\S+\s+\S|\S\s+[-/|>]|^\w[\w-]*/\d[\w.]*(\s|$)|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{6}"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
+#: Without spaces, a phrase is a long run of letters, or two words with a value or a comma between them.
+_PHRASE = (
+    r"\S\s+\S+\s+\S|\S\s+[-/|>]|^\w[\w-]*/\d[\w.]*(\s|$)"
+    rf"|{_UNSPACED}{{6}}|{_UNSPACED}{{2}}[!-~\uff01-\uff5e、。]+{_UNSPACED}{{2}}"
+)
 # Matched against a name's words, joined by spaces.
 _SAYS = re.compile(
     r"\b(msg|text|line|log|cmd|command|cmdline|commandline|args|arguments|script|url|uri|referr?er|path|query|qname"

@@ -59,6 +59,8 @@ def _under(store: Store, location: str, *, as_folder: bool) -> tuple[list[Input]
             part = _skipped_part(one.location, location)
         if part:
             skipped.add(part)
+        elif one.size and one.location in folders and not s3.exists(store, one):
+            skipped.add(one.location)  # its key ends in a slash, which cannot be asked for
         elif one.size:
             files.append(one)
         elif one.version != FOLDER and one.location not in folders:

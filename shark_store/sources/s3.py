@@ -77,6 +77,14 @@ def verify(store: Store, one: Input) -> None:
         _compare(bucket, obstore.head(_client(store, bucket), key), one)
 
 
+def exists(store: Store, one: Input) -> bool:
+    bucket, key = _split(one.location)
+    with suppress(FileNotFoundError), _reading(one.location):
+        obstore.head(_client(store, bucket), key)
+        return True
+    return False
+
+
 def _compare(bucket: str, entry: "ObjectMeta", one: Input) -> None:
     now = _input(bucket, entry)
     if (now.size, now.version) != (one.size, one.version):

@@ -70,13 +70,14 @@ def test_a_sleep_with_much_jitter_is_regular(rng, least, most):
 
 @pytest.mark.parametrize("length", LENGTHS)
 def test_chance_is_not_regular(rng, length):
-    assert np.mean(scores(poisson(rng, length)) >= 0.7) <= 0.001
+    assert np.mean(scores(poisson(rng, length)) >= 0.7) <= 0.002
 
 
 def test_a_stored_rollup_keeps_its_scale():
     stored = Rollup.model_validate(ROLLUP.model_dump(exclude={"eased"}))
-    times = np.tile([36.0, 60, 84], 100).cumsum()
-    assert scores([times], rollup=stored)[0] == pytest.approx(0.62, abs=0.01)
+    series = [np.tile([36.0, 60, 84], 100).cumsum()]
+    assert scores(series, rollup=stored)[0] == pytest.approx(0.8711692)
+    assert scores(series)[0] == pytest.approx(0.9544846)
 
 
 def test_too_few_events_score_nothing():

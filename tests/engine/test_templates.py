@@ -7,6 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.templates import grouping_accuracy
+from shark_engine.columns.prose import reads_as_text
+from shark_engine.job import pipeline
+from shark_engine.progress import Progress
+from shark_engine.spec import Spec
+from shark_engine.tables import from_frame
 from shark_engine.transform.templates import Templates, fit_templates, mask
 
 USERS = ["root", "admin", "guest", "oracle", "test"]
@@ -149,3 +154,22 @@ def test_templates_stored_without_a_reading_apply_as_they_did():
     lines = ["用户kofi耗时5毫秒", "Peer 2001:db8::ab left us", "Peer li na left us", "Peer 张三 left us"]
     expected = ["<*>", "Peer <*>::ab left us", "Peer li na left us", "Peer <*> left us"]
     assert stored.apply(pl.Series(lines)).to_list() == expected
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["账户{name}登录成功,耗时{n}毫秒", "磁盘{n}空间不足", "任务{n}超时"],
+        ["ユーザー{name}が{n}回ログイン", "サーバー{n}でエラー", "ジョブ{n}を開始"],
+    ],
+)
+def test_messages_without_spaces_are_text_and_cluster_by_their_form(forms):
+    lines = [form.format(name=LATIN[n % 5], n=7 * n) for form in forms for n in range(80)]
+    frame = pl.DataFrame({"内容": lines, "ms": np.random.default_rng(0).normal(size=len(lines))})
+    labels = pipeline.cluster(from_frame(frame), Spec(k=3), Progress(lambda *_: None)).labels["cluster"]
+    assert grouping_accuracy(pl.Series(np.repeat(range(3), 80)), labels) == 1
+
+
+@pytest.mark.parametrize("cell", ["山田 太郎", "订单10482", "2025年3月9日", "ジョン・スミス"])
+def test_a_name_or_an_id_without_spaces_is_no_text(cell):
+    assert not reads_as_text(pl.Series("内容", [cell]))

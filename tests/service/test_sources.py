@@ -419,11 +419,12 @@ def test_an_object_beside_a_folder_of_its_name(store, monkeypatch):
     assert ([one.name for one in files], skipped) == (["_1.csv"], ["_temporary", "s3://shark/logs/p"])
 
 
-def test_a_real_buckets_object_and_folder_are_both_read(bucket, api, work):
+def test_an_object_that_became_a_folder_is_named(bucket, api, work):
+    """SeaweedFS then lists it as `p/`, and no longer serves it as `p`."""
     for key in ("logs/p", "logs/p/_1.csv", "logs/p/_SUCCESS"):
         bucket.put(key, CSV)
     result = finished(api, work, source=["s3://shark/logs/p"])["result"]
-    assert (result["rows"], skipped_in(result)) == (80, ["'_SUCCESS'."])
+    assert (result["rows"], skipped_in(result)) == (40, ["'s3://shark/logs/p', '_SUCCESS'."])
 
 
 def rewrite_unseen(path):
