@@ -95,7 +95,7 @@ def _with_a_slot(templates: list[str], known: set[Place]) -> list[str]:
         if ((before, after) in known or _vary(found))
         and len(_LETTER.findall(before + after)) >= _LEAST_LETTERS
     }
-    opened = {}
+    opened: dict[str, str] = {}
     for before, after in sorted(varying, key=lambda place: (len("".join(place)), place)):
         # A surname that many share is still part of the name.
         if (before[:-1], after) not in varying and not (after and (before, after[1:]) in varying):
