@@ -80,6 +80,8 @@ _AFTER_A_TAG = r"""^\[[^\[\]"']*\]."""  # as in "[INFO] started [main]", which i
 _SAMPLE = 1000
 _MOST_LEVELS = 32  # that a category tells apart
 _COINCIDENCE = 20  # fewer values than this may count up, or all differ, by chance
+_LOWEST_KEY = 1000  # offices start their numbers at four digits or more
+_EXPECTED_REPEATS = 10  # where so many are expected, none occur once in 20,000 columns
 
 
 def classify(values: pl.Series, *, first: bool, unnamed: bool) -> Kind:
@@ -139,11 +141,11 @@ def _number_kind(values: pl.Series, named: Hint | None, first: bool) -> Kind:
         return NUMBER
     low, high = cast(float, values.min()), cast(float, values.max())
     if named == "timestamp" or _is_epoch(values, low, high, named) or _is_date(values, low, high, named):
-        return IDENTIFIER if named == "identifier" else TIMESTAMP
+        return IDENTIFIER if named in ("identifier", "numbered") else TIMESTAMP
     count = len(values)
     if not _is_whole(values) or (low == 0 and high == 1 and count > 2):  # a flag, whatever its name
         return NUMBER
-    if named == "identifier":
+    if named == "identifier" or (named == "numbered" and _is_numbered(values, low, high)):
         return IDENTIFIER
     if named in ("port", "source_port") and low >= -1 and high <= 65535:
         return SOURCE_PORT if named == "source_port" else _port_kind(values)
@@ -158,7 +160,12 @@ def _number_kind(values: pl.Series, named: Hint | None, first: bool) -> Kind:
     counts_up = high - low == count - 1 and count >= _COINCIDENCE and (first or low in (0, 1))
     if counts_up and values.is_sorted() and values.n_unique() == count:
         return ROW_NUMBER
-    if values.dtype.is_integer() and high > 2**53 and values.n_unique() == count:
+    if (
+        values.dtype.is_integer()
+        and high > 2**53
+        and not names_an_amount(values.name)
+        and values.n_unique() == count
+    ):
         return IDENTIFIER
     if count >= _COINCIDENCE and _is_key(values, low, high, named, first):
         return IDENTIFIER
@@ -166,17 +173,43 @@ def _number_kind(values: pl.Series, named: Hint | None, first: bool) -> Kind:
     return {"port": PORT, "protocol": PROTOCOL, "code": CODE, None: NUMBER}[shown]
 
 
+def _is_numbered(values: pl.Series, low: float, high: float) -> bool:
+    """Return whether numbers under a name such as `customer` are labels. They may repeat."""
+    if low >= _LOWEST_KEY and _same_length(low, high):
+        return True
+    return low >= 0 and len(values) >= _COINCIDENCE and _avoids_repeats(values, high - low)
+
+
 def _is_key(values: pl.Series, low: float, high: float, named: Hint | None, first: bool) -> bool:
-    """Whether whole numbers that never repeat are named as a key, long, or handed out one after another."""
-    if named != "key" and (names_an_amount(values.name) or (_sample(values) % 64 == 0).all()):
-        return False  # sizes come in blocks
-    long = low >= 1e9 and high < 10 * low
-    if low < 0 or not (long or named == "key" or high >= 1e14 or (first and high - low < 10 * len(values))):
-        return False
-    close = low >= 1000 or high - low < 3 * len(values)  # else a table that is sorted by a measurement
-    rising = first and close and (values.is_sorted() or values.is_sorted(descending=True))
-    likely = long or named == "key" or rising or cast(float, _sample(values).median()) >= 1e14
-    return likely and values.n_unique() == len(values)
+    """Return whether whole numbers are named as a key, are long codes, or were handed out one by one."""
+    if named == "key":
+        return low >= 0 and values.n_unique() == len(values)
+    sample = _sample(values)
+    if low < 0 or names_an_amount(values.name) or (sample % 64 == 0).all() or (sample % 100 == 0).all():
+        return False  # sizes come in blocks, and large amounts are rounded
+    span = high - low
+    in_order = first and (values.is_sorted() or values.is_sorted(descending=True))
+    close = low >= 1000 or span < 3 * len(values)  # else a table that is sorted by a measurement
+    rising = in_order and close and span < 10 * len(values)
+    # Codes have one length, and lead the table or share their first digit. Amounts spread.
+    long = low >= 1e9 and _same_length(low, high) and (first or span < low / 4)
+    if long or rising or cast(float, sample.median()) >= 1e14:
+        return values.n_unique() == len(values)
+    shuffled = (
+        low >= max(10 * _LOWEST_KEY, span)
+        and 0.2 < (sample.cast(pl.Float64).diff() > 0).sum() / len(sample) < 0.8
+    )
+    return shuffled and _avoids_repeats(values, span)
+
+
+def _same_length(low: float, high: float) -> bool:
+    return len(str(int(low))) == len(str(int(high)))
+
+
+def _avoids_repeats(values: pl.Series, span: float) -> bool:
+    """Return whether all differ, although measurements that lie so close would often coincide."""
+    count = len(values)
+    return span >= count - 1 and count**2 / 2 > _EXPECTED_REPEATS * span and values.n_unique() == count
 
 
 def _is_date(values: pl.Series, low: float, high: float, named: Hint | None) -> bool:
@@ -210,7 +243,7 @@ def _is_counter(values: pl.Series, span: float) -> bool:
 
 def _is_epoch(values: pl.Series, low: float, high: float, named: Hint | None) -> bool:
     """Whether these are seconds since 1970, or thousandths, millionths or billionths of them."""
-    if high < 6e8:
+    if high < 6e8 or (named is None and names_an_amount(values.name)):
         return False
     if named == "moment" and low <= 0:
         low = cast(float, values.filter(values > 0).min())  # 0 and -1 stand for "never"

@@ -7,7 +7,7 @@ from shark_engine.tables.headers import names_an_id, words
 
 Hint = Literal[
     "identifier", "hash", "address", "timestamp", "moment", "counter", "text", "source_port", "port",
-    "protocol", "code", "key", "measure", "internal",
+    "protocol", "code", "key", "numbered", "measure", "internal",
 ]  # fmt: skip
 
 LABEL_NAMES = ("label", "class", "target")  # in order of preference
@@ -60,6 +60,29 @@ _AMOUNT = re.compile(
     r"|latency|octets|mem|memory|rss|working ?set|used|free|capacity|volume|population|revenue|sales|gdp"
     r"|salary|income|cost|balance|weight|height|distance|age|score)( ?\d+)?$"
 )
+_MONEY = re.compile(
+    r"\b((market ?)?cap|capitali[sz]ation|valuation|(?<=\w )value|worth|assets?|liabilit(y|ies)"
+    r"|debts?|equity|capital|payments?|loans?|funds?|reserves|wealth|payroll|subtotal|gross"
+    r"|revenues?|sales|turnover|profits?|earnings|ebitda?|income|budget|spend(ing)?|expens\w+|expenditures?"
+    r"|costs?|cash|deposits|funding|exports|imports|gdp|gnp|aum|balance|usd|eur|gbp|jpy|cny|inr|idr|krw|vnd"
+    r"|umsatz|betrag|montant|importe|valor)\b"
+)
+# What an office gives a number to.
+_RECORD = (
+    r"(customer|cust|client|order|invoice|inv|account|acct|acc|member|employee|emp|patient|student|supplier"
+    r"|vendor|contract|policy|claim|ticket|case|receipt|transaction|txn|booking|reservation|shipment|tracking"
+    r"|document|doc|voucher|loan|card|product|item|article|part|po|subscriber|user|store|phone|telephone"
+    r"|mobile|fax|kunden?|auftrags?|rechnungs?|konto|bestell|artikel|personal|beleg|vertrags|facture|commande"
+    r"|compte|cliente|pedido|factura|cuenta)"
+)
+_RECORD_NUMBER = re.compile(
+    rf"(^| ){_RECORD} ?(no|nr|nbr|number|nummer|ref|reference)$|^(no|nr|n[uú]m[eé]ro)( de)? {_RECORD}$"
+    r"|(^| )(sku|iban|ean|upc|gtin|isbn|imei|imsi|iccid|msisdn|ssn|barcode)$"
+)
+_PERHAPS_NUMBERED = re.compile(
+    rf"(^| ){_RECORD} ?num$|. (no|nr|nbr|number)$|nummer$|^(customer|client|order|invoice|account|member"
+    r"|employee|patient|student|supplier|vendor|contract|policy|ticket|phone|kunde|konto)$"
+)
 _PERHAPS_LABEL = re.compile(r"^(sub ?)?(category|family|species|outcome|diagnosis|verdict|cluster)\b")
 
 
@@ -72,7 +95,23 @@ def hint(name: str) -> Hint | None:
         return "timestamp"
     if name == "#":
         return "counter"
-    return "identifier" if found not in ("code", "protocol") and names_an_id(name) else found
+    if found in ("code", "protocol"):
+        return found
+    if names_an_id(name):
+        return "identifier"
+    phrase = " ".join(words(re.sub("#|№|[Nn][°º]", " no ", name)))
+    # A measure's word, as in `total per order`, outweighs these. In `order num` it may not.
+    if found not in (None, "key") and (
+        found != "measure" or _PATTERNS[found].search(phrase.removesuffix("num"))
+    ):
+        return found
+    if _RECORD_NUMBER.search(phrase):
+        return "identifier"
+    return (
+        "numbered"
+        if found != "key" and _PERHAPS_NUMBERED.search(phrase) and not names_an_amount(name)
+        else found
+    )
 
 
 def names_a_passing_thing(name: str) -> bool:
@@ -82,7 +121,8 @@ def names_a_passing_thing(name: str) -> bool:
 
 def names_an_amount(name: str) -> bool:
     """Whether numbers that happen to lie where keys or a spreadsheet's dates do are likely measured."""
-    return _AMOUNT.search(" ".join(words(name))) is not None
+    phrase = " ".join(words(name))
+    return _AMOUNT.search(phrase) is not None or _MONEY.search(phrase) is not None
 
 
 def names_a_label(name: str) -> bool:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,8 +18,8 @@ from shark_engine.tables.archives import is_packed, members, naming
 from shark_engine.tables.compression import check_size, chunks
 from shark_engine.tables.formats.binary import parsing
 from shark_engine.tables.formats.parquet import MAGIC, measure_footer
-from shark_engine.tables.read import read_untyped
-from shark_engine.tables.source import unpacked
+from shark_engine.tables.read import read_among_others
+from shark_engine.tables.source import Part, open_part, unpacked
 
 #: A weight is about the bytes that a table takes in memory. Each row adds this for its label and the like.
 ROW_BYTES = 48
@@ -112,7 +113,8 @@ def read_head(file: BinaryIO, piece: Piece, options: ReadOptions, limits: Limits
     with TemporaryDirectory() as folder:
         file.seek(piece.first)
         (path := Path(folder, "head")).write_bytes(file.read(piece.head))
-        return read_untyped(path, options, limits)
+        source = open_part(Part("", path, path.stat().st_size), options.encoding, sample=False)
+        return read_among_others(replace(source, piece=True), options, limits, ())
 
 
 def _cut_plain(file: BinaryIO, whole: Piece, most: int, options: ReadOptions, limits: Limits) -> list[Piece]:

@@ -17,8 +17,10 @@ from shark_engine.shards.pieces import Piece, read_head
 from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.formats.binary import named_table, parsing
+from shark_engine.tables.formats.parquet import declared_categories
 from shark_engine.tables.read import read_among_others
 from shark_engine.tables.source import Part, open_part
+from shark_engine.tables.totals import drop_totals
 
 _WINDOW = 2**16
 _CELLS = re.compile(rb'(?:(?:"(?:[^"]|"")*+"|[^"\n,;\t|]*+)(?:[,;\t|]|\r?\n))*+')
@@ -32,7 +34,19 @@ def read_piece(
     if piece.kind == "parquet":
         return _read_parquet(file, piece, options, limits)
     if piece.kind == "whole":
-        return _read_ranges(file, [(piece.first, piece.end)], options, limits, keep_text)
+        return _read_ranges(file, [(piece.first, piece.end)], options, limits, keep_text, piece=False)
+    table = _read_lines(file, piece, options, limits, keep_text)
+    if table.format != "csv":
+        return table
+    warnings = list(table.warnings)
+    more = piece.first + piece.stop < piece.end
+    frame = drop_totals(table.frame, table.options, warnings, rows_above=piece.start > 0, rows_below=more)
+    return replace(table, frame=frame, warnings=warnings)
+
+
+def _read_lines(
+    file: BinaryIO, piece: Piece, options: ReadOptions, limits: Limits, keep_text: Collection[str]
+) -> Table:
     head = read_head(file, piece, options, limits)
     options, quoted = options.model_copy(update={"format": head.format}), head.format == "csv"
     if quoted:
@@ -116,13 +130,15 @@ def _read_ranges(
     options: ReadOptions,
     limits: Limits,
     keep_text: Collection[str],
+    *,
+    piece: bool = True,
 ) -> Table:
     with TemporaryDirectory() as folder:
         with (path := Path(folder, "piece")).open("wb") as out:
             for start, stop in ranges:
                 out.writelines(_chunks(file, start, stop))
         source = open_part(Part("", path, path.stat().st_size), options.encoding, sample=False)
-        return read_among_others(source, options, limits, keep_text)
+        return read_among_others(replace(source, piece=piece), options, limits, keep_text)
 
 
 def _chunks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
@@ -159,4 +175,5 @@ def _read_parquet(file: BinaryIO, piece: Piece, options: ReadOptions, limits: Li
             if (row := row + len(batch)) >= piece.stop:
                 break
         frame = pl.DataFrame(pa.Table.from_batches(batches, reader.schema_arrow)).rechunk()
-    return named_table(frame, "parquet", options, limits, frame.height)
+        categories = declared_categories(reader.metadata)
+    return named_table(frame, "parquet", options, limits, frame.height, categories)

@@ -25,6 +25,7 @@ from shark_engine.tables.units import has_units
 from shark_engine.tables.vectors import holds_vectors, to_floats
 
 _STARTS_AS_A_NUMBER = rf"^[^\p{{L}}0-9]*(({CURRENCY})[^\p{{L}}0-9]*([0-9]|[-–—])|[0-9]|PT?[0-9]|(?i:inf))"
+_FULL_WIDTH_DIGIT = "[０-９]"  # as East Asian keyboards type them
 _NUMBER_SHARE = 0.3  # of a column's cells must start as a number for it to be tried as one
 
 
@@ -85,6 +86,10 @@ class _Typing:
         """Type the column, unless it may hold numbers whose decimal mark has yet to be settled."""
         name = column.name
         sample = cells.some_present(column)
+        if sample.str.contains(_FULL_WIDTH_DIGIT).any():
+            self._plain |= amounts.plain_numbers([column.str.normalize("NFKC")])
+        if name in self._plain:
+            return
         if holds_vectors(sample):
             self.typed[name] = _typed_as_vectors(column)
         elif sample.str.contains(_STARTS_AS_A_NUMBER).sum() < _NUMBER_SHARE * len(sample):

@@ -23,6 +23,7 @@ from shark_engine.tables.headers import (
     name_columns,
 )
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.two_headers import joined_header
 
 _DELIMITERS = "\t;,| "  # ties go to the earlier
 _SAMPLE_ROWS = 60
@@ -45,6 +46,7 @@ class Dialect:
     titles: list[Record]  # what stands above the table
     first_line: int  # of the data
     warnings: list[Notice]
+    groups: list[str] | None = None  # the upper row of a header of two
 
 
 def records(
@@ -87,9 +89,40 @@ def detect_dialect(text: str, options: ReadOptions, limits: Limits) -> Dialect:
         raise InputError("empty_file", "The file is empty. Send a table with at least one row.")
     check_width(_usual_width(rows)[0], limits)
     start = _table_start(rows, options)
+    for top in range(max(0, start - 1), start + 1):
+        dialect = _from_two_rows(rows[top:], rows[:top], delimiter, padded, options, limits)
+        if dialect:
+            return dialect
     return _from_first_row(
         rows[start:], rows[:start], delimiter, padded, text.startswith('"'), options, limits
     )
+
+
+def _from_two_rows(
+    rows: list[Record],
+    titles: list[Record],
+    delimiter: str,
+    padded: bool,
+    options: ReadOptions,
+    limits: Limits,
+) -> Dialect | None:
+    """Return the dialect of a table whose header has two rows, or None if it has not."""
+    if options.header is False or len(rows) < 3 or delimiter == " " or is_comment(rows[0].cells):
+        return None
+    joined = joined_header([row.cells for row in rows])
+    if joined is None or _line_below(rows[0]) != rows[1].line:
+        return None
+    header, height = joined
+    check_width(len(header), limits)
+    names, renamed = name_columns(header, len(header), options)
+    first_line = _line_below(rows[height - 1])
+    if header == [cell.strip() for cell in rows[1].cells]:
+        titles = [*titles, rows[0]]
+    return Dialect(delimiter, padded, names, rows[1].cells, titles, first_line, renamed, rows[0].cells)
+
+
+def _line_below(row: Record) -> int:
+    return row.line + 1 + len(re.findall(r"\r\n?|\n", ",".join(row.cells)))
 
 
 def _from_first_row(
@@ -117,7 +150,7 @@ def _from_first_row(
     names, renamed = name_columns(first if has_header else [], len(first), options)
     first_line = rows[0].line
     if has_header:
-        first_line += 1 + len(re.findall(r"\r\n?|\n", delimiter.join(first)))
+        first_line = _line_below(rows[0])
         if len(body) > 2 and is_units(body[0], body[1:]):
             titles, first_line = [*titles, rows[1]], rows[2].line
     header = rows[0].cells if has_header else None
@@ -128,7 +161,10 @@ def dialect_below(text: str, like: Dialect, options: ReadOptions, limits: Limits
     """Of one table among several, whose text starts with its first row."""
     rows = _sample(text, like.delimiter, like.padded)
     given = options.model_copy(update={"header": True}) if header else options
-    return _from_first_row(rows, [], like.delimiter, like.padded, text.startswith('"'), given, limits)
+    joined = _from_two_rows(rows, [], like.delimiter, like.padded, given, limits)
+    return joined or _from_first_row(
+        rows, [], like.delimiter, like.padded, text.startswith('"'), given, limits
+    )
 
 
 def _unnamed_columns(header: list[str], body: list[list[str]]) -> int:

@@ -17,6 +17,8 @@ _ID_WORDS = {"id", "uid", "uuid", "guid", "fuid", "pid", "ppid", "identifier"}
 _JOINED_ID = re.compile(r"(user|flow|session|customer|host|record|row|sample|object|process|account)id")
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns, or none
 _NEVER_A_NAME = re.compile(r"(\d+\.){3}\d+|\d+[-/]\d+[-/]\d+.*|(?i:true|false)")
+_UNDERLINE = re.compile(r"-{3,}|={3,}")
+_UNIT = re.compile(r"-|\[[^\]]{1,12}\]|\([^)]{1,12}\)")  # a dash stands for no unit
 _COLON_VALUE = re.compile(r"(?i)[0-9a-f]{1,4}:[0-9a-f]{0,4}:|\d\d?:\d\d|[a-z]{3} +\d\d?,? \d")
 
 
@@ -81,9 +83,17 @@ def _is_numbering(numbers: list[str], first: Row, body: Sequence[Row], beside_a_
 
 
 def is_units(row: Row, body: Sequence[Row]) -> bool:
-    """Whether the row under a header has no number, but words above several columns of numbers."""
+    """Return whether the row under a header underlines it, or gives the units of its numbers."""
     if any(map(looks_numeric, row)):
         return False
+    marks = [cell.strip() for cell in row]
+    if len(row) > 1 and all(map(_UNDERLINE.fullmatch, marks)):
+        return True
+    marked = [(mark, below) for mark, *below in zip(marks, *body[:10], strict=False) if mark]
+    if len(marked) < len(row) and all(
+        _UNIT.fullmatch(mark) and all(map(looks_numeric, below)) for mark, below in marked
+    ):
+        return True
     columns = zip(row, *body[:10], strict=False)
     worded = (below for cell, *below in columns if cell.strip().lower() not in MISSING)
     return sum(all(map(looks_numeric, below)) for below in worded) > 1

@@ -39,6 +39,7 @@ class Source:
     encoding: str | None  # as the caller gave it
     size: int  # of the whole content; estimated for a sample of large compressed text
     previewed: bool = False  # a format that expands must stop early, even in a small file
+    piece: bool = False  # lines cut from a file, whose totals only the caller can judge
 
     @cached_property
     def head_encoding(self) -> str:

@@ -156,6 +156,19 @@ def test_rows_far_below_a_header_get_its_names(run, labels, subtests):
     assert run(joined("", top, rest), 2**16)["error"]["code"] == "columns_reordered"
 
 
+def test_subtotals_and_declared_categories_hold_across_shards(run, labels):
+    frame = flows().select("proto", "bytes", "seconds")
+    sums = (pl.lit("Subtotal").alias("proto"), pl.col("bytes", "seconds").sum())
+    parts = [one for part in frame.iter_slices(170) for one in (part, part.select(sums))]
+    job = run(pl.concat([*parts, frame.select(sums)]).write_csv().encode(), 2**16)
+    assert labels(job, columns="*")[frame.columns].equals(frame)
+    assert [one["count"] for one in job["result"]["warnings"] if one["code"] == "skipped_lines"] == [72]
+
+    plans = frame.with_columns(plan=pl.col("bytes") // 4000).to_pandas().astype({"plan": "category"})
+    columns = run(plans.to_parquet(), 2**16)["result"]["columns"]
+    assert columns[-1]["kind"] == "category"
+
+
 def test_another_table_never_takes_the_place_of_a_shards_rows(run, labels):
     main = flows(3000).select("i", "proto", "bytes", "seconds").write_csv().encode()
 

@@ -139,6 +139,9 @@ def _parquet_start(file: BinaryIO, one: Input, limits: Limits) -> _Start:
         wanted = max(_LEAST_ROWS, min(group, rows * HEAD_BYTES // one.size, HEAD_BYTES // (4 * width)))
         first = next(reader.iter_batches(wanted, use_threads=False), None)
         table = pa.Table.from_batches([] if first is None else [first], reader.schema_arrow)
-        pq.write_table(table, out := pa.BufferOutputStream(), compression="none")
+        out = pa.BufferOutputStream()
+        with pq.ParquetWriter(out, table.schema, compression="none", store_schema=False) as writer:
+            writer.write_table(table)
+            writer.add_key_value_metadata(reader.metadata.metadata or {})  # it declares the categories
     share = len(table) / rows if rows else 1
     return _Start(one.name, out.getvalue().to_pybytes(), one.size * share, cut=share < 1)

@@ -1,6 +1,6 @@
 """What the readers of binary formats share."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import polars as pl
@@ -29,10 +29,25 @@ def parsing(kind: str) -> Iterator[None]:
         ) from error
 
 
-def named_table(frame: pl.DataFrame, format: str, options: ReadOptions, limits: Limits, rows: int) -> Table:
+def named_table(
+    frame: pl.DataFrame,
+    format: str,
+    options: ReadOptions,
+    limits: Limits,
+    rows: int,
+    categories: Collection[str] = (),
+) -> Table:
     """The frame, which is the start of `rows` rows, with flat columns and usable names."""
     columns = flatten(frame)
     check_width(len(columns), limits)
     names, warnings = name_columns([column.name for column in columns], len(columns), options)
     frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
-    return Table(frame, format, options, warnings, sampled=frame.height < rows, estimated_rows=rows)
+    # Categories of text arrive with a type of their own, and times and flags are better left what they are.
+    coded = [
+        name
+        for column, name in zip(columns, names, strict=True)
+        if column.name in categories and column.dtype.is_numeric()
+    ]
+    return Table(
+        frame, format, options, warnings, sampled=frame.height < rows, categories=coded, estimated_rows=rows
+    )

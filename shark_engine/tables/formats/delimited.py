@@ -24,7 +24,7 @@ from shark_engine.tables.dialect import (
     is_comment,
     records,
 )
-from shark_engine.tables.footers import drop_padded_remarks, drop_totals
+from shark_engine.tables.footers import drop_padded_remarks
 from shark_engine.tables.formats.csv_numbers import numeric_columns, without_late_codes
 from shark_engine.tables.headers import check_width, is_value
 from shark_engine.tables.options import ReadOptions
@@ -32,6 +32,7 @@ from shark_engine.tables.ragged import MAX_FOOTER_LINES, is_footer, is_remark, o
 from shark_engine.tables.sections import is_names, read_sections
 from shark_engine.tables.source import HEAD_BYTES, Source
 from shark_engine.tables.table import Table
+from shark_engine.tables.totals import drop_totals
 
 _BARE_CR = re.compile(r"\r(?!\n|$)")
 _MODEL_ROWS = 1000  # that an irregular line is compared with
@@ -51,7 +52,7 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
         )
         if frame is None:
             frame = _tidy_and_parse(text, own, notes, warnings, cut=source.sampled, above=above)
-        return _finished(frame, own, notes, warnings, options)
+        return _finished(frame, own, notes, warnings, options, source)
 
     def several() -> Table | None:
         if options.header is False or options.column_names:
@@ -98,24 +99,33 @@ def _read_one(
             frame = _parse(text.encode(errors="replace"), dialect, {})
         if frame is None:
             frame = _tidy_and_parse(text, dialect, notes, warnings, cut=source.sampled)
-    return _finished(frame, dialect, notes, warnings, options)
+    return _finished(frame, dialect, notes, warnings, options, source)
 
 
 def _finished(
-    frame: pl.DataFrame, dialect: Dialect, notes: list[Record], warnings: list[Notice], options: ReadOptions
+    frame: pl.DataFrame,
+    dialect: Dialect,
+    notes: list[Record],
+    warnings: list[Notice],
+    options: ReadOptions,
+    source: Source,
 ) -> Table:
     frame = drop_padded_remarks(frame, dialect.header, warnings)
     frame = _drop_blank_rows(frame, warnings)
-    frame = _drop_repeated_headers(frame, dialect, warnings)
-    frame = drop_totals(frame, warnings)
+    frame = _drop_repeated_headers(frame, dialect.header, warnings)
+    frame = _drop_repeated_headers(frame, dialect.groups, [])
+    frame = _drop_unused_columns(frame, dialect)
+    detected = {"delimiter": dialect.delimiter, "header": dialect.header is not None}
+    options = options.model_copy(update=detected)
+    if not source.piece:
+        frame = drop_totals(frame, options, warnings, rows_below=source.sampled)
     if notes:
         message = (
             f"{len(notes)} line(s) of titles, units, comments or footers were skipped. "
             f"The first is line {notes[0].line}: {dialect.delimiter.join(notes[0].cells)[:60]!r}."
         )
         warnings.append(Notice(code="skipped_lines", message=message, count=len(notes)))
-    detected = {"delimiter": dialect.delimiter, "header": dialect.header is not None}
-    return Table(frame, "csv", options.model_copy(update=detected), dialect.warnings + warnings)
+    return Table(frame, "csv", options, dialect.warnings + warnings)
 
 
 def _whole_lines(opening: str, limits: Limits) -> str:
@@ -318,11 +328,23 @@ def _drop_blank_rows(frame: pl.DataFrame, warnings: list[Notice]) -> pl.DataFram
     return _drop(frame, rows)
 
 
-def _drop_repeated_headers(frame: pl.DataFrame, dialect: Dialect, warnings: list[Notice]) -> pl.DataFrame:
-    if dialect.header is None or any(dtype != pl.String for dtype in frame.dtypes):
+def _drop_unused_columns(frame: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
+    """Return the frame without the nameless, empty columns that delimiters at the lines' ends make."""
+    width = frame.width
+    while dialect.header and width > 1 and dialect.names[width - 1] == f"column_{width}":
+        if filled(dialect.header[width - 1 : width]) or frame.to_series(width - 1).count():
+            break
+        width -= 1
+    return frame if width == frame.width else frame[:, :width]
+
+
+def _drop_repeated_headers(
+    frame: pl.DataFrame, header: list[str] | None, warnings: list[Notice]
+) -> pl.DataFrame:
+    if header is None or any(dtype != pl.String for dtype in frame.dtypes):
         return frame
     padding = '\ufeff" \t'
-    header = [name.strip(padding) for name in dialect.header]
+    header = [name.strip(padding) for name in header]
     rows = frame[:, -1].str.strip_chars(padding).fill_null("").is_in(header).arg_true()
     if rows.is_empty():
         return frame

@@ -1,5 +1,7 @@
 """Parquet. The footer is checked against the limits before any column is read."""
 
+import base64
+import json
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import product
@@ -29,25 +31,40 @@ def is_parquet(source: Source) -> bool:
 
 def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
     with parsing("Parquet"):
-        rows, columns, size = declared_size(source.path, quick=source.previewed)
+        footer = _read_footer(source.path)
+        rows, columns, size = measure_footer(footer, quick=source.previewed)
         check_width(columns, limits)
         check_size(size, limits, "expands to about")
         wanted = max(_PREVIEW_ROWS, rows * HEAD_BYTES // max(size, 1)) if source.previewed else rows
         scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
         frame = scan.head(wanted).collect(engine="streaming")
-        table = named_table(frame, "parquet", options, limits, rows if wanted < rows else frame.height)
+        rows = rows if wanted < rows else frame.height
+        table = named_table(frame, "parquet", options, limits, rows, declared_categories(footer))
     return replace(table, content_bytes=size)
 
 
-def declared_size(path: Path, *, quick: bool) -> tuple[int, int, int]:
-    """Rows, columns and bytes in memory. A `quick` size counts only the first row groups of a long footer."""
+def _read_footer(path: Path) -> Any:
     from pyarrow.parquet import read_metadata  # large, and only this format needs it
 
     with path.open("rb") as file:
-        return measure_footer(read_metadata(file), quick=quick)
+        return read_metadata(file)
+
+
+def declared_categories(footer: Any) -> set[str]:
+    """Return the columns that pandas or Arrow wrote as categories. Parquet itself has no such type."""
+    import pyarrow as pa
+
+    metadata = footer.metadata or {}
+    described = json.loads(metadata.get(b"pandas", "{}")).get("columns", [])
+    names = {one.get("field_name", one["name"]) for one in described if one["pandas_type"] == "categorical"}
+    if b"ARROW:schema" in metadata:
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(metadata[b"ARROW:schema"])))
+        names |= {field.name for field in schema if pa.types.is_dictionary(field.type)}
+    return names
 
 
 def measure_footer(footer: Any, *, quick: bool) -> tuple[int, int, int]:
+    """Rows, columns and bytes in memory. A `quick` size counts only the first row groups of a long footer."""
     rows, widths = footer.num_rows, [_VALUE_BYTES.get(leaf.physical_type) for leaf in footer.schema]
     most = _QUICK_CHUNKS // (len(widths) + 1) + 1 if quick else None
     groups = [footer.row_group(index) for index in range(footer.num_row_groups)[:most]]

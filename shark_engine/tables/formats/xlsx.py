@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 import fastexcel
 import polars as pl
@@ -12,6 +13,7 @@ from shark_engine.result import Notice
 from shark_engine.spec import Limits
 from shark_engine.tables.formats import delimited
 from shark_engine.tables.formats.binary import parsing
+from shark_engine.tables.formats.xlsx_merged import read_merges, with_merges_filled
 from shark_engine.tables.formats.xlsx_parts import checked_workbook
 from shark_engine.tables.headers import is_value
 from shark_engine.tables.options import ReadOptions
@@ -31,6 +33,7 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
         data, share = checked_workbook(source.path, limits, sample=source.previewed)
         book = fastexcel.read_excel(data)
         sheet, cells = _chosen(book, options.sheet)
+        cells = _unmerged(cells, book, sheet, source.path)
     text = cells.write_csv(include_header=False, quote_style="non_numeric").encode()
     as_text = Source(source.path, text, True, False, "utf-8", len(text))
     layout = options.model_copy(update={"delimiter": ",", "sheet": sheet})
@@ -41,6 +44,15 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
         warnings = [*warnings, Notice(code="sheet_guessed", message=message)]
     rows = round(table.frame.height / share)
     return replace(table, format="xlsx", warnings=warnings, sampled=share < 1, estimated_rows=rows)
+
+
+def _unmerged(cells: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str, path: Path) -> pl.DataFrame:
+    merges = read_merges(path, sheet, cells.height)
+    if not merges:
+        return cells
+    columns = book.load_sheet(sheet, header_row=None, n_rows=1, dtypes="string").available_columns()
+    places = {column.name: column.absolute_index for column in columns}
+    return with_merges_filled(cells, [places[name] for name in cells.columns], merges)
 
 
 def _chosen(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, pl.DataFrame]:
@@ -78,10 +90,10 @@ def _filled(book: fastexcel.ExcelReader, wanted: str | None) -> Iterator[tuple[s
             "unknown_sheet", f"There is no sheet {wanted[:60]!r}. Set `sheet` to one of {known}."
         )
     for name in book.sheet_names if wanted is None else [wanted]:
-        sheet = book.load_sheet(name, header_row=None, dtypes="string")
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if not sheet.height or (wanted is None and sheet.visible != "visible"):
             continue
-        numbers = book.load_sheet(name, header_row=None, dtypes="float").to_polars()
+        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
         pairs = zip(sheet.to_polars(), numbers, strict=True)
         if columns := [_exact(text, number) for text, number in pairs if text.count()]:
             yield name, _with_durations(pl.DataFrame(columns), book, name)
@@ -92,7 +104,9 @@ def _with_durations(cells: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str
     early = [column.name for column in cells if column.str.contains(r"^(1899|190[0-6])-.* ").any()]
     if not early:
         return cells
-    for spans in book.load_sheet(sheet, header_row=None, dtypes="duration").to_polars().select(early):
+    for spans in (
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="duration").to_polars().select(early)
+    ):
         size = spans.dt.total_milliseconds().abs()
         dates = (size % 86_400_000 == 0).all() and (size > 0).all()
         if dates or (spans.abs() > _LONGEST_DURATION).any():

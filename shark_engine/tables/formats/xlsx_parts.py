@@ -42,13 +42,13 @@ def checked_workbook(path: Path, limits: Limits, *, sample: bool) -> tuple[bytes
 def _checked_extent(xml: bytes, extent: tuple[int, int], limits: Limits) -> tuple[int, int]:
     xml = _EMPTY.sub(b"", xml[: xml.rfind(b">") + 1])
     rows = max(extent[0], max(map(int, set(_ROW.findall(xml))), default=0))
-    columns = max(extent[1], max(map(_column_number, set(_COLUMN.findall(xml))), default=0))
+    columns = max(extent[1], max(map(column_number, set(_COLUMN.findall(xml))), default=0))
     check_width(columns, limits)
     check_size(rows * columns * _CELL_BYTES, limits, f"spans {rows:,} rows and {columns:,} columns, or")
     return rows, columns
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8].upper())))
 
 
