@@ -16,9 +16,10 @@ from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.archives import is_packed, members, naming
 from shark_engine.tables.compression import check_size, chunks
+from shark_engine.tables.decoding import Encoding, blocks, choose_encoding, is_plain
 from shark_engine.tables.formats.binary import parsing
 from shark_engine.tables.formats.parquet import MAGIC, measure_footer
-from shark_engine.tables.read import read_among_others
+from shark_engine.tables.read import read_source
 from shark_engine.tables.source import Part, open_part, unpacked
 
 #: A weight is about the bytes that a table takes in memory. Each row adds this for its label and the like.
@@ -26,7 +27,7 @@ ROW_BYTES = 48
 NO_LIMIT = 2**60  # bytes
 _HEAD_BYTES = 2**18
 UNCUT = ("json", "elasticsearch", "xlsx", "npy")
-_WIDE = (b"\xff\xfe", b"\xfe\xff", b"\0")
+_WIDE = ("utf-16", "utf-32")  # in which a line does not end with the byte of a line feed
 _JOINED = ("zeek", "w3c")  # logs that may hold further headers
 _FIELDS = re.compile(rb"\n(# ?[Ff]ields[^\n]*\n(?:#types[^\n]*\n)?)")
 _SCAN_BYTES = 2**23
@@ -47,6 +48,9 @@ class Piece(BaseModel):
     fields: tuple[int, int] = (0, 0)
     names: list[str] = []  # of its columns, where its file has no header and continues the one before
     weight: int = 0
+    encoding: Encoding | None = (
+        None  # of a file that is cut into lines, since a piece may be too little to tell
+    )
 
 
 def weight_of_table(table: Table) -> int:
@@ -113,8 +117,8 @@ def read_head(file: BinaryIO, piece: Piece, options: ReadOptions, limits: Limits
     with TemporaryDirectory() as folder:
         file.seek(piece.first)
         (path := Path(folder, "head")).write_bytes(file.read(piece.head))
-        source = open_part(Part("", path, path.stat().st_size), options.encoding, sample=False)
-        return read_among_others(replace(source, piece=True), options, limits, ())
+        source = open_part(Part("", path, piece.head), piece.encoding or options.encoding, sample=False)
+        return read_source(replace(source, piece=True), options, limits, ())
 
 
 def _cut_plain(file: BinaryIO, whole: Piece, most: int, options: ReadOptions, limits: Limits) -> list[Piece]:
@@ -124,7 +128,14 @@ def _cut_plain(file: BinaryIO, whole: Piece, most: int, options: ReadOptions, li
     if opening.startswith(MAGIC):
         return _cut_parquet(file, whole, most)
     whole = whole.model_copy(update={"weight": _weight(opening, size)})
-    if (count := round(whole.weight / most)) < 2 or opening.startswith(_WIDE) or opening[1:2] == b"\0":
+    count = round(whole.weight / most)
+    if count < 2:
+        return [whole]
+    plain = is_plain(blocks(file, whole.first, whole.end))
+    encoding = choose_encoding(
+        opening, () if plain else blocks(file, whole.first, whole.end), options.encoding
+    )
+    if encoding.name.startswith(_WIDE):
         return [whole]
     # A quoted cell may hold a line's end, and a line may be longer than the opening.
     file.seek(whole.first)
@@ -132,12 +143,14 @@ def _cut_plain(file: BinaryIO, whole: Piece, most: int, options: ReadOptions, li
     ends = [found.end() for found in re.finditer(b"\n", opening)]
     for head in ends[::-1][:20]:
         lines = whole.model_copy(update={"kind": "lines", "head": head, "weight": whole.weight // count})
+        lines.encoding = encoding._replace(misfit_line=0)  # what is no text at all has a better refusal
         try:
             table = read_head(file, lines, options, limits)
         except InputError:
             continue
         if table.format in UNCUT or table.frame.height < 2:
             break
+        encoding.check()
         marks = [0, *(max(head, size * index // count) for index in range(1, count)), size]
         pieces = [lines.model_copy(update={"start": a, "stop": b}) for a, b in pairwise(marks) if a < b]
         if table.format in _JOINED:

@@ -16,6 +16,7 @@ from shark_engine.result import Notice
 from shark_engine.shards.pieces import Piece, read_head
 from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, Table
+from shark_engine.tables.decoding import blocks
 from shark_engine.tables.formats.binary import named_table, parsing
 from shark_engine.tables.formats.parquet import declared_categories
 from shark_engine.tables.read import read_among_others
@@ -34,7 +35,7 @@ def read_piece(
     if piece.kind == "parquet":
         return _read_parquet(file, piece, options, limits)
     if piece.kind == "whole":
-        return _read_ranges(file, [(piece.first, piece.end)], options, limits, keep_text, piece=False)
+        return _read_ranges(file, piece, [(piece.first, piece.end)], options, limits, keep_text)
     table = _read_lines(file, piece, options, limits, keep_text)
     if table.format != "csv":
         return table
@@ -55,7 +56,9 @@ def _read_lines(
         )
     start, stop = (_line_after(file, piece, mark, quoted) for mark in (piece.start, piece.stop))
     if not piece.start:
-        table = _of_one_table(_read_ranges(file, [(start, stop)], options, limits, keep_text), head, piece)
+        table = _of_one_table(
+            _read_ranges(file, piece, [(start, stop)], options, limits, keep_text), head, piece
+        )
         return replace(table, warnings=_with_no_header(table.warnings, head))
     fields = (piece.first + piece.fields[0], piece.first + piece.fields[1])
     ranges = [(piece.first, piece.first + piece.head), fields, (start, stop)]
@@ -63,12 +66,12 @@ def _read_lines(
     def in_whole_file(text: str) -> str:
         if not _LINE.search(text):
             return text
-        between = sum(part.count(b"\n") for part in _chunks(file, ranges[0][1], start))
-        between -= sum(part.count(b"\n") for part in _chunks(file, *fields))
+        between = sum(part.count(b"\n") for part in blocks(file, ranges[0][1], start))
+        between -= sum(part.count(b"\n") for part in blocks(file, *fields))
         return _LINE.sub(lambda line: f"{line[1]}{int(line[2]) + between}", text, count=1)
 
     try:
-        table = _read_ranges(file, ranges, options, limits, keep_text)
+        table = _read_ranges(file, piece, ranges, options, limits, keep_text)
     except InputError as error:
         error.detail, error.row = in_whole_file(error.detail), None
         raise
@@ -126,25 +129,19 @@ def _line_after(file: BinaryIO, piece: Piece, mark: int, quoted: bool) -> int:
 
 def _read_ranges(
     file: BinaryIO,
+    piece: Piece,
     ranges: list[tuple[int, int]],
     options: ReadOptions,
     limits: Limits,
     keep_text: Collection[str],
-    *,
-    piece: bool = True,
 ) -> Table:
     with TemporaryDirectory() as folder:
         with (path := Path(folder, "piece")).open("wb") as out:
             for start, stop in ranges:
-                out.writelines(_chunks(file, start, stop))
-        source = open_part(Part("", path, path.stat().st_size), options.encoding, sample=False)
-        return read_among_others(replace(source, piece=piece), options, limits, keep_text)
-
-
-def _chunks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
-    file.seek(start)
-    for at in range(start, stop, 2**23):
-        yield file.read(min(2**23, stop - at))
+                out.writelines(blocks(file, start, stop))
+        part = Part("", path, path.stat().st_size)
+        source = open_part(part, piece.encoding or options.encoding, sample=False)
+        return read_among_others(replace(source, piece=piece.kind != "whole"), options, limits, keep_text)
 
 
 def _beyond(warnings: list[Notice], of_head: list[Notice]) -> Iterator[Notice]:

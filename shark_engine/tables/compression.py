@@ -89,6 +89,9 @@ def open_zip(file: BinaryIO) -> zipfile.ZipFile:
     if found and _MAX_DIRECTORY_BYTES < int.from_bytes(end[8:12], "little") < 2**32 - 1:
         raise LimitError("too_many_files", "The zip holds too many thousands of files. Join some of them.")
     archive = zipfile.ZipFile(file)
+    listed = int.from_bytes(end[6:8], "little")
+    if len(archive.infolist()) < listed < 2**16 - 1:  # the greatest count means that zip64 holds the true one
+        raise zipfile.BadZipFile("its directory lacks some files")
     for member in archive.infolist():
         # Python expands the other methods without a bound on memory.
         if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -11,7 +11,7 @@ from shark_engine.result import Notice
 from shark_engine.spec import Limits
 from shark_engine.tables.gather import Cells, Gathered
 from shark_engine.tables.headers import name_columns
-from shark_engine.tables.json_values import DECODER, Pairs
+from shark_engine.tables.json_values import DECODER, Pairs, with_bytes_spelt
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.records import flatten
 from shark_engine.tables.table import Table
@@ -68,7 +68,8 @@ def _fields(text: pl.Series, taken: list[str], limits: Limits, warnings: list[No
         cells: Cells = {}
         try:
             if cell is not None:
-                flatten(Pairs([(text.name, DECODER.decode(cell))]), "", cells, cells, 0, limits)
+                value = DECODER.decode(with_bytes_spelt(cell))
+                flatten(Pairs([(text.name, value)]), "", cells, cells, 0, limits)
                 if "\\ud" in cell or "\\uD" in cell:
                     json.dumps(cells, ensure_ascii=False).encode()  # refuses half of a surrogate pair
         except (ValueError, RecursionError, LimitError):

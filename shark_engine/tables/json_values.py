@@ -18,7 +18,13 @@ DECODER = json.JSONDecoder(
 )
 _GAP = re.compile(r"[\s\ufeff\x1e]*")
 _KEY = re.compile(r'[\s,]*("(?:[^"\\]|\\.)*+")\s*:\s*')
+_BACKSLASH = re.compile(r"\\\\|\\(?=x[0-9a-fA-F]{2})")
 _WRAPPER_DEPTH = 8
+
+
+def with_bytes_spelt(text: str) -> str:
+    """Return JSON in which `\\xNN`, as a bad byte is written, is those four characters and not a fault."""
+    return _BACKSLASH.sub(r"\\\\", text) if "\\x" in text else text
 
 
 def member(value: Any, *path: str) -> Any:
@@ -43,6 +49,7 @@ class Values:
 
     def __init__(self, text: str, sampled: bool, limits: Limits, *, in_arrays: bool = False) -> None:
         self.cut: list[Pairs] = []
+        text = with_bytes_spelt(text)
         self._text, self._sampled, self._limits, self._in_arrays = text, sampled, limits, in_arrays
         self._start = 0
 

@@ -48,8 +48,8 @@ def read_untyped(
     skipped: list[str] = []
     with unpacked(path, limits, skipped, sample=sample) as (parts, share, more):
         if len(parts) == 1 and not more:
-            table = _read(open_part(parts[0], options.encoding, sample=sample), options, limits, keep_text)
-            return with_skipped(table, skipped)
+            source = open_part(parts[0], options.encoding, sample=sample)
+            return with_skipped(read_source(source, options, limits, keep_text), skipped)
         files, total = [], 0
         for part in parts:
             with naming(part.name):
@@ -78,7 +78,8 @@ def from_frame(
     return type_table(Table(pl.DataFrame(named), "frame", options, warnings), _LIMITS, keep_text)
 
 
-def _read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
+def read_source(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
+    """One unpacked file, in the format that it has or was given."""
     table = FORMATS[options.format or detect(source)].read(source, options, limits, keep_text)
     table = replace(table, content_bytes=table.content_bytes or source.size)
     if source.sampled and not table.estimated_rows:
@@ -93,7 +94,7 @@ def read_among_others(
     """A file without rows is no fault here."""
     try:
         if source.size:
-            return _read(source, options, limits, keep_text)
+            return read_source(source, options, limits, keep_text)
     except InputError as error:
         if error.code not in ("empty_file", "no_rows"):
             raise

@@ -1,6 +1,5 @@
-"""The bytes to be read, and their decoding as text."""
+"""The files to be read, unpacked and opened."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +9,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
-import chardet
-
 from shark_engine.errors import InputError
 from shark_engine.result import Notice
 from shark_engine.spec import Limits
 from shark_engine.tables.archives import MAGIC_BYTES, is_packed, members, naming
+from shark_engine.tables.colours import without_colours
 from shark_engine.tables.compression import check_size, chunks, compression
+from shark_engine.tables.decoding import (
+    UTF_8,
+    Encoding,
+    blocks,
+    choose_encoding,
+    decode,
+    decode_leniently,
+    is_plain,
+)
 
 HEAD_BYTES = 2**20
 _HEAD_LINES = 4  # a head grows until it holds this many lines, for very wide tables
@@ -27,7 +34,6 @@ _SAMPLE_HEADS = 4  # a preview of several files reads about this many heads' wor
 _SAMPLE_FILES = 48
 _NEEDED_WHOLE = re.compile(rb"PAR1|PK\x03\x04|\x93NUMPY")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 @dataclass(frozen=True)
@@ -36,33 +42,43 @@ class Source:
     head: bytes
     complete: bool  # the head is the whole file
     sampled: bool  # the file is longer, but only the head may be read
-    encoding: str | None  # as the caller gave it
+    given: str | Encoding | None  # the caller's encoding, or that of the file which this is a piece of
     size: int  # of the whole content; estimated for a sample of large compressed text
     previewed: bool = False  # a format that expands must stop early, even in a small file
     piece: bool = False  # lines cut from a file, whose totals only the caller can judge
 
     @cached_property
-    def head_encoding(self) -> str:
-        return _encoding(self.head, self.encoding)
+    def encoding(self) -> Encoding:
+        if isinstance(self.given, Encoding):
+            return self.given
+        content = () if self._is_plain else self._blocks()
+        return choose_encoding(self.head, content, self.given, whole=not self.sampled)
+
+    @property
+    def readable_from_disk(self) -> bool:
+        """Whether the file is large, and a parser of UTF-8 would find in it the same as in its `text`."""
+        return not (self.complete or self.sampled) and self.encoding.name == UTF_8 and self._is_plain
 
     def opening(self, size: int = _MAX_HEAD_BYTES) -> str:
         """The first bytes as text, for detection. It may end in mid-line."""
-        return _decode(self.head[:size], self.head_encoding, strict=bool(self.encoding), final=False)
+        return without_colours(decode_leniently(self.head[:size], self.encoding))
 
     def text(self) -> tuple[str, list[Notice]]:
         """All that may be read, as text."""
         data = self.head if self.complete or self.sampled else self.path.read_bytes()
-        encoding = self.head_encoding if data is self.head else _encoding(data, self.encoding)
-        strict = bool(self.encoding) or encoding.startswith(("utf-16", "utf-32"))
-        text = _decode(data, encoding, strict=strict, final=not self.sampled)
-        kept = text.encode("ascii", "ignore") if encoding == "cp1252" else text.replace("\ufffd", "")
-        if strict or not (doubtful := len(text) - len(kept)):
-            return text, []
-        message = (
-            f"The file is not clean UTF-8, and {doubtful} character(s) are in doubt. It was read as "
-            f"{encoding}. Set `encoding` if names or categories look wrong."
-        )
-        return text, [Notice(code="encoding_guessed", message=message, count=doubtful)]
+        text, warnings = decode(data, self.encoding, whole=not self.sampled)
+        return without_colours(text), warnings
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return is_plain(self._blocks(), whole=not self.sampled)
+
+    def _blocks(self) -> Iterator[bytes]:
+        if self.complete:
+            yield self.head
+            return
+        with self.path.open("rb") as file:
+            yield from blocks(file, 0, min(self.size, _SAMPLE_BYTES) if self.sampled else self.size)
 
 
 class Part(NamedTuple):
@@ -101,7 +117,7 @@ def is_text(source: Source) -> bool:
     return len(_CONTROL.findall(opening)) <= 1 + len(opening) // 100
 
 
-def open_part(part: Part, encoding: str | None, *, sample: bool) -> Source:
+def open_part(part: Part, encoding: str | Encoding | None, *, sample: bool) -> Source:
     with part.path.open("rb") as file:
         head = file.read(HEAD_BYTES)
         while (
@@ -157,19 +173,3 @@ def _claim(before: int) -> str:
 
 def _line_ends(data: bytes) -> int:
     return data.count(b"\n") or data.count(b"\r")
-
-
-def _encoding(data: bytes, given: str | None) -> str:
-    name = given or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    return codecs.lookup(name or "utf-8").name
-
-
-def _decode(data: bytes, encoding: str, *, strict: bool, final: bool) -> str:
-    decoder = codecs.getincrementaldecoder(encoding)("strict" if strict else "replace")
-    try:
-        return decoder.decode(data, final).lstrip("\ufeff")
-    except UnicodeError as error:
-        raise InputError(
-            "invalid_encoding",
-            f"The file is not valid {encoding} text ({error}). Set `encoding`, or save it as UTF-8.",
-        ) from None

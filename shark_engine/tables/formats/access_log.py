@@ -6,8 +6,9 @@ import polars as pl
 
 from shark_engine.spec import Limits
 from shark_engine.tables.logs.envelope import unwrap
-from shark_engine.tables.logs.lines import as_table, groups, present, read_lines, unescaped
-from shark_engine.tables.logs.pairs import KEY, QUOTE_ESCAPES, QUOTED, spread, without_quotes
+from shark_engine.tables.logs.escapes import with_bytes_decoded
+from shark_engine.tables.logs.lines import amend, as_table, groups, present, read_lines
+from shark_engine.tables.logs.pairs import KEY, QUOTE_ESCAPES, QUOTED, spread
 from shark_engine.tables.logs.sample import MOST, sample, share
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.source import Source
@@ -17,9 +18,9 @@ _TEXT = r'[^"\\]*(?:\\.[^"\\]*)*'
 _LINE = (
     r'^(?:(?<domain>[^ ,"]+?)(?::(?<port>[0-9]+))? )??(?<client>[^ ,"]*[^ ,"-])'
     r"(?:, ?(?<proxies>[0-9a-f.:, ]+))? "
-    r'(?<ident>-|[^ .:]+) (?<user>[^\[]+?) \[(?<time>[0-9][^\]]+)\] +"'
-    r'(?:(?<method>[A-Z_-]+) (?<url>[^"\\ ]*(?:\\.[^"\\ ]*)*)(?: HTTP/(?<version>[0-9.]+))?'
-    rf'|(?<request>{_TEXT}))" (?<status>[0-9]{{3}}|-) (?<bytes>[0-9]+|-)'
+    r'(?<ident>-|[^ .:]+) (?<user>.*?) \[(?<time>[0-9][^\[\]]+)\] +"'
+    r'(?:(?<method>[A-Z_-]+) (?<url>[^"\\ ]*(?:\\.[^"\\ ]*)*|[^ ]*)(?: HTTP/(?<version>[0-9.]+))?'
+    rf'|(?<request>{_TEXT}|.*?))" (?<status>[0-9]{{3}}|-) (?<bytes>[0-9]+|-)'
     rf'(?: "(?<referrer>{_TEXT})" "(?<agent>{_TEXT})")?(?: +(?<extra>.+))?$'
 )
 _NAMES = {
@@ -38,8 +39,10 @@ _NAMES = {
     "referrer": "http.request.referrer",
     "agent": "user_agent.original",
 }
-_ESCAPED = ("user", "url", "referrer", "agent")
-_ESCAPES = QUOTE_ESCAPES | {"\\x22": '"', "\\x5C": "\\"}
+_ESCAPED = ("ident", "user", "url", "referrer", "agent")
+# Apache writes these beside \xNN, which is all that nginx writes.
+_ESCAPES = QUOTE_ESCAPES | {"\\b": "\b", "\\f": "\f", "\\n": "\n", "\\r": "\r", "\\t": "\t", "\\v": "\v"}
+_NO_USER = ["", '""']  # the second is how Apache writes an empty name
 
 
 def is_access_log(source: Source) -> bool:
@@ -56,7 +59,8 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
     fits = parts["client"].is_not_null()
     lines, envelope, parts = lines.only(fits, "web requests"), envelope.only(fits), parts.filter(fits)
     parts = parts.with_columns(pl.col("bytes").replace("-", "0"), url=pl.coalesce("url", "request"))
-    parts = parts.with_columns(unescaped(parts[part], _ESCAPES) for part in _ESCAPED)
+    parts = parts.with_columns(pl.col("user").replace(_NO_USER, "-"))
+    parts = parts.with_columns(_unescaped(parts[part]) for part in _ESCAPED)
     columns = [parts[part].alias(name) for part, name in _NAMES.items()]
     columns += spread(parts["extra"], _extras, limits)
     columns = present(column.set((column == "-").fill_null(False), None) for column in columns)
@@ -71,4 +75,12 @@ def _extras(text: pl.Series) -> pl.DataFrame:
     found = cells.with_row_index("row").drop_nulls().with_columns(place=place).explode("cell", "place")
     key = cell.str.extract(f"^({KEY})=").fill_null(pl.format("extra_{}", "place"))
     found = found.drop_nulls().select("row", key=key, value=cell.str.replace(f"^{KEY}=", ""))
-    return found.with_columns(without_quotes(found["value"]))
+    return found.with_columns(_unescaped(found["value"].str.replace('^"(.*)"$', "$1")))
+
+
+def _unescaped(text: pl.Series) -> pl.Series:
+    def decoded(cells: pl.Series) -> pl.Series:
+        distinct = cells.unique()
+        return cells.replace(distinct, [with_bytes_decoded(cell, _ESCAPES) for cell in distinct])
+
+    return amend(text, text.str.contains("\\", literal=True), decoded)

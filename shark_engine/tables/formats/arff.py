@@ -123,7 +123,9 @@ def _row(number: int, line: str, zeros: list[str | None]) -> list[str | None]:
 def _unquoted(value: str) -> str | None:
     value = value.strip()
     if value[:1] in ("'", '"'):
-        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), value[1:-1])
+        return re.sub(
+            r"\\(?!x[0-9a-f]{2})(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), value[1:-1]
+        )
     return None if value == "?" else value
 
 

@@ -36,7 +36,6 @@ from shark_engine.tables.totals import drop_totals
 
 _BARE_CR = re.compile(r"\r(?!\n|$)")
 _MODEL_ROWS = 1000  # that an irregular line is compared with
-_READ_BY_POLARS = ("ascii", "utf-8", "utf-8-sig")
 _POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
@@ -89,13 +88,13 @@ def _read_one(
     warnings: list[Notice] = []
     notes, frame = list(dialect.titles), None
     regular = not _BARE_CR.search(opening) and (not dialect.padded or _single_spaced(opening, dialect))
-    from_disk = not source.complete and not source.sampled and source.head_encoding in _READ_BY_POLARS
+    from_disk = source.readable_from_disk
     if regular and from_disk:
         numeric = _numeric_columns(opening, dialect, keep_text) if options.decimal != "," else {}
         frame = _parse(source.path, dialect, without_late_codes(numeric, source.path, dialect.delimiter))
     if frame is None:
         text, warnings = (opening, source.text()[1]) if source.sampled else source.text()
-        if regular and (warnings or not from_disk):
+        if regular and not from_disk:
             frame = _parse(text.encode(errors="replace"), dialect, {})
         if frame is None:
             frame = _tidy_and_parse(text, dialect, notes, warnings, cut=source.sampled)

@@ -134,6 +134,7 @@ def rows(documents: Iterable[Any], warnings: list[Notice]) -> Iterator[Pairs]:
     for document in _whole_frames(documents):
         faults += partial.causes(document)
         found = grids(document)
+        skipped += _unreadable_tables(document)
         has_contents = len(found) > 1 and found[-1].names[:2] == ["Ordinal", "Kind"]
         results = [grid for grid in found if not grid.kind.startswith("Query")]
         results = found[:1] if has_contents else results if member(document, "TableKind") else found
@@ -152,10 +153,19 @@ def rows(documents: Iterable[Any], warnings: list[Notice]) -> Iterator[Pairs]:
         raise partial.no_rows("The query result has columns but no rows. Widen the query.", faults)
     if skipped:
         message = (
-            f"The rows were read from the main table; {skipped} table(s) with other columns were skipped."
+            f"The rows were read from the main table; {skipped} table(s) with other or unreadable "
+            "columns were skipped."
         )
         warnings.append(Notice(code="skipped_keys", message=message, count=skipped))
     warnings += partial.notices(faults)
+
+
+def _unreadable_tables(document: Any) -> int:
+    """Return how many tables of a response lack names that fit their rows."""
+    listed = member(document, "Tables") or member(document, "tables")
+    if type(listed) is list:
+        return sum(not grids(table) for table in listed)
+    return int(bool(member(document, "Rows") or member(document, "rows")) and not grids(document))
 
 
 def _statuses(grid: Grid) -> Iterator[str]:
@@ -171,6 +181,8 @@ def _whole_frames(documents: Iterable[Any]) -> Iterator[Any]:
     for document in documents:
         frame, table = member(document, "FrameType"), str(member(document, "TableId"))
         if frame == "TableHeader":
+            if table in tables:  # of an earlier response, which was never completed
+                yield tables.pop(table)
             tables[table] = Pairs([*document, ("Rows", [])])
         elif frame == "TableFragment" and table in tables and type(new := member(document, "Rows")) is list:
             body = member(tables[table], "Rows")

@@ -42,9 +42,7 @@ _CELLS_PER_BYTE = 2  # with more, the table is mostly gaps, which the general re
 def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table | None:
     """None if the file is small or irregular."""
     opening = _OBJECT_PER_LINE.match(source.head)
-    if source.complete or source.sampled or not opening or options.decimal == ",":
-        return None
-    if source.encoding and source.head_encoding != "utf-8":
+    if not opening or not source.readable_from_disk or options.decimal == ",":
         return None
     try:
         if not json_wrappers.are_rows([DECODER.decode(line.decode()) for line in opening[0].splitlines()]):

@@ -149,11 +149,20 @@ def _unwrapped(documents: Iterable[Any], path: Path, warnings: list[Notice]) -> 
             )
         faults += found
         others.update(key for key, _ in document if key != path[0])
+        others.update(_tables_beside(document, path))
         yield from (_spelt(one) or one for one in records) if type(records) is list else ()
     if others:
         message = f"The rows were read from {'.'.join(path)[:60]!r}; {len(others)} other key(s) were skipped."
         warnings.append(Notice(code="skipped_keys", message=message, count=len(others)))
     warnings += partial.notices(faults)
+
+
+def _tables_beside(document: Pairs, path: Path) -> Iterator[str]:
+    """Yield the keys of further lists of rows in the object that wraps those at `path`."""
+    for keys, item in json_grids.leaves(document):
+        beside = keys != path and keys[0] == path[0] and type(item) is list
+        if beside and any(isinstance(row, list) for row in item):
+            yield ".".join(keys)
 
 
 def _holds_a_table(pairs: Pairs) -> bool:

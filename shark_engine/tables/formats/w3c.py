@@ -16,6 +16,7 @@ from shark_engine.tables.source import Source
 from shark_engine.tables.table import Table
 
 _FIELDS = r"(?i)^# ?Fields:"
+_DIRECTIVE = r"^#(?:[A-Za-z][A-Za-z_ -]*:|[# ]|$)"  # or a remark; a row's first cell may also begin with #
 
 
 def is_w3c(source: Source) -> bool:
@@ -33,7 +34,7 @@ def is_w3c(source: Source) -> bool:
 def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
     lines = read_lines(source)
     text = lines.text
-    directive, heads = text.str.starts_with("#"), text.str.contains(_FIELDS)
+    directive, heads = text.str.contains(_DIRECTIVE), text.str.contains(_FIELDS)
     layouts = text.filter(heads).str.replace(_FIELDS, "").str.strip_chars()
     if layouts.is_empty():
         raise InputError("invalid_log", "The log has no #Fields line. Send the whole log.")

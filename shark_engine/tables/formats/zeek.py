@@ -10,6 +10,8 @@ from shark_engine.result import Notice
 from shark_engine.spec import Limits
 from shark_engine.tables.gaps import BYTES_PER_CELL
 from shark_engine.tables.headers import check_width, name_columns
+from shark_engine.tables.logs.escapes import with_bytes_decoded
+from shark_engine.tables.logs.lines import Lines
 from shark_engine.tables.native import stack
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.source import Source
@@ -18,7 +20,8 @@ from shark_engine.tables.table import Table
 _DEFAULTS = {"separator": r"\x09", "set_separator": ",", "empty_field": "(empty)", "unset_field": "-"}
 _DIRECTIVE = re.compile(r"#(\w*).?(.*)")
 _NAMED_PORT = re.compile(r"(orig_p|resp_p|port)$")  # the roles tell these apart by name
-_ESCAPES = re.compile(r"\\\\|(?:\\x[0-9a-fA-F]{2})+")
+_ESCAPES = {"\\\\": "\\"}
+_HEADER_LINE = r"^#(?:separator|set_separator|empty_field|unset_field|path|open|close|fields|types)\b"
 
 
 def is_zeek(source: Source) -> bool:
@@ -50,6 +53,10 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
                 )
     if not frames:
         raise InputError("no_rows", "The Zeek log has a header but no rows. Send a log that holds events.")
+    remarks = lines.gather(marks)
+    foreign = ~remarks.str.contains(_HEADER_LINE)
+    if foreign.any():
+        warnings.append(Lines(remarks, pl.Series(marks) + 1, []).skipped(foreign, "Zeek's headers or rows"))
     if headers > 1:
         message = f"The file joins {headers} Zeek logs, whose fields were matched by name."
         warnings.append(Notice(code="repeated_header", message=message, count=headers - 1))
@@ -116,20 +123,12 @@ def _unescaped(column: pl.Series) -> pl.Series:
     old = cells.filter(cells.str.contains("\\", literal=True)).unique()
     if old.is_empty():
         return column
-    new = pl.Series([_ESCAPES.sub(_decoded, cell) for cell in old])
+    new = pl.Series([with_bytes_decoded(cell, _ESCAPES) for cell in old])
     return (
         column.list.eval(pl.element().replace(old, new))
         if column.dtype == pl.List
         else column.replace(old, new)
     )
-
-
-def _decoded(escapes: re.Match[str]) -> str:
-    """Bytes that are not UTF-8, and NUL, keep their escapes."""
-    if escapes[0] == "\\\\":
-        return "\\"
-    text = bytes.fromhex(escapes[0].replace("\\x", "")).decode(errors="backslashreplace")
-    return text.replace("\0", "\\x00")
 
 
 def _times(text: pl.Series) -> pl.Series:

@@ -1,7 +1,6 @@
 """A file as numbered lines, and the table that is made of them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 import polars as pl
@@ -14,8 +13,6 @@ from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.source import Source
 from shark_engine.tables.table import Table
 
-_READ_BY_POLARS = ("ascii", "utf-8", "utf-8-sig")
-
 
 class Lines(NamedTuple):
     text: pl.Series  # without blank lines, byte order marks and padding
@@ -26,14 +23,18 @@ class Lines(NamedTuple):
         """The lines that fit, with a warning for the others."""
         if fits.all():
             return self
-        count, first = (~fits).sum(), self.first(~fits)
         if not fits.any():
             raise InputError(
-                "invalid_log", f"No line is {kind}. {first} Set `format` to another, or omit it."
+                "invalid_log", f"No line is {kind}. {self.first(~fits)} Set `format` to another, or omit it."
             )
-        message = f"{count} line(s) are not {kind} and were skipped. {first}"
-        skipped = Notice(code="skipped_lines", message=message, count=int(count))
-        return Lines(self.text.filter(fits), self.numbers.filter(fits), [*self.warnings, skipped])
+        return Lines(
+            self.text.filter(fits), self.numbers.filter(fits), [*self.warnings, self.skipped(~fits, kind)]
+        )
+
+    def skipped(self, which: pl.Series, kind: str) -> Notice:
+        count = int(which.sum())
+        message = f"{count} line(s) are not {kind} and were skipped. {self.first(which)}"
+        return Notice(code="skipped_lines", message=message, count=count)
 
     def first(self, among: pl.Series) -> str:
         row = among.arg_true()[0]
@@ -41,13 +42,11 @@ class Lines(NamedTuple):
 
 
 def read_lines(source: Source) -> Lines:
-    text = None
     warnings: list[Notice] = []
-    plain = source.head_encoding in _READ_BY_POLARS and b"\n" in source.head
-    if plain and not source.complete and not source.sampled:
-        with suppress(pl.exceptions.ComputeError), source.path.open("rb") as file:  # bad UTF-8 further on
+    if source.readable_from_disk and b"\n" in source.head:
+        with source.path.open("rb") as file:
             text = pl.read_lines(file).to_series()
-    if text is None:
+    else:
         whole, warnings = source.text()
         text = split(whole, cut=source.sampled)
     text = each(text, pl.first().str.strip_chars("\ufeff\r \0\x1a"))

@@ -1,6 +1,7 @@
 """Logs of one event to a line. The samples are made up, in the layout of each tool."""
 
 import random
+import re
 import time
 from contextlib import suppress
 
@@ -123,7 +124,7 @@ SAMPLES = {
     "malformed request": (
         "access_log",
         r'::1 - - [14/May/2024:09:00:03 +0000] "\x16\x03 a" 400 - "-" "-"',
-        {"source.ip": "::1", "url.original": r"\x16\x03 a", "http.response.body.bytes": 0},
+        {"source.ip": "::1", "url.original": "\x16\x03 a", "http.response.body.bytes": 0},
     ),
     "nginx in syslog": ("access_log", f"May 14 09:00:03 w nginx: {REQUEST}", {"http.request.method": "GET"}),
     "rfc 3164": (
@@ -364,8 +365,8 @@ def test_damaged_lines_are_read_or_refused_and_none_vanishes(read, format):
             continue
         if table.format == format:
             lines = [line.strip(" \0") for line in text.split("\n")]
-            events = [
-                line for line in lines if line.strip(" \t") and not (format == "w3c" and line[0] == "#")
-            ]
+            events = [line for line in lines if line.strip(" \t")]
+            if format == "w3c":
+                events = [line for line in events if not re.match(r"#([A-Za-z][A-Za-z_ -]*:|[# ]|$)", line)]
             skipped = sum(warning.count for warning in table.warnings if warning.code == "skipped_lines")
             assert table.frame.height + skipped == len(events), text

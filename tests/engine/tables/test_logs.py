@@ -1,4 +1,3 @@
-import contextlib
 import json
 import random
 
@@ -160,10 +159,23 @@ def test_arff_values_between_spaces(read):
     assert frame.rows() == [(1, "x", 2), (3, "y z", None), (5, "x", 6), (7, "x", 0)]
 
 
-def test_damaged_escapes_and_arff_rows_are_read_or_refused(read):
+@pytest.mark.parametrize("format", ["zeek", "arff"])
+def test_a_damaged_row_is_refused_by_its_line_or_read_and_spares_the_others(read, format):
     rng = random.Random(0)
-    pieces = ["\\", "\\x", "c3", "a9", "2c", " ", ",", "'", '"', "%", "{", "}", "1", "?"]
-    arff = "@relation r\n@attribute a string\n@attribute b string\n@data\n"
-    for header in ["#fields\ta\n#types\tset[string]\n", arff] * 60:
-        with contextlib.suppress(InputError):
-            read(header + "".join(rng.choices(pieces, k=8)))
+    pieces = ["\\", "\\x", "c3", "a9", "2c", " ", ",", "'", '"', "%", "#", "{", "}", "1", "?"]
+    header = {
+        "zeek": "#fields\ta\n#types\tset[string]\n",
+        "arff": "@relation r\n@attribute a string\n@attribute b string\n@data\n",
+    }[format]
+    sound = (["x", "y"],) if format == "zeek" else ("x", "y")
+    for _ in range(100):
+        line = "".join(rng.choices(pieces, k=8))
+        try:
+            table = read(f"{header}x,y\n{line}\nx,y\n", keep_text=["b"])
+        except InputError as error:
+            assert (format, error.detail[:6]) == ("arff", "Line 6"), line
+            continue
+        skipped = sum(one.count for one in table.warnings if one.code == "skipped_lines")
+        comments = int(format == "arff" and line.lstrip().startswith("%"))
+        assert table.frame.height + skipped + comments == 3, line
+        assert table.frame.row(0) == table.frame.row(-1) == sound, line

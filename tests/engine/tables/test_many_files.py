@@ -5,7 +5,6 @@ import lzma
 import random
 import tarfile
 import zipfile
-from contextlib import suppress
 
 import polars as pl
 import pytest
@@ -141,11 +140,37 @@ def test_a_preview_reads_the_first_files(read, monkeypatch):
     assert (table.frame.height, table.estimated_rows, table.columns_final) == (4, 12, False)
 
 
+DAMAGE_CODES = (
+    "corrupt_archive",
+    "too_many_files",
+    "file_too_large",
+    "unsupported_format",
+    "no_rows",
+    "empty_file",
+    "ragged_row",
+)
+
+
 @packers
 def test_damage_is_refused_or_harmless(read, pack):
     rng, content = random.Random(0), pack(HOURS)
-    for _ in range(15):
+    for _ in range(60):
         damaged = bytearray(content[: rng.choice([None, rng.randrange(len(content))])] or b" ")
         damaged[rng.randrange(min(len(damaged), 2048))] = rng.randrange(256)
-        with suppress(SharkError):
-            read(bytes(damaged))
+        try:
+            table = read(bytes(damaged))
+        except SharkError as error:
+            assert error.code in DAMAGE_CODES
+            continue
+        if not archives.is_packed(io.BytesIO(damaged)):
+            continue  # a few letters without their signature are text
+        assert table.frame.height == len(ROWS) or table.warnings
+        if pack is not tarred:  # which alone has no checksum of its content
+            assert table.frame.select("n", "proto").rows() == [row[:2] for row in ROWS]
+
+
+def test_a_zip_whose_directory_hides_a_file_is_refused(read):
+    damaged = bytearray(zipped(HOURS))
+    damaged[damaged.index(b"PK\x01\x02") + 32] = 200  # the length of the first file's comment
+    with pytest.raises(InputError, match=r"damaged|truncated"):
+        read(bytes(damaged))

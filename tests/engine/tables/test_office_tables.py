@@ -168,7 +168,7 @@ def test_a_label_that_is_an_ordinary_value_drops_nothing(read, word, size):
 def pieces_of(content, most, folder):
     file = io.BytesIO(content)
     whole = Piece(name="", where=0, first=0, end=len(content))
-    pieces = list(cut(file, whole, most, ReadOptions(), Limits(), folder))
+    pieces = list(cut(file, whole, most, ReadOptions(), Limits(), folder, []))
     assert len(pieces) > 2
     return [read_piece(file, piece, ReadOptions(), Limits(), ()) for piece in pieces]
 

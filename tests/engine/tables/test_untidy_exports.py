@@ -2,7 +2,7 @@
 
 import io
 import random
-from contextlib import suppress
+import re
 
 import pytest
 import xlsxwriter
@@ -134,9 +134,18 @@ def test_any_mixture_of_lines_is_read_or_refused(read):
         *FOOTERS.values(),
     ]
     rng = random.Random(0)
-    for _ in range(150):
-        with suppress(InputError):
-            read("".join(rng.choices(pieces, k=rng.randint(1, 7))))
+    for _ in range(200):
+        content = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        try:
+            table = read(content)
+        except InputError as error:
+            assert error.code in ("empty_file", "no_rows") or "Line " in error.detail, content
+            continue
+        cells = [str(cell) for row in table.frame.rows() for cell in row]
+        kept = " ".join([*table.frame.columns, *cells]).count("10.0.0.")
+        counted = sum(one.count for one in table.warnings if one.code == "skipped_lines")
+        counted += sum(map(int, re.findall(r"(\d+) row\(s\) were skipped, the first", str(table.warnings))))
+        assert kept <= content.count("10.0.0.") <= kept + counted, content
 
 
 def workbook(sheets, number_format="General", **options):

@@ -1,6 +1,6 @@
-import contextlib
 import json
 import random
+import re
 
 import pytest
 
@@ -147,6 +147,17 @@ def test_faults_name_their_cause(read, content, code, detail):
     assert raised.value.code == code
 
 
+REFUSALS = ("invalid_records", "invalid_json", "invalid_log", "no_rows", "ragged_row", "line_too_long")
+SENT = r"\b10[0-9]{2}\b"  # the cells of that column, which tell the rows apart
+
+
+def test_a_table_of_a_response_is_not_lost_in_silence(read):
+    unfinished = frames(PRIMARY | {"FrameType": "TableHeader"}, fragment("DataAppend", ROWS))
+    assert read(unfinished * 2).frame.height == 2 * len(ROWS)
+    table = read(LAYOUTS["kusto v2"] + frames(PRIMARY | {"Columns": None, "Rows": ROWS}))
+    assert [(one.code, one.count) for one in table.warnings] == [("skipped_keys", 1)]
+
+
 def mutated(value, rng):
     if rng.random() < 0.04:
         return rng.choice([None, True, 1, "x", [], {}, [[]], [{}], [value], {"rows": value}])
@@ -160,7 +171,17 @@ def test_a_damaged_response_is_read_or_refused(read, monkeypatch, layout):
     monkeypatch.setattr("shark_engine.tables.source.HEAD_BYTES", 200)
     monkeypatch.setattr("shark_engine.tables.source._MAX_HEAD_BYTES", 200)
     rng, document = random.Random(layout), json.JSONDecoder().raw_decode(LAYOUTS[layout])[0]
-    for _ in range(10):
+    for _ in range(25):
         content = text(*(mutated(document, rng) for _ in range(rng.choice([1, 1, 2]))))
-        with contextlib.suppress(InputError):
-            read(content, **rng.choice([{}, {"reader": preview}]))
+        options = rng.choice([{}, {"reader": preview}])
+        try:
+            table = read(content, **options)
+        except InputError as error:
+            assert error.code in REFUSALS, content
+            continue
+        assert table.frame.height > 0
+        # A fragment that replaces the earlier rows is meant to drop them.
+        if not table.sampled and not table.warnings:
+            kept = set(re.findall(SENT, str(table.frame.rows())))
+            replaced = {"1000"} if "DataReplace" in content else set()
+            assert kept | replaced == set(re.findall(SENT, content)) | replaced, content
