@@ -13,6 +13,7 @@ from shark_engine.tables.times import Times, read_times
 
 _MOST_ACTORS = 16
 _SAMPLE = 200
+_UNSETTLED = ReadOptions()
 # Matched against a name's words, joined by spaces.
 _WHO = re.compile(
     r"\b((src|dst|dest|[sd])?(host|user)(name|id)?|computer|machine|device|workstation|endpoint|server|client"
@@ -27,6 +28,7 @@ _EVENT_TIME = re.compile(
 _OTHER_TIME = re.compile(
     r"\b(end|last|stop|expires?|expiry|until|ingest(ed)?|index(time)?|updated|modified)\b"
 )
+_BIRTH = re.compile(r"\b(created?|creation|launch(ed)?|born|birth|registered|joined|issued|installed)\b")
 
 
 def actor_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> list[str]:
@@ -50,7 +52,9 @@ def _rank(column: pl.Series, kind: Kind) -> int | None:
     return 1 if isinstance(shaped, float) and shaped >= 0.5 else None
 
 
-def time_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind], named: str | None) -> list[str]:
+def time_columns(
+    frame: pl.DataFrame, kinds: Mapping[str, Kind], named: str | None, options: ReadOptions = _UNSETTLED
+) -> list[str]:
     """Where the events' time is: nowhere, in one column, or in a date and a time of day."""
     stamps = [name for name, kind in kinds.items() if kind == TIMESTAMP and frame[name].dtype != pl.List]
     clocks = [name for name in stamps if is_time_of_day(frame[name])]
@@ -60,7 +64,9 @@ def time_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind], named: str | No
         return [dated[0], named]
     for name in dated if named is None else [named]:
         sample = _sample(frame[name])
-        if name == named or 2 * read_times(sample, ReadOptions()).values.count() > len(sample):
+        if name == named or 2 * read_times(
+            sample, ReadOptions(year_first=options.year_first)
+        ).values.count() > len(sample):
             day_alone = clocks and (sample.dtype == pl.Date or _all_match(sample, "^[^:]*$"))
             return [name, clocks[0]] if day_alone else [name]
     return []
@@ -73,15 +79,29 @@ def is_time_of_day(column: pl.Series) -> bool:
 
 def event_times(frame: pl.DataFrame, columns: list[str], options: ReadOptions) -> Times:
     """From the columns that `time_columns` gave."""
+    return read_times(event_cells(frame, columns), options)
+
+
+def event_cells(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
+    """Return the time's column, or its date and its time of day joined."""
     column = frame[columns[0]]
     if len(columns) > 1:
         column = column.cast(pl.String) + " " + frame[columns[1]].cast(pl.String)
-    return read_times(column, options)
+    return column
 
 
-def _unlikeliness(name: str) -> int:
+def _unlikeliness(name: str) -> tuple[int, int]:
+    """Return what counts against its being the events' time, the weightiest first.
+
+    A time within a nested object is more often that object's than the event's.
+    """
     phrase = " ".join(words(name))
-    return 0 if _EVENT_TIME.match(phrase) else 2 if _OTHER_TIME.search(phrase) else 1
+    if _EVENT_TIME.match(phrase):
+        return 0, 0
+    depth = 0 if phrase.startswith("event ") else name.count(".")
+    is_objects = depth > 0 and bool(_BIRTH.search(phrase))
+    rank = 3 if is_objects else 2 if _OTHER_TIME.search(phrase) else 1
+    return rank, depth
 
 
 def _sample(column: pl.Series) -> pl.Series:

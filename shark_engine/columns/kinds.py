@@ -57,6 +57,7 @@ EMPTY = Kind("empty", None, "It has no values.")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d{{4}}|\d{{8}}T\d{{4,6}}"
+    r"|\d\d/\d\d-\d\d:\d\d:[\d.]+|\d\d?/\d\d?/\d{2,4}-\d\d:\d\d:[\d.]+|\d{4}-W\d\d(-[1-7])?|\d{4}W\d\d[1-7]"
     rf"|([a-z]{{3,9}},? )?({_MONTH} +\d\d?|\d\d?[-/ ]{_MONTH}[-/ ]\d{{2,4}})"
 )
 _IPV6 = r"([0-9a-f]{1,4}:){7}[0-9a-f]{1,4}|[0-9a-f:]*::[0-9a-f:.]*(%\w+)?"

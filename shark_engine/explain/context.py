@@ -93,6 +93,7 @@ def timelines(
     step = round_step(low, high) or weeks
     steps = high // step - low // step + 1
     counts = np.bincount(clusters * steps + (seconds // step - low // step), mass, k * steps).astype(np.int64)
+    whens = [When(None, None, [0] * steps) for _ in range(k)]  # as of a cluster of empty windows
     ends = events.group_by("cluster").agg(first=pl.col("time").min(), last=pl.col("time").max())
     for cluster, first, last in ends.iter_rows():
         whens[cluster] = When(_time(first), _time(last), counts[cluster * steps :][:steps].tolist())

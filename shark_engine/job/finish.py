@@ -30,6 +30,7 @@ from shark_engine.result import ENGINE_VERSION, Cluster, Comparison, Feature, Me
 from shark_engine.search.plan import Found, Runs, spec_of
 from shark_engine.search.starts import finish
 from shark_engine.spec import Spec
+from shark_engine.tables.options import SETTLED, ReadOptions
 
 _EXAMPLES = 3
 
@@ -223,6 +224,7 @@ def bare_model(prepared: Prepared, spec: Spec, run: Run) -> Model:
         missing_values=about.options.missing_values,
         day_first=about.options.day_first,
         time_zone=about.options.time_zone,
+        settled=ReadOptions(**about.options.model_dump(include=set(SETTLED))),
         recipe=about.recipe,
         columns=[column.name for column in about.columns],
         id_column=about.id_column,

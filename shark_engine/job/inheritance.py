@@ -6,6 +6,7 @@ from typing import Any
 from shark_engine.errors import InputError
 from shark_engine.result import Result
 from shark_engine.spec import Spec
+from shark_engine.tables.options import SETTLED
 from shark_engine.transform.derived import may_be_derived
 
 Fields = dict[str, Any]
@@ -26,7 +27,7 @@ _SEARCH = (
 _FILTERS = ("where", "exclude")
 INHERITED = tuple(name for name in Spec.model_fields if name not in (*_SEARCH, *_FILTERS))
 #: The reader options that still mean something once a table has been read.
-CELL_OPTIONS = ("missing_values", "day_first", "time_zone")
+CELL_OPTIONS = ("missing_values", "day_first", "time_zone", *SETTLED)
 
 _SINGLE_ROLES = ("id_column", "label_column")
 _NOT_FEATURES = (*_SINGLE_ROLES, "ignore")

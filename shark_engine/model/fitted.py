@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import BaseModel, Field, ValidationError
 
 from shark_engine.catalog import AlgorithmName
+from shark_engine.columns.actors import event_cells
 from shark_engine.columns.kinds import Use
 from shark_engine.columns.notices import in_source_rows
 from shark_engine.columns.roles import match_columns, require_columns, with_numbers
@@ -32,6 +33,7 @@ from shark_engine.result import Notice
 from shark_engine.spec import Limits, Missing
 from shark_engine.tables import ReadOptions, Table, from_frame, read_table
 from shark_engine.tables.measures import is_same_unit
+from shark_engine.tables.settling import settle_times
 from shark_engine.tables.times import rfc3339
 from shark_engine.transform.filters import Filter
 from shark_engine.transform.recipe import Recipe, Rows, source_of
@@ -83,6 +85,7 @@ class Model(BaseModel):
     day_first: bool | None = None
     time_zone: str | None = None
     units: dict[str, str] = Field(default={}, description="The currency or unit that a column was in.")
+    settled: ReadOptions | None = Field(default=None, description="What the job settled of its times.")
     recipe: Recipe = Field(default=Recipe(), description="The job's filters and roll-up.")
     features: list[AnyEncoder]
     weights: list[float] = Field(description="One for each feature.")
@@ -198,6 +201,7 @@ class Model(BaseModel):
 
     def _replay(self, table: Table, recipe: Recipe) -> Rows:
         """Rows that have all of a grouped model's features are groups already."""
+        table = self._with_times_settled(table)
         if recipe.rollup and self.uses.keys() <= set(table.frame.columns):
             recipe = Recipe(events=recipe.groups)
         self._require_same_units(table)
@@ -216,6 +220,21 @@ class Model(BaseModel):
             if theirs and own and not is_same_unit(theirs, own):
                 detail = f"Column {name!r} is in {theirs!r}, but the model's was in {own!r}. Convert it."
                 raise InputError("mixed_units", detail, column=name)
+
+    def _with_times_settled(self, table: Table) -> Table:
+        """Return the table with its times read as the job's were, but in the years that follow on."""
+        if self.settled is None:
+            return table if table.options.year is None else settle_times(table)
+        inherited = self.settled.model_dump(exclude={"year", "year_start"}, exclude_none=True)
+        options = table.options.model_copy(update=inherited | table.options.model_dump(exclude_none=True))
+        table = replace(table, options=options)
+        reads_times = self.recipe.time_parts or self.recipe.events.columns or self.recipe.rollup
+        if not reads_times:
+            return table
+        frame = table.frame
+        if len(self.recipe.time) > 1 and set(self.recipe.time) <= set(frame.columns):
+            frame = frame.with_columns(event_cells(frame, self.recipe.time))
+        return replace(settle_times(replace(table, frame=frame), fitted=self.settled), frame=table.frame)
 
     def _is_made_of(self, part: TimePart) -> bool:
         """Whether the part is a feature, or is rolled up into one."""

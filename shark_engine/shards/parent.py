@@ -21,6 +21,7 @@ from shark_engine.shards.shelf import FetchKey, Shelf
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.cells import without
+from shark_engine.tables.options import SETTLED
 from shark_engine.transform.parent import GROUP, INSIDE, Membership
 from shark_engine.transform.recipe import Recipe
 from shark_engine.transform.shape import Parent
@@ -111,6 +112,15 @@ class ParentJob:
         numbering = (kinds.ROW_NUMBER.name, kinds.IDENTIFIER.name)
         integers = {name for name, dtype in self.schema.items() if dtype.is_integer()}
         return [one.name for one in self.result.columns if one.kind in numbering and one.name in integers]
+
+    def with_settled(self, options: ReadOptions) -> ReadOptions:
+        """Return a child's options, with what this job settled of its times where they say nothing."""
+        settled = self.kept.options.model_dump(include=set(SETTLED))
+        if options.time_zone != self.kept.options.time_zone:
+            settled["repeated_hour"] = "by_order"
+        return options.model_copy(
+            update=settled | options.model_dump(include=set(SETTLED), exclude_none=True)
+        )
 
     def rows_in(self, cluster: int | str) -> pl.Expr:
         """Return the test of a label for a cluster's id or key, or for a novelty's key."""
@@ -211,4 +221,11 @@ def _keys(spec: Spec, options: ReadOptions) -> tuple[object, ...]:
     columns = {name: options.markers(name) for name in spec.group_by}
     if spec.window is None:
         return (columns,)
-    return columns, spec.window, spec.time_column, options.day_first, options.time_zone
+    return (
+        columns,
+        spec.window,
+        spec.time_column,
+        options.day_first,
+        options.time_zone,
+        options.model_dump(include=set(SETTLED)),
+    )

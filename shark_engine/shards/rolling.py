@@ -20,11 +20,19 @@ from shark_engine.shards.shelf import MEMBERS_FILE, MEMBERSHIP_FILE, TEMPLATES_F
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
 from shark_engine.tables import Table
 from shark_engine.transform.filters import only
-from shark_engine.transform.grouping import describe_groups, distinct_keys, keys_of
+from shark_engine.transform.grouping import (
+    Groups,
+    describe_groups,
+    distinct_keys,
+    keys_of,
+    with_empty_windows,
+)
 from shark_engine.transform.parent import GROUP, INSIDE, Membership, in_parent_order, same_groups
 from shark_engine.transform.shape import shape_events
+from shark_engine.transform.windows import empty_windows
 
 _SAMPLE_FILE = "events"
+_EMPTY_FILE = "empty.arrow"
 
 
 def begin(step: Step, state: State, sample: sampling.Sample) -> Round:
@@ -98,7 +106,26 @@ def after_dividing(step: Step, state: State, outputs: Sequence[str]) -> Round:
         found.append((shard.rows, [Notice(**one) for one in pack.about]))
     state.warnings += merge_warnings(found, [])
     state.divided_at = list(outputs)
+    _find_empty_windows(step, state)
     return Round("roll", range(state.partitions))
+
+
+def _find_empty_windows(step: Step, state: State) -> None:
+    """Leave the windows that no shard has to the last partition that has any."""
+    rollup = state.recipe.rollup
+    if not (rollup and rollup.window and rollup.keeps_empty):
+        return
+    starts = []
+    for pack in step.packs(state.divided_at):
+        for partition in range(state.partitions):
+            if f"keys-{partition}" in pack:
+                starts.append(pack[f"keys-{partition}"].to_series())
+                state.empty_partition = max(partition, state.empty_partition or 0)
+    if starts:
+        empty, warnings = empty_windows(pl.concat(starts), rollup.window, rollup.zone)
+        empty.to_frame().write_ipc(step.folder / _EMPTY_FILE)
+        state.empty_at = step.key
+        state.warnings += warnings
 
 
 def roll(step: Step, state: State, partition: int) -> None:
@@ -108,6 +135,7 @@ def roll(step: Step, state: State, partition: int) -> None:
     with TemporaryDirectory() as folder:
         paths: list[Path] = []
         rolled_up: Flags | None = None
+        inside: Flags | None = None
         for pack in step.packs(state.divided_at):
             if f"keys-{partition}" in pack:
                 before = sum(one.height for one in keys)
@@ -134,13 +162,22 @@ def roll(step: Step, state: State, partition: int) -> None:
                 events = events.filter(rolled_up).drop("parent_group", "wanted")
                 distinct = in_parent_order(distinct, events["group"], same.members)
                 events = events.with_columns(group=same.members)
-                pl.DataFrame({INSIDE: same.inside}).write_parquet(step.kept / MEMBERSHIP_FILE)
-            events.write_parquet(step.kept / MEMBERS_FILE, compression="lz4", row_group_size=2**15)
-            own, times = events["group"], events.get_column("time", default=None)
-            del events, parts
-            write_shard(
-                groups := describe_groups(distinct, own, column, times, state.recipe.rollup), step.kept
+                inside = same.inside
+            times = events.get_column("time", default=None)
+            del parts
+            rollup = state.recipe.rollup
+            made = Groups(
+                describe_groups(distinct, events["group"], column, times, rollup), events["group"], inside
             )
+            if partition == state.empty_partition:
+                starts = pl.read_ipc(step.files.fetch(f"{state.empty_at}/{_EMPTY_FILE}")).to_series()
+                made = with_empty_windows(made, starts, rollup)
+            if made.inside is not None:
+                pl.DataFrame({INSIDE: made.inside}).write_parquet(step.kept / MEMBERSHIP_FILE)
+            events = events.with_columns(group=made.members)
+            events.write_parquet(step.kept / MEMBERS_FILE, compression="lz4", row_group_size=2**15)
+            groups = made.frame
+            write_shard(groups, step.kept)
     report_on(step, Table(groups, "frame", state.rows.options))
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from shark_engine.kernels.arrays import Flags
 from shark_engine.shards.packs import write_pack
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
+from shark_engine.tables.settling import settle_times, yearless_ends
 from shark_engine.tables.times import read_times
 from shark_engine.transform.parent import Membership
 from shark_engine.transform.requests import asked_for
@@ -46,6 +47,8 @@ def draw(step: Step, state: State, index: int) -> None:
     drawn = luck < np.where(passes, state.rates[1], state.rates[0])
     taken = _with_extremes(frame, drawn, passes)
     taken[_latest_rows(frame, step, state)] = True
+    if state.rows.options.year_start is None:
+        taken[yearless_ends(frame)] = True
     rows = np.flatnonzero(taken)
     about = pl.DataFrame({"row": rows + shard.first, "drawn": drawn[rows], "passes": passes[rows]})
     frames = {"cells": frame[rows], "about": about}
@@ -59,10 +62,12 @@ def gathered(step: Step, state: State, outputs: Sequence[str]) -> Sample | Round
     passing, cells, about = zip(
         *((one.about, one["cells"], one["about"]) for one in step.packs(outputs)), strict=True
     )
+    frame, (rows, drawn, passes) = pl.concat(cells, rechunk=True), pl.concat(about)
+    if _settle_times(frame, step, state) and (step.spec.where or step.spec.exclude):
+        return Round("draw", state.tasks)  # the filter may have read times otherwise
     if (rate := min(1.0, _wanted(step, state) / max(1, sum(passing)))) > 1.5 * state.rates[1]:
         state.rates = state.rates[0] / 4, rate
         return Round("draw", state.tasks)
-    frame, (rows, drawn, passes) = pl.concat(cells, rechunk=True), pl.concat(about)
     taken = _with_extremes(frame, drawn.to_numpy(), passes.to_numpy())
     taken[_latest_rows(frame, step, state)] = True
     state.partitions = -(-state.rows.weight * max(1, sum(passing)) // (state.rows.rows * state.shard_bytes))
@@ -75,6 +80,17 @@ def gathered(step: Step, state: State, outputs: Sequence[str]) -> Sample | Round
 def parent_of(state: State, rows: Membership | None, groups: Membership | None = None) -> Parent | None:
     """Return what shapes a child job's sample, or None for any other job."""
     return Parent(state.parent_recipe, rows, groups) if state.parent_recipe and rows else None
+
+
+def _settle_times(sample: pl.DataFrame, step: Step, state: State) -> bool:
+    """Settle how every shard reads its times, and return whether that changed anything."""
+    if state.events or state.parent_recipe:
+        return False
+    table = settle_times(state.rows.table(sample), step.created)
+    changed = table.options.model_dump() != state.rows.options.model_dump()
+    state.rows.options = table.options
+    state.warnings += table.warnings
+    return changed
 
 
 def _wanted(step: Step, state: State) -> int:

@@ -62,6 +62,7 @@ class Step:
     past: Callable[[], Past | None]
     usual_k: Callable[[], int | None]
     opened: OpenedCluster | None = None  # of a child job, until it has copied its parent's shards
+    created: float | None = None  # when the job was, in epoch seconds
 
     def packs(self, outputs: Sequence[str], name: str = REPORT_FILE) -> Iterator[Pack]:
         for output in outputs:
@@ -97,6 +98,8 @@ class State(BaseModel):
     event_id: str | None = None
     partitions: int = 0
     divided_at: list[str] = []
+    empty_at: str = ""  # the windows without events
+    empty_partition: int | None = None  # which takes those
     prepared_at: str = ""
     whole: bool = False  # the sample has every row that passes the filter
     k: int = 0

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, field_validator
 
 from shark_engine.errors import suggestion
-from shark_engine.spec import Options
+from shark_engine.spec import Options, Whole
 
 FormatName = Literal[
     "csv",
@@ -33,6 +33,9 @@ FormatName = Literal[
 Decimal = Literal[".", ","]
 Marker = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 
+#: The options that a job settles from its whole table, and by which any part of it is then read.
+SETTLED = ("written_zone", "repeated_hour", "year", "year_start", "year_first")
+
 
 class ReadOptions(Options):
     """Reader options. Each is detected from the content when absent."""
@@ -53,6 +56,21 @@ class ReadOptions(Options):
     time_zone: str | None = Field(
         default=None, description="Of times that name none, such as `Europe/Prague`. UTC if absent."
     )
+    written_zone: str | None = Field(
+        default=None, description="Of times that name none, if not `time_zone`. UTC for a W3C log."
+    )
+    repeated_hour: Literal["by_order", "first"] | None = Field(
+        default=None, description="Which pass of the hour that is repeated when clocks go back a time is in."
+    )
+    year: Annotated[int, Field(ge=1900, le=9000), Whole] | None = Field(
+        default=None, description="The year of the first time that names none, as in syslog."
+    )
+    year_start: str | None = Field(
+        default=None,
+        pattern="^(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$",
+        description="The day of that time, such as `12-31`. Days before it are in the year after `year`.",
+    )
+    year_first: bool | None = Field(default=None, description="Whether 24/03/01 is the first of March 2024.")
 
     @field_validator("delimiter")
     @classmethod
@@ -74,7 +92,7 @@ class ReadOptions(Options):
                 raise ValueError("expected a text encoding, such as utf-8, utf-16 or cp1252") from None
         return value
 
-    @field_validator("time_zone")
+    @field_validator("time_zone", "written_zone")
     @classmethod
     def _known_zone(cls, value: str | None) -> str | None:
         if value is None:

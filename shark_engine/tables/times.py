@@ -1,6 +1,6 @@
 """How a column is read as times: epoch numbers, RFC 3339, and the spellings of logs."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
@@ -8,46 +8,17 @@ import polars as pl
 from shark_engine.result import Notice
 from shark_engine.tables import cells
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.time_spellings import LEAP_YEAR, readings
+from shark_engine.tables.zones import to_utc
 
 _TIME = pl.Datetime("us")
 _EARLIEST = -2_208_988_800 * 10**6  # 1900: a number below it is no epoch time
 JSON_DATE = r"^/Date\((-?[0-9]+)(?:[-+][0-9]{4})?\)/$"  # .NET's, in epoch milliseconds
 SERIAL_DATES, _SERIAL_1970 = (36_526, 51_136), 25_569  # a spreadsheet's days: 2000 to 2039
 FILE_TIMES = 1.2e17, 1.6e17  # Windows counts tenths of a microsecond since 1601: 1981 to 2108
-_ASSUMED_YEAR = 2000  # a leap year, so that every date exists
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-# Hours east of UTC. A name with several meanings, such as CST or IST, counts as no zone.
-_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
-_ZONES |= {"jst": 9, "edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?"
 _ISO_OFFSET = r"(Z|[+-]([01][0-9]|2[0-3]):?[0-5][0-9])$"
-
-_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
-_MONTH = rf"(?<name>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
-_DAY = r"(?<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?<year>\d{4}|\d\d)"
-_FRACTION = r"(?:[.,:](?<fraction>\d{1,9}))?"
-_CLOCK = rf"(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d){_FRACTION})?(?: *(?<half>[ap])\.?m\.?)?"
-_ZONE = (
-    r" *(?<zone>z|utc|[a-z]{1,3}t)?"
-    r"(?: *(?<sign>[+-])(?<east>[01]\d|2[0-3]|\d)(?::?(?<east_minutes>[0-5]\d))?"
-    r"(?: [a-z]{3,4}| \([a-z ]+\))?)?"
-)
-_THEN = rf"(?:(?:[t:_-]|,? +(?:@ |at |- )?){_CLOCK}{_ZONE})?"
-_SPELLINGS = [
-    f"^{pattern}$".replace(r"\d", "[0-9]")
-    for pattern in (
-        rf"(?<year>\d{{4}})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?){_THEN}",
-        rf"(?<left>\d\d?)(?<mark>[-/.]) ?(?<right>\d\d?)[-/.] ?{_YEAR}{_THEN}",
-        rf"{_DAY}[-/ ]?{_MONTH}(?:[-/ ]|, )?{_YEAR}{_THEN}",
-        rf"{_MONTH} +{_DAY} +{_CLOCK}{_ZONE}(?: (?<year>\d{{4}}))?",
-        rf"{_MONTH}[-/ ] *{_DAY}(?:[-/]|,? +){_YEAR}{_THEN}",
-        rf"(?<year>\d{{4}})[-/ ]{_MONTH}[-/ ] *{_DAY}{_THEN}",
-        r"(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)"
-        rf"(?:[t _-]?(?<hour>\d\d):?(?<minute>\d\d)(?::?(?<second>\d\d){_FRACTION})?{_ZONE})?",
-    )
-]
 
 
 class Times(NamedTuple):
@@ -63,7 +34,7 @@ def read_times(column: pl.Series, options: ReadOptions) -> Times:
 
 
 def read_each_time(column: pl.Series, options: ReadOptions) -> pl.Series:
-    """Times that no other row bears on: 0 is "never", and only the options say if the day comes first."""
+    """Return times of which nothing is guessed: 0 is "never", and the options say how dates are written."""
     return _read(column, options, together=False).values.alias(column.name)
 
 
@@ -86,7 +57,7 @@ def _read(column: pl.Series, options: ReadOptions, together: bool) -> Times:
                 [],
                 None,
             )
-        return Times(_to_utc(column.cast(_TIME, strict=False), options.time_zone), [], None)
+        return Times(_in_utc(column.cast(_TIME, strict=False), options), [], None)
     if column.dtype in (pl.Categorical, pl.Enum, pl.Time, pl.Decimal, pl.Boolean, pl.Null):
         column = column.cast(pl.String)
     values = pl.repeat(None, len(column), dtype=_TIME, eager=True)
@@ -158,18 +129,21 @@ def _written(name: str, text: pl.Series, options: ReadOptions, together: bool) -
     warnings: list[Notice] = []
     day_first = None
     if not (rest := rows.filter(~zoned & ~plain)).is_empty():
-        spelled = _spelled(rest["text"].unique(maintain_order=True))
+        found = readings(rest["text"].unique(maintain_order=True), options)
+        spelled = found.drop("date", "year_first").collect()
         day_first, warnings = _order(spelled, options, name) if together else (options.day_first, [])
         spelled = spelled.select("text", "local", "yearless", time=_in_order(day_first))
         parts.append(rest.join(spelled, on="text", maintain_order="left"))
-        if not (yearless := parts[-1].filter("yearless", pl.col("time").is_not_null())).is_empty():
-            fault = f"name no year, such as {yearless['text'][0][:60]!r}, and are read as of {_ASSUMED_YEAR}."
+        yearless = parts[-1].filter("yearless", pl.col("time").is_not_null())
+        if options.year is None and not yearless.is_empty():
+            fault = f"name no year, such as {yearless['text'][0][:60]!r}, and are read as of {LEAP_YEAR}."
             warnings.append(_notice("year_assumed", name, len(yearless), fault))
     read = pl.concat([part.select("row", "text", "time", "local") for part in parts]).drop_nulls("time")
     values = pl.repeat(None, len(text), dtype=_TIME, eager=True).scatter(read["row"], read["time"])
     local = read.filter("local")
-    if options.time_zone:
-        values = values.scatter(local["row"], _to_utc(local["time"], options.time_zone))
+    if options.written_zone or options.time_zone:
+        local = local.sort("row")
+        values = values.scatter(local["row"], _in_utc(local["time"], options))
     elif not local.is_empty():
         fault = (
             f"name no time zone, such as {local['text'][0][:60]!r}, and are read as UTC. "
@@ -177,55 +151,6 @@ def _written(name: str, text: pl.Series, options: ReadOptions, together: bool) -
         )
         warnings.append(_notice("time_zone_assumed", name, len(local), fault))
     return Times(values, warnings, day_first)
-
-
-def _spelled(text: pl.Series) -> pl.DataFrame:
-    """For each text of a known spelling: its time with the day first and with the month first."""
-    cell = pl.col("text").str.strip_chars(" \t\r\n[]\"'").str.to_lowercase().str.replace(_WEEKDAY, "")
-    cell = cell.str.replace_all("[\u00a0\u202f\t]", " ").str.replace(r"\[[a-z/_]+$", "")
-    rest = pl.DataFrame({"text": text}).with_columns(cell=cell)
-    found = []
-    for pattern in _SPELLINGS:
-        fits = rest["cell"].str.contains(pattern)
-        groups = pl.col("cell").str.extract_groups(pattern).struct.unnest()
-        found.append(rest.filter(fits).select("text", groups))
-        rest = rest.filter(~fits)
-
-    def part(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Int64)
-
-    year, hour, half = part("year"), part("hour").fill_null(0), pl.col("half")
-    short = pl.col("year").str.len_bytes() == 2
-    year = pl.when(short).then((year + 31) % 100 + 1969).otherwise(year).fill_null(_ASSUMED_YEAR)
-    named = pl.col("name").replace_strict(_MONTHS, range(1, 13), default=None, return_dtype=pl.Int64)
-    hour = pl.when(half.is_not_null() & (hour <= 12)).then(hour % 12 + (half == "p") * 12).otherwise(hour)
-    minute, second = part("minute").fill_null(0), part("second").fill_null(0)
-    east = pl.coalesce(
-        (part("east") * 60 + part("east_minutes").fill_null(0))
-        * pl.when(pl.col("sign") == "-").then(-1).otherwise(1),
-        pl.col("zone").replace_strict(_ZONES, default=None, return_dtype=pl.Int64) * 60,
-    )
-    micros = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
-    clock = ((hour * 60 + minute - east.fill_null(0)) * 60 + second) * 1_000_000 + micros
-    clock = pl.when(hour < 24, minute < 60, second <= 60).then(clock).cast(pl.Duration("us"))
-
-    def time(day: str, month: str) -> pl.Expr:
-        date = pl.format("{}-{}-{}", year, pl.coalesce("month", named, month), pl.coalesce("day", day))
-        return date.str.to_date("%Y-%m-%d", strict=False).cast(_TIME) + clock
-
-    return (
-        pl.concat(found, how="diagonal")
-        .lazy()
-        .select(
-            "text",
-            "mark",
-            day_first=time("left", "right"),
-            month_first=time("right", "left"),
-            local=east.is_null(),
-            yearless=pl.col("year").is_null(),
-        )
-        .collect()
-    )
 
 
 def _in_order(day_first: bool | None) -> pl.Expr:
@@ -238,6 +163,8 @@ def _order(spelled: pl.DataFrame, options: ReadOptions, name: str) -> tuple[bool
     """Whether the day comes first, and a warning if the cells do not show it."""
     day, month = pl.col("day_first"), pl.col("month_first")
     dates = spelled.filter(pl.col("mark").is_not_null(), day.is_not_null() | month.is_not_null())
+    if options.year_first:
+        dates = dates.filter(~pl.col("short"))
     if dates.is_empty():
         return None, []
     if options.day_first is not None:
@@ -261,19 +188,9 @@ def _order(spelled: pl.DataFrame, options: ReadOptions, name: str) -> tuple[bool
     return day_first, [Notice(code="ambiguous_date", message=message, column=name)]
 
 
-def _to_utc(local: pl.Series, zone: str | None) -> pl.Series:
-    """A time that a change of clocks repeats or skips keeps the offset from before the change."""
-    if zone is None:
-        return local
-
-    def convert(times: pl.Series) -> pl.Series:
-        zoned = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-        return zoned.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-
-    local = local.set(~local.is_between(datetime.min, datetime.max).fill_null(True), None)
-    values, day = convert(local), timedelta(days=1)
-    skipped = (values.is_null() & local.is_not_null()).arg_true()
-    return values.scatter(skipped, convert(local.gather(skipped) - day) + day)
+def _in_utc(local: pl.Series, options: ReadOptions) -> pl.Series:
+    zone = options.written_zone or options.time_zone
+    return to_utc(local, zone, by_order=options.repeated_hour == "by_order")
 
 
 def _unreadable(name: str, column: pl.Series, rows: pl.Series) -> list[Notice]:

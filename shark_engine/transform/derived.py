@@ -46,7 +46,7 @@ def source_spec(spec: Spec, sources: Collection[str]) -> Spec:
 
 
 def plan_rollup(
-    frame: pl.DataFrame, roles: Roles, spec: Spec, time: list[str], actors: Collection[str]
+    frame: pl.DataFrame, roles: Roles, spec: Spec, time: list[str], actors: Collection[str], zone: str | None
 ) -> tuple[Rollup, dict[str, Use]]:
     """The roll-up, and how its columns are read. `roles` are those of the source columns."""
     uses: dict[str, Use] = {}
@@ -70,6 +70,8 @@ def plan_rollup(
     rollup = Rollup(
         keys=list(dict.fromkeys(spec.group_by)),
         window=None if spec.window is None else window_seconds(spec.window),
+        zone=zone,
+        keeps_empty=spec.window is not None and not spec.group_by,
         timed=bool(time),
         eased=True,
         amounts=[name for name, use in uses.items() if use == "number"],

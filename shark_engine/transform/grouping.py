@@ -12,7 +12,9 @@ import polars.selectors as cs
 from pydantic import BaseModel
 
 from shark_engine.errors import InputError
+from shark_engine.kernels.arrays import Flags
 from shark_engine.tables.vectors import from_array, pieces, to_array
+from shark_engine.transform.windows import window_starts
 
 _MICROSECONDS = 1_000_000
 _MANY_EVENTS = 2**21
@@ -53,6 +55,8 @@ class Rollup(BaseModel):
 
     keys: list[str]
     window: int | None  # seconds, counted from the epoch
+    zone: str | None = None  # on whose clocks they are counted, if not UTC's
+    keeps_empty: bool = False  # whether a window without events is a group
     timed: bool  # whether span_seconds, gap_seconds and regularity are made
     eased: bool = False  # whether regularity is `ease`d; in models of formats 1 and 2 it is not
     amounts: list[str]  # each gives NAME.sum and NAME.median
@@ -84,8 +88,9 @@ class Rollup(BaseModel):
 
 
 class Groups(NamedTuple):
-    frame: pl.DataFrame  # a row for each group, in order of first appearance
+    frame: pl.DataFrame  # a row for each group
     members: pl.Series  # the group of each event
+    inside: Flags | None = None  # of a child job: the groups that it clusters
 
 
 def roll_up(frame: pl.DataFrame, times: pl.Series | None, rollup: Rollup) -> Groups:
@@ -94,6 +99,20 @@ def roll_up(frame: pl.DataFrame, times: pl.Series | None, rollup: Rollup) -> Gro
         raise ValueError("This roll-up needs times.")
     keys, members = distinct_keys(keys_of(frame, times, rollup))
     return Groups(describe_groups(keys, members, frame.get_column, times, rollup), members)
+
+
+def with_empty_windows(groups: Groups, starts: pl.Series, rollup: Rollup) -> Groups:
+    """Return the groups in order of time, with one of no events for each of these starts."""
+    zeros = ["events", *(["regularity"] if rollup.timed else [])]
+    zeros += [f"{name}.sum" for name in rollup.amounts] + [f"{name}.distinct" for name in rollup.levels]
+    empty = groups.frame.clear(len(starts))
+    empty = empty.with_columns(starts, *(empty[name].fill_null(0) for name in zeros))
+    frame = pl.concat([groups.frame, empty])
+    order = frame["window_start"].arg_sort(nulls_last=True)
+    members = order.arg_sort().gather(groups.members).alias(groups.members.name)
+    if groups.inside is None:
+        return Groups(frame[order], members)
+    return Groups(frame[order], members, np.pad(groups.inside, (0, len(starts)))[order.to_numpy()])
 
 
 def describe_groups(
@@ -128,8 +147,7 @@ def describe_groups(
 def keys_of(frame: pl.DataFrame, times: pl.Series | None, rollup: Rollup) -> list[pl.Series]:
     keys = [_cells(frame[name]) for name in rollup.keys]
     if times is not None and rollup.window:
-        width = rollup.window * _MICROSECONDS
-        keys.append((times.cast(pl.Int64) // width * width).cast(pl.Datetime("us")))
+        keys.append(window_starts(times, rollup.window, rollup.zone))
     return keys
 
 

@@ -17,10 +17,14 @@ from shark_engine.tables.addresses import in_short_form
 from shark_engine.tables.native import as_text
 from shark_engine.tables.times import rfc3339
 from shark_engine.transform.filters import Filter, both, in_place, only
-from shark_engine.transform.grouping import Rollup, roll_up
+from shark_engine.transform.grouping import Groups, Rollup, roll_up, with_empty_windows
 from shark_engine.transform.parent import GROUP, Membership, in_parent_order, same_groups
 from shark_engine.transform.templates import Templates
 from shark_engine.transform.time_parts import TimePart
+from shark_engine.transform.windows import empty_windows
+
+#: What an empty window has for its commonest value, as a feature.
+_NO_LEVEL = "(no events)"
 
 
 def source_of(template: str) -> str:
@@ -124,10 +128,7 @@ class Recipe(BaseModel):
         assert self.rollup
         frame, warnings = self.to_roll_up(source, kept)
         groups = roll_up(frame, times if times is None or kept is None else times.filter(kept), self.rollup)
-        members = in_place(groups.members.to_frame(), kept).to_series()
-        return self.of_groups(groups.frame, source.options, source.warnings + warnings)._replace(
-            members=members
-        )
+        return self._rows_of(groups, kept, source.options, source.warnings + warnings)
 
     def regrouped(self, source: Table, parent: Membership, times: pl.Series | None) -> Rows:
         """Roll the source rows up into the parent job's groups, and choose those of its opened cluster."""
@@ -139,8 +140,21 @@ class Recipe(BaseModel):
         frame, warnings = self.to_roll_up(source, kept)
         groups = roll_up(frame, times if times is None or kept is None else times.filter(kept), self.rollup)
         ordered = in_parent_order(groups.frame, groups.members, same.members)
-        rows = self.of_groups(ordered, source.options, source.warnings + filtered + warnings, same.inside)
-        return rows._replace(members=in_place(same.members.to_frame(), kept).to_series())
+        groups = Groups(ordered, same.members, same.inside)
+        return self._rows_of(groups, kept, source.options, source.warnings + filtered + warnings)
+
+    def _rows_of(
+        self, groups: Groups, kept: Flags | None, options: ReadOptions, warnings: list[Notice]
+    ) -> Rows:
+        """Return the groups of the events that were `kept`, with any empty windows between them."""
+        rollup = self.rollup
+        assert rollup
+        omitted: list[Notice] = []
+        if rollup.window and rollup.keeps_empty:
+            starts, omitted = empty_windows(groups.frame["window_start"], rollup.window, rollup.zone)
+            groups = with_empty_windows(groups, starts, rollup)
+        rows = self.of_groups(groups.frame, options, warnings + omitted, groups.inside)
+        return rows._replace(members=in_place(groups.members.to_frame(), kept).to_series())
 
     def to_roll_up(self, source: Table, kept: Flags | None) -> tuple[pl.DataFrame, list[Notice]]:
         """The keys of the rows that were `kept`, and their other columns converted."""
@@ -162,8 +176,27 @@ class Recipe(BaseModel):
         table = only(groups, chosen)
         if self.rollup.timed:  # a lone event has no gap, which is no fault in the data
             table = table.with_columns(pl.col("span_seconds", "gap_seconds").fill_null(0))
+        if self.rollup.keeps_empty:
+            table = self._with_silence(table, options)
         options = options.model_copy(update={"missing_values": None})
         return Rows(groups, chosen, Table(table, "frame", options, warnings + filtered))
+
+    def _with_silence(self, groups: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
+        """Return the groups with values in an empty window's gaps, which `missing` would hide or drop."""
+        assert self.rollup
+        is_empty = groups["events"] == 0
+        zeros: dict[str, object] = {f"{name}.median": 0 for name in self.rollup.amounts}
+        zeros |= {f"{name}.mean": [0] * length for name, length in self.rollup.vectors.items()}
+        zeros |= {f"{name}.top": _NO_LEVEL for name in self.rollup.levels}
+        fills = {name: pl.Series([zero]) for name, zero in zeros.items()}
+        starts = groups["window_start"].dt.replace_time_zone("UTC")
+        for name, part in self.time_parts.items():
+            if name in self.rollup.levels:  # an hour or a weekday is the window's own
+                fills[f"{name}.top"] = part.apply(starts.to_frame(part.source), options)
+        return groups.with_columns(
+            fill.cast(groups[name].dtype).zip_with(is_empty, groups[name]).alias(name)
+            for name, fill in fills.items()
+        )
 
     def ids(self, groups: pl.DataFrame) -> pl.Series:
         """A name for each group: its keys."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from shark_engine.columns.actors import actor_columns, event_times, time_columns
+from shark_engine.columns.actors import actor_columns, event_cells, event_times, time_columns
 from shark_engine.columns.kinds import TEMPLATE, TIMESTAMP, classify
 from shark_engine.columns.notices import in_source_rows
 from shark_engine.columns.roles import Roles, check_columns, check_names, resolve_columns, text_columns
@@ -16,6 +16,7 @@ from shark_engine.spec import Spec
 from shark_engine.tables import Table
 from shark_engine.tables.columns import type_columns
 from shark_engine.tables.native import as_text
+from shark_engine.tables.settling import settle_times
 from shark_engine.tables.times import Times, read_times
 from shark_engine.transform import derived
 from shark_engine.transform.conditions import check_condition
@@ -95,6 +96,7 @@ def event_filters(columns: Collection[str], spec: Spec) -> tuple[Filter, Filter]
 def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shaped:
     """The whole recipe, but the rows and roles before any roll-up."""
     _check_names(table, spec)
+    table = table if parent else settle_times(table)  # a child reads times as its parent did
     inherited = parent.recipe if parent else Recipe()
     tested = [name for name in inherited.events.columns if name in inherited.templates]
     asked = asked_for(spec, table.frame.columns, ["template"])
@@ -119,12 +121,24 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
     actors = actor_columns(events.frame, roles.kinds)
     ids = None if roles.id_column is None else as_text(frame[roles.id_column], table.format)
     time = time_columns(
-        events.frame, roles.kinds, spec.time_column if spec.time_column in frame.columns else None
+        events.frame,
+        roles.kinds,
+        spec.time_column if spec.time_column in frame.columns else None,
+        table.options,
     )
-    table, times = _with_times(replace(table, warnings=events.warnings + warnings), time, spec)
+    table = replace(table, warnings=events.warnings + warnings)
+    if len(time) > 1 and not parent:  # a date such as "Dec 31" is a time only beside its time of day
+        joined = settle_times(replace(table, frame=event_cells(frame, time).to_frame()))
+        table = replace(joined, frame=table.frame)
+    table, times = _with_times(table, time, spec)
     recipe = Recipe(templates=templates, time_parts=time_parts, events=early, time=time, groups=late)
     if grouped:
-        recipe.rollup, recipe.uses = derived.plan_rollup(events.frame, roles, spec, time, actors)
+        recipe.rollup, recipe.uses = derived.plan_rollup(
+            events.frame, roles, spec, time, actors, table.options.time_zone
+        )
+        if parent and parent.rows.keeps_groups and inherited.rollup:
+            recipe.rollup.zone = inherited.rollup.zone
+            recipe.rollup.keeps_empty = inherited.rollup.keeps_empty
         read = [*recipe.rollup.keys, *(name for name in recipe.uses if name not in table.meanings)]
         recipe.verbatim = [name for name in read if frame[name].dtype == pl.String]
         check_names([*frame.columns, *recipe.rollup.sources], named_columns(spec))

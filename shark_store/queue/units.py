@@ -171,9 +171,13 @@ def restart(store: Store, claim: Claim) -> bool:
 
 
 def succeed(
-    store: Store, claim: Claim, novelties: int | None = None, night: series.Night | None = None
+    store: Store,
+    claim: Claim,
+    novelties: int | None = None,
+    night: series.Night | None = None,
+    settled: dict[str, int] | None = None,
 ) -> bool:
-    """End the job with the files in the claim's output folder."""
+    """End the job with the files in the claim's output folder, and the reader options that it `settled`."""
     with store.db.write() as connection:
         if held := _guarded(connection, claim, status="done") is not None:
             if night:
@@ -185,6 +189,7 @@ def succeed(
                 output=claim.output_folder,
                 progress=1,
                 novelties=novelties,
+                read_options=claim.job.read_options | (settled or {}),
             )
         return held
 

@@ -49,7 +49,9 @@ def succeed(
     if night and memory:
         put(store, night.memory, memory.save)
     found = len(outcome.result.novelties) if job.series or job.previous_job_id else None
-    if not (committed := units.succeed(store, claim, found, night)) and night:
+    year = outcome.kept.options.model_dump(include={"year"}, exclude_none=True)
+    committed = units.succeed(store, claim, found, night, settled=year)
+    if not committed and night:
         store.blobs.delete(night.memory)
     require(committed)
     log.info("The job has succeeded")

@@ -70,7 +70,8 @@ def opened_cluster(store: Store, job: JobRow, spec: Spec) -> Iterator[OpenedClus
     assert job.parent_job_id is not None and job.opened_cluster is not None
     with parents.unless_deleted(store, job.parent_job_id):
         parent = parents.files_of(store, jobs.get(store, job.parent_job_id))
-        yield OpenedCluster(parent, job.opened_cluster, spec, parse_options(ReadOptions, job.read_options))
+        options = parent.with_settled(parse_options(ReadOptions, job.read_options))
+        yield OpenedCluster(parent, job.opened_cluster, spec, options)
 
 
 def _read_source(

@@ -106,4 +106,5 @@ def _step(
             past=partial(remembering.past_of, store, job),
             usual_k=partial(remembering.usual_k, store, job),
             opened=opened,
+            created=job.created_at,
         )

@@ -16,6 +16,7 @@ from shark_engine.job.units import Unit
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import Table
+from shark_engine.tables.settling import settle_times
 from shark_engine.transform.shape import Parent
 from shark_store import jobs, logs
 from shark_store.errors import DiskFullError, UnavailableError
@@ -113,7 +114,8 @@ def _input_of(
 ) -> tuple[Table | None, Parent | None]:
     """Return the job's table, or None if it goes into shards; and for a child, its parent."""
     if job.parent_job_id is None:
-        return afterwards.enter_context(typed_table(store, job, spec)), None
+        table = afterwards.enter_context(typed_table(store, job, spec))
+        return None if table is None else settle_times(table, job.created_at), None
     with opened_cluster(store, job, spec) as opened:
         return (None, None) if opened.job.layout else opened.part(0)
 

@@ -110,9 +110,12 @@ def dry_run(store: Store, fields: dict[str, Any], upload: Upload, owner: str) ->
         raise LimitError("request_too_large", detail)
     shaped = shape_preview(table, spec, parent)
     roles = shaped.roles
+    detected = dict(shaped.source.options)
+    if table.sampled:  # the log may begin in a part that was not read
+        detected["year_start"] = table.options.year_start
     resolved = JobSpec(
         **dict(spec),
-        **dict(shaped.source.options),
+        **detected,
         deadline_seconds=request.deadline_seconds,
         previous_job_id=request.previous_job_id,
         parent_job_id=request.parent_job_id,

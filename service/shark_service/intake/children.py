@@ -40,6 +40,6 @@ def check_child(store: Store, request: JobRequest, owner: str) -> Child:
     with parents.unless_deleted(store, row.id):
         job = parents.files_of(store, row)
         spec = parse_options(Spec, child_spec(job.spec, job.result, given, job.schema))
-        table, parent = OpenedCluster(job, request.parent_cluster, spec, options).preview()
+        table, parent = OpenedCluster(job, request.parent_cluster, spec, job.with_settled(options)).preview()
     check_shape(table, spec, parent)
     return Child(spec, options, table, parent, row.dataset_id)

@@ -15,7 +15,7 @@ _DATE = "(?:[0-9]{4}[-/:][0-9]{2}[-/:][0-9]{2}|[0-9]{2}/[0-9]{2}/[0-9]{4})"
 _TIME = (
     rf"(?:[A-Z][a-z]{{2}} )?(?:{_MONTH} {{1,2}}[0-9]{{1,2}}(?:,? [0-9]{{4}})? {_CLOCK}(?: [0-9]{{4}})?"
     rf"|{_DATE}[T -]{_CLOCK}(?:Z| ?[+-][0-9]{{2}}:?[0-9]{{2}})?)"
-    r"(?: (?:UTC|GMT|[CEMP][DS]T|[CEW]ES?T|[BIJ]ST))?"
+    r"(?: (?:UTC|GMT|[CEMP][DS]T|[CEW]ES?T|[BHIJK]ST|MSK|(?:A[CEKW]|NZ)[DS]T|SAST|HKT|SGT))?"
 )
 _LEVEL = "(?i-u:trace|debug|info|notice|warn|warning|error|critical|fatal)"
 _AFTER_TIME = (
