@@ -25,10 +25,10 @@ _CLOCK = r"(?i)^\d\d?:\d\d[\d:.,]* ?([ap]m|z)?$"
 _EVENT_TIME = re.compile(
     r"^(event |utc |start )?(ts|time|time ?stamp|date ?time|date)( generated| created)?$"
 )
-_OTHER_TIME = re.compile(
-    r"\b(end|last|stop|expires?|expiry|until|ingest(ed)?|index(time)?|updated|modified)\b"
-)
-_BIRTH = re.compile(r"\b(created?|creation|launch(ed)?|born|birth|registered|joined|issued|installed)\b")
+_OTHER_TIME = re.compile(r"\b(end|last|stop|updated|modified)\b")
+_NO_EVENT_TIME = re.compile(r"\b(expires?|expiry|until|due|previous|ingest(ed)?|index(time)?)\b")
+#: The last part of a name that only says how the time is wrapped, as in `createdAt.$date`.
+_WRAPPER = re.compile(r"(?i)\.(\$date|date|systemtime|value|seconds)$")
 
 
 def actor_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> list[str]:
@@ -90,18 +90,19 @@ def event_cells(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
     return column
 
 
-def _unlikeliness(name: str) -> tuple[int, int]:
+def _unlikeliness(name: str) -> tuple[bool, int, int]:
     """Return what counts against its being the events' time, the weightiest first.
 
-    A time within a nested object is more often that object's than the event's.
+    A time within a nested object is more often that object's than the event's, unless it is called just that.
     """
     phrase = " ".join(words(name))
     if _EVENT_TIME.match(phrase):
-        return 0, 0
-    depth = 0 if phrase.startswith("event ") else name.count(".")
-    is_objects = depth > 0 and bool(_BIRTH.search(phrase))
-    rank = 3 if is_objects else 2 if _OTHER_TIME.search(phrase) else 1
-    return rank, depth
+        return False, 0, 0
+    path = _WRAPPER.sub("", name).split(".")
+    is_own = phrase.startswith("event ") and len(path) == 2
+    depth = 0 if is_own or _EVENT_TIME.match(" ".join(words(path[-1]))) else len(path) - 1
+    rank = 3 if _OTHER_TIME.search(phrase) else 2 if len(path) > 1 and not is_own else 1
+    return bool(_NO_EVENT_TIME.search(phrase)), depth, rank
 
 
 def _sample(column: pl.Series) -> pl.Series:

@@ -24,9 +24,8 @@ def comparable(memory: Memory, tonight: pl.DataFrame) -> Memory:
             )
             numerals[name] = levels.filter(_as_numerals(levels) == levels).unique().sort().to_list()
         about = about.model_copy(update={"numerals": {name: own for name, own in numerals.items() if own}})
-        known, samples = (
-            one.with_columns(map(in_short_form, one[_levels_in(one)])) for one in (known, samples)
-        )
+        known = _with_short_addresses(known)
+        samples = _with_short_addresses(samples)
     return replace(memory, about=about, known=known, samples=samples)
 
 
@@ -46,6 +45,10 @@ def _with_levels(remembered: pl.DataFrame, tonight: pl.DataFrame) -> pl.DataFram
         if numbers is not None and name not in remembered and numbers.name not in tonight:
             added.append(to_levels(numbers).set(numbers.is_nan().fill_null(False), GAP).alias(name))
     return remembered.with_columns(added)
+
+
+def _with_short_addresses(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.with_columns(in_short_form(cells[name]) for name in _levels_in(cells))
 
 
 def _levels_in(cells: pl.DataFrame) -> list[str]:

@@ -115,7 +115,8 @@ def choose_encoding(
     tally = _tally(content, whole)
     if not name and tally.may_be_windows and _best(tally.evidence, [_WINDOWS]):
         return Encoding(_WINDOWS, guessed=True)
-    return Encoding(UTF_8, misfit_line=0 if tally.has_few_faults else tally.first_bad_line)
+    fits = given or tally.has_few_faults or tally.characters > tally.bad_runs
+    return Encoding(UTF_8, misfit_line=0 if fits else tally.first_bad_line)
 
 
 def decode_leniently(data: bytes, encoding: Encoding) -> str:
@@ -205,5 +206,5 @@ def _misfit(name: str, line: int) -> InputError:
     return InputError(
         "invalid_encoding",
         f"Line {line} is not valid {name} text. Set `encoding` to that of the file, or save it as UTF-8. "
-        "With `latin-1`, any bytes are read.",
+        "With `utf-8`, bad bytes are kept as \\xNN.",
     )

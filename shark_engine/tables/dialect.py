@@ -229,7 +229,9 @@ def _delimiter(text: str, options: ReadOptions) -> str:
                     "Set `decimal` or `delimiter` to ','.",
                 )
         if width > 1 or len(rows[0].cells) > 1:
-            scores[delimiter] = (evenness + numeric / 2 - 0.25 * (delimiter == " ")) * (width > 1)
+            # Decimal commas cut rows evenly too, but not the header.
+            bonus = -0.25 if delimiter == " " else 0.25 * (len(rows[0].cells) == width and evenness == 1)
+            scores[delimiter] = (evenness + numeric / 2 + bonus) * (width > 1)
     if scores.get(" ") == 0:
         del scores[" "]
     return max(scores, key=scores.__getitem__, default=";" if options.decimal == "," else ",")

@@ -20,15 +20,21 @@ _SIGNS = {
     "€": "EUR",
     "£": "GBP",
     "¥": "JPY CNY",
+    "円": "JPY",
+    "元": "CNY",
     "₹": "INR",
+    "Rs": "INR PKR",
     "kr": "SEK NOK DKK ISK",
     "zł": "PLN",
     "Kč": "CZK",
     "Ft": "HUF",
 }
-CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Ft"
+CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|kr\.?|Rs\.?|zł|Kč|Ft|円|元"
+#: Codes that are also names and words, as in PHP 8.1.
+_ALSO_A_WORD = ["ARS", "CAD", "CLP", "COP", "PHP", "RON", "RUB", "SAR", "TRY"]
+_AS_MONEY = r"[.,][0-9]{2}\)?$|[0-9][.,][0-9]{3}"  # with cents, or with grouped digits
 _AMOUNT = (
-    rf"^\s*(?<opening>[-+−(]?)\s*(?<before>{CURRENCY})?\s*"
+    rf"^\s*(?<opening>[-+−(]?)\s*(?<before>{CURRENCY})?(?<gap>\s*)"
     r"(?<number>[-+−(]?[.,]?[0-9](?:[0-9.,'’\u00a0\u202f ]*[0-9])?\)?|[-–—])"
     r"(?<space>\s*)(?<after>[\p{L}\p{Sc}°%][\p{L}\p{Sc}°²³/]{0,11}\.?)?\s*(?<closing>[-)]?)\s*$"
 )
@@ -44,6 +50,7 @@ _QUANTITIES: list[dict[str, float]] = [
     {"°c": 1},
     {"°f": 1},
     {"%": 1},
+    *({unit: 1} for unit in ("m²", "m³", "ft²", "km²", "ha", "hp", "v", "bar", "psi", "rpm", "kcal", "pcs")),
 ]
 _MEASURED = {unit for quantity in _QUANTITIES for unit in quantity}
 #: These also stand for minutes, weeks, or thousands of millions. After a space, g and t do not.
@@ -51,7 +58,7 @@ _ALSO_A_SCALE = {"m", "w", "g", "t"}
 _LENGTH_NAME = re.compile(r"\b(height|width|length|depth|distance|altitude|elevation|radius|diameter)\b")
 _NO_UNIT = re.compile(r"[ap]m|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
 _MOST = 0.9  # the share of the cells that must have a unit that is not known
-_FEWEST_VALUES = 3  # with fewer, such a word is part of a name
+_MANY_VALUES = 20  # with fewer, such a word is part of a name, unless it is a plural
 
 
 class Measures(NamedTuple):
@@ -78,6 +85,8 @@ def find_measures(
     parts = _parts(text)
     counts = parts["unit"].drop_nulls().value_counts().sort("count", "unit", descending=True)
     written = counts["unit"].to_list()
+    if not written:
+        return None
     currencies = counts["unit"].filter(counts["unit"].str.contains(f"^({CURRENCY})$")).to_list()
     if currencies:
         return _in_currency(text, parts, currencies, written)
@@ -88,8 +97,7 @@ def find_measures(
     if known and (is_numeric or _are_most(parts, text)):
         return _in_one_unit(text, parts, known, found)
     is_one_word = len({one.removesuffix("s") for one in found}) == 1 and not _NO_UNIT.fullmatch(found[0])
-    is_spelt_out = parts["spaced"].all() and parts["number"].drop_nulls().n_unique() >= _FEWEST_VALUES
-    if is_one_word and _are_most(parts, text) and (is_numeric or is_spelt_out):
+    if is_one_word and _are_most(parts, text) and (is_numeric or _is_counted(parts)):
         return Measures(_without(text, parts, written), None, found[0].removesuffix("s"))
     return None
 
@@ -116,9 +124,13 @@ def _parts(text: pl.Series) -> pl.DataFrame:
     number = pl.when(is_zero).then(pl.lit("0")).otherwise("number")
     # A unit on both sides, as in $5M, is left for another reading.
     has_one = pl.col("before").is_null() | pl.col("after").is_null()
+    # SAR-1000 and CAD00001 are ids, unless the column's numbers are written as money is.
+    is_letters = pl.col("before").str.contains("^[A-Za-z]+$")
+    is_doubtful = (is_letters & (pl.col("gap") == "")) | pl.col("before").is_in(_ALSO_A_WORD)
+    is_name = is_doubtful.fill_null(False) & (pl.col("number").str.contains(_AS_MONEY).mean() < 0.5)
     return parts.select(
         number=pl.concat_str("opening", number, "closing"),
-        unit=pl.when(has_one).then(unit),
+        unit=pl.when(has_one & ~is_name).then(unit),
         spaced=pl.when(pl.col("after").is_not_null()).then(pl.col("space") != ""),
     )
 
@@ -142,6 +154,13 @@ def _are_scales(name: str, parts: pl.DataFrame, found: list[str]) -> bool:
     return not is_weight and not (parts["unit"] == "W").all()
 
 
+def _is_counted(parts: pl.DataFrame) -> bool:
+    """Return whether an unknown word is what the numbers count, as in 3 items, but not in 200 OK."""
+    words = parts["unit"].drop_nulls()
+    is_common_noun = parts["spaced"].all() and (words == words.str.to_lowercase()).all()
+    return is_common_noun and (words.str.ends_with("s").any() or parts["number"].n_unique() >= _MANY_VALUES)
+
+
 def _are_most(parts: pl.DataFrame, text: pl.Series) -> bool:
     return parts["unit"].count() >= _MOST * int(text.str.contains("[0-9]").sum())
 
@@ -161,8 +180,9 @@ def _in_one_unit(
     stripped = _without(text, parts.with_columns(unit), known)
     if len(known) == 1:
         return Measures(stripped, None, known[0])
-    ratios = {one: quantity[one] / quantity[known[0]] for one in known}
-    return Measures(stripped, unit.replace_strict(ratios, default=1.0, return_dtype=pl.Float64), known[0])
+    largest = max(known, key=quantity.__getitem__)  # which, unlike the commonest, is the same every night
+    ratios = {one: quantity[one] / quantity[largest] for one in known}
+    return Measures(stripped, unit.replace_strict(ratios, default=1.0, return_dtype=pl.Float64), largest)
 
 
 def _without(text: pl.Series, parts: pl.DataFrame, dropped: list[str]) -> pl.Series:

@@ -9,16 +9,19 @@ from shark_engine.tables.headers import words
 from shark_engine.tables.table import Meaning
 
 #: With a zero in front, or a telephone number's plus.
-_PADDED = r"^\s*(-?0[0-9]+|\+[0-9]{7,}|0+[eE][0-9]+)\s*$"
+_PADDED = r"^\s*(-?0[0-9]+|\+[0-9]+|0+[eE][0-9]+)\s*$"
 _LONG = r"^\s*-?[0-9]{16,}\s*$"  # more digits than a float is sure to keep
 _HEXADECIMAL = r"^[0-9]+[eE][0-9]{3,}$"  # such as 3E571, which no float holds
 _VERSION = r"^[0-9]{1,4}(\.[0-9]{1,4})?$"
 _ENDS_IN_ZERO = r"\.[0-9]+0$"
 _AMOUNT_NAME = re.compile(
-    r"\b(amount|amt|price|cost|total|sum|balance|value|rate|ratio|quantity|qty|count|size|length|bytes"
-    r"|packets|duration|seconds|weight|height|score|age|fee|tax|salary|revenue|sales)\b"
+    r"\b(amount|amt|price|cost|total|sum|balance|value|rate|ratio|quantity|qty|count|size|length|byte|packet"
+    r"|duration|elapsed|second|minute|hour|day|weight|height|width|depth|distance|speed|temp|temperature"
+    r"|score|age|fee|tax|salary|income|revenue|sale|discount|dose|delta|change|degree)s?\b"
 )
-_VERSION_NAME = re.compile(r"\b(version|ver|release|firmware|revision|build|section|chapter|clause)$")
+_VERSION_NAME = re.compile(r"\b(version|ver|firmware|revision)$|^(os |app )?(release|build|section|chapter)$")
+#: Minor versions count up one by one, whereas the decimals of amounts soon reach a quarter.
+_SMALL_MINOR = 24
 _FEW_ODD = 0.1  # a share of the cells
 _MANY_NUMBERS = 20
 _MOST_VERSIONS = 64
@@ -63,32 +66,36 @@ def are_versions(sent: pl.Series) -> bool:
         return False
     if _names_a_version(sent):
         return True
-    decimals = distinct.str.extract(r"\.(.*)").str.len_bytes()
-    collide = distinct.cast(pl.Float64).n_unique() < len(distinct)
-    return len(distinct) <= _MOST_VERSIONS and (
-        collide or (decimals.n_unique() > 1 and not decimals.has_nulls())
-    )
+    minors = distinct.str.extract(r"\.(.*)").drop_nulls()
+    if minors.str.len_bytes().n_unique() == 1 or minors.str.contains("^0[0-9]").any():
+        return False
+    counts_up = max(minors.cast(pl.Int64)) <= max(_SMALL_MINOR, 1.5 * minors.n_unique())
+    return len(distinct) <= _MOST_VERSIONS and counts_up
 
 
 def _odd_cells(sent: pl.Series, numbers: pl.Series) -> pl.Series:
     """Return which cells would not come back from their numbers."""
     pattern = _PADDED if numbers.dtype.is_integer() else f"{_PADDED}|{_LONG}|{_HEXADECIMAL}"
     odd = sent.str.contains(pattern).fill_null(False)
-    return (
-        odd & ~(sent.str.contains(_HEXADECIMAL).fill_null(False) & numbers.is_finite()) if odd.any() else odd
-    )
+    if not odd.any():
+        return odd
+    odd &= ~(sent.str.contains(_HEXADECIMAL).fill_null(False) & numbers.is_finite())
+    if _names_an_amount(sent) or (numbers < 0).any():  # so a plus is a sign, and no telephone number's
+        odd &= ~sent.str.contains(r"^\s*\+[1-9]").fill_null(False)
+    return odd
 
 
 def _are_amounts(sent: pl.Series, numbers: pl.Series, odd: pl.Series) -> bool:
     """Return whether a column with odd cells holds amounts all the same, as hours from 00 to 23 are."""
     if sent.filter(odd).str.contains("[eE]").any():
         return False
-    if _names_an_amount(sent):
+    if _names_an_amount(sent) or ((numbers < 0) | (numbers != numbers.floor())).any():
         return True
     widths = sent.filter(numbers.is_not_null()).str.len_bytes()
+    is_varied = numbers.n_unique() > _MANY_NUMBERS
     if widths.n_unique() == 1:
-        return bool(widths[0] == 2)
-    return odd.sum() <= _FEW_ODD * len(widths) and numbers.n_unique() > _MANY_NUMBERS
+        return bool(widths[0] == 2 or (widths[0] == 3 and is_varied and numbers.n_unique() < len(widths)))
+    return odd.sum() <= _FEW_ODD * len(widths) and is_varied
 
 
 def _beside_other_cells(sent: pl.Series, numbers: pl.Series, odd: pl.Series) -> Typed:

@@ -19,10 +19,12 @@ from shark_engine.tables.times import read_each_time
 _SAMPLE = 50
 # These only spare other cells the slow patterns.
 _MAY_BE_TIME = r"^.{0,20}[0-9][-/.:][0-9].{0,40}$"
-_MAY_LACK_YEAR = r"(?i)^\W{0,2}(([a-z]+\W+)?[a-z]{3,9}\.? +\w+\.? +[0-9]+:|[0-9]{2}/[0-9]{2}-)"
+_MAY_LACK_YEAR = r"(?i)^\W{0,2}(([a-z]+\W+)?\w{1,9}\.? +\w+\.? +[0-9]+:|[0-9]{2}/[0-9]{2}-)"
 _MAY_BE_SHORT = r"^\W{0,2}[0-9]{2}[-/.][0-9]{1,2}[-/.][0-9]{2}([^0-9]|$)"
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?([.,][0-9]+)?"
 _YEAR_DAYS = 366
+#: Rotated files may come newest first. A pause of nearly a year is then a step back of up to so many days.
+_ROTATION_DAYS = 92
 _NEW_YEAR = date(LEAP_YEAR, 1, 1)
 #: A sender's clock, or its zone, may be this far ahead.
 _AHEAD = timedelta(days=1)
@@ -126,6 +128,9 @@ def _first_day(days: np.ndarray) -> int:
 
     Ordered rows are followed round the calendar. Others begin after the longest pause.
     """
+    forward = np.diff(days, prepend=days[0])
+    if forward.min() >= 0 and forward.max() < _YEAR_DAYS - _ROTATION_DAYS:
+        return int(days[0])
     steps = _steps(days)
     path = days[0] + np.cumsum(steps)
     is_ordered = steps.min() >= -1 or steps.max() <= 1  # lines may be out of order round midnight

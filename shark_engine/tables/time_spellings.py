@@ -27,6 +27,7 @@ _SPELLINGS = [
     for pattern in (
         rf"(?<year>\d{{4}})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?){_THEN}",
         rf"(?<left>\d\d?)(?<mark>[-/.]) ?(?<right>\d\d?)[-/.] ?{_YEAR}{_THEN}",
+        rf"{_DAY} {_MONTH} +{_CLOCK}{_ZONE}",
         rf"{_DAY}[-/ ]?{_MONTH}(?:[-/ ]|, )?{_YEAR}{_THEN}",
         rf"{_MONTH} +{_DAY} +{_CLOCK}{_ZONE}(?: (?<year>\d{{4}}))?",
         rf"{_MONTH}[-/ ] *{_DAY}(?:[-/]|,? +){_YEAR}{_THEN}",

@@ -95,7 +95,9 @@ def _bare_labels(frame: pl.DataFrame, totals: NDArray[np.int64]) -> NDArray[np.i
         return totals[:0]
     alone = frame[:, 1:].select(pl.all_horizontal(pl.all().is_null())).to_series()
     rows = alone.arg_true().cast(pl.Int64).to_numpy()
-    is_total = first.gather(rows).str.contains(r"(?i)(^|\s)(sub)?total:?$").fill_null(False).to_numpy()
+    # With no other totals in the table, `Club Total` is somebody's name.
+    pattern = r"(?i)(^|\s)(sub)?total:?$" if len(totals) else r"(?i)^(grand |sub)?total:?$"
+    is_total = first.gather(rows).str.contains(pattern).fill_null(False).to_numpy()
     is_heading = np.isin(rows - 1, totals)
     if 2 * is_heading.sum() < max(1, len(totals) - 2):  # most sections have none, so these are rows
         return np.extract(is_total, rows)

@@ -59,21 +59,21 @@ def _names_columns(upper: list[str], lower: list[str], body: Sequence[Row]) -> b
     if any(is_value(name) and not _YEAR.fullmatch(name) for name in lower):
         return False
     body = [row for row in body[:20] if _names(row) not in (upper, lower)]
-    above_values = False
+    above_values = 0  # one may be a stray word in a row of data
     for name, *cells in zip(lower, *body, strict=False):
         if _YEAR.fullmatch(name):
             if 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in cells) > len(cells):
                 return False
-            above_values = True
+            above_values += 1
         elif name and name in map(str.strip, cells):
             return False
         elif name.lower() not in MISSING and 2 * sum(map(is_value, cells)) > len(cells):
-            above_values = True
+            above_values += 1
     if any(looks_numeric(name) and not name.isdigit() for name in upper):
         return False
     # Above text, only the shape tells: several names come again in each group, or the upper row is sparse.
     repeated = [name for name, count in Counter(lower).items() if name and count > 1]
-    return above_values or len(repeated) > 1 or (all(lower) and 2 * sum(map(bool, upper)) <= len(upper))
+    return above_values > 1 or len(repeated) > 1 or (all(lower) and 2 * sum(map(bool, upper)) <= len(upper))
 
 
 def _names_groups(upper: list[str], lower: list[str], names: list[str]) -> bool:

@@ -160,6 +160,10 @@ def test_a_rule_on_such_numbers_is_exported():
     [
         ("rating", ["1.10", "2.50", "3.00"], [1.1, 2.5, 3]),
         ("price", ["1.1", "1.10", "2"], [1.1, 1.1, 2]),
+        ("gpa", ["3.5", "3.50", "3.75"], [3.5, 3.5, 3.75]),
+        ("odds", ["0.05", "0.10", "0.2"], [0.05, 0.1, 0.2]),
+        ("cross_section", ["1.10", "2.50"], [1.1, 2.5]),
+        ("drift", ["+12345678", "-71198243"], [12345678, -71198243]),
         ("change", ["+5", "-3", "0"], [5, -3, 0]),
         ("boxes", ["１２", "３.５", "7"], [12, 3.5, 7]),
         ("up", ["true", "false"], [True, False]),
@@ -241,6 +245,14 @@ def test_a_series_that_remembered_7_does_not_report_007(fields):
     assert [one.size for one in outcome.result.novelties] == [10]
 
 
+def test_an_earlier_series_of_numbers_alone_goes_on():
+    prepared = prepare(table_of({"bytes": [row % 2 * 900 + row for row in range(90)]}), spec := Spec(k=2))
+    _, memory = follow(prepared, advance(prepared, spec, [], alone=True), Past(), "job")
+    memory = Memory(memory.about.model_copy(update={"keeps_spellings": False}), memory.known, memory.samples)
+    outcome, _ = follow(prepared, advance(prepared, spec, [], alone=True), Past(memory), "job")
+    assert outcome.result.novelties == []
+
+
 AMOUNTS = [1200.5, -80.25, 0, 45000, 7.75] * 8
 
 
@@ -266,6 +278,11 @@ def european(x):
         "₹{:,.2f}".format,
         lambda x: f"{x} USD" if x > 100 else f"${x}",
         "{} kg".format,
+        "{}円".format,
+        "Rs. {}".format,
+        "CAD {:.2f}".format,
+        "{}V".format,
+        lambda x: f"{x} kg" if x == 7.75 else f"{1000 * x:.0f} g",
         "{}cm".format,
         "{} g".format,
         "{} °C".format,
@@ -302,7 +319,18 @@ def test_amounts_that_cannot_be_added_up_are_named_and_kept(one, other, named):
 
 
 @pytest.mark.parametrize(
-    "sent", [["12A", "7F", "3L"], ["1 Jan", "2 Jan", "9 Jan"], ["4 Main", "9 Elm", "5 Oak"]]
+    "sent",
+    [
+        ["12A", "7F", "3L"],
+        ["200 OK", "201 OK", "204 OK"],
+        ["404 error", "500 error", "503 error"],
+        ["SAR-1000", "SAR-1007"],
+        ["CAD00001", "CAD00002"],
+        ["PHP 8.1", "PHP 7.4"],
+        ["+44", "44", "+1"],
+        ["1 Jan", "2 Jan", "9 Jan"],
+        ["4 Main", "9 Elm", "5 Oak"],
+    ],
 )
 def test_names_that_start_with_a_number_have_no_unit(sent):
     assert cells(run({"place": sent * 10}), "place") == sent * 10

@@ -220,3 +220,9 @@ def test_colours_after_a_backslash_and_in_json_within_json(read):
 def test_what_only_looks_like_a_colour_stays(read):
     cells = ["[31m", "#033", "#033[x]", "#033(B)", r"echo \033[31m", "\x1b[2J"]
     assert read(saved("syslog", map(str.encode, cells))).frame["message"].to_list() == cells
+
+
+@pytest.mark.parametrize(("sound", "encoding"), [("Malmö", None), ("Malmö", "utf-8"), ("Oslo", "utf-8")])
+def test_many_bad_bytes_do_not_cost_a_log_that_is_known_to_be_utf_8(read, sound, encoding):
+    table = read(saved("syslog", [sound.encode()] * 170 + [b"x\x81"] * 30), encoding=encoding)
+    assert table.frame["message"].to_list() == [sound] * 170 + [r"x\x81"] * 30

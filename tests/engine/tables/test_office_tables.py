@@ -325,3 +325,24 @@ def drawn(low, high, repeats=1):
 def test_amounts_and_record_numbers_are_told_apart(name, values, kind):
     frame = pl.DataFrame({"size": [n % 17 + 0.5 for n in range(240)], name: values})
     assert resolve_columns(from_frame(frame), Spec(k=2)).kinds[name].name == kind
+
+
+@pytest.mark.parametrize(
+    ("header", "first"),
+    [("name,score,score,city", "ann,absent,n/a,Rome"), ("name,age,,city", "ann,unknown,,Rome")],
+)
+def test_a_first_row_with_a_stray_word_is_no_header(read, header, first):
+    rows = [f"p{row},{row * 3},{row % 7},Oslo" for row in range(30)]
+    frame = read("\n".join([header, first, *rows])).frame
+    assert (frame.height, frame["name"][0]) == (31, "ann")
+
+
+def test_a_name_that_ends_in_total_is_a_row(read):
+    rows = [f"club {row},{row * 3},{row % 7}" for row in range(30)]
+    assert read("\n".join(["name,members,teams", *rows[:9], "Club Total,,", *rows[9:]])).frame.height == 31
+
+
+def test_decimal_commas_in_the_last_column_are_no_delimiter(read):
+    rows = [f"2025-03-{1 + row % 28:02};Al;{2000 + row},{10 + row}" for row in range(40)]
+    frame = read("\n".join(["date;name;amount", *rows])).frame
+    assert frame.row(0, named=True) == {"date": "2025-03-01", "name": "Al", "amount": 2000.1}
