@@ -25,6 +25,8 @@ _CLOCK = r"(?i)^\d\d?:\d\d[\d:.,]* ?([ap]m|z)?$"
 _EVENT_TIME = re.compile(
     r"^(event |utc |start )?(ts|time|time ?stamp|date ?time|date)( generated| created)?$"
 )
+_JUST_A_TIME = re.compile(r"(event )?(ts|time|time ?stamp|date ?time)( generated| created)?")
+_BIRTH = re.compile(r"\b(created?|creation|launch(ed)?|born|birth|registered|joined|issued|installed)\b")
 _OTHER_TIME = re.compile(r"\b(end|last|stop|updated|modified)\b")
 _NO_EVENT_TIME = re.compile(r"\b(expires?|expiry|until|due|previous|ingest(ed)?|index(time)?)\b")
 #: The last part of a name that only says how the time is wrapped, as in `createdAt.$date`.
@@ -100,8 +102,9 @@ def _unlikeliness(name: str) -> tuple[bool, int, int]:
         return False, 0, 0
     path = _WRAPPER.sub("", name).split(".")
     is_own = phrase.startswith("event ") and len(path) == 2
-    depth = 0 if is_own or _EVENT_TIME.match(" ".join(words(path[-1]))) else len(path) - 1
-    rank = 3 if _OTHER_TIME.search(phrase) else 2 if len(path) > 1 and not is_own else 1
+    depth = 0 if is_own or _JUST_A_TIME.fullmatch(" ".join(words(path[-1]))) else len(path) - 1
+    is_objects = len(path) > 1 and not is_own and _BIRTH.search(phrase)
+    rank = 3 if _OTHER_TIME.search(phrase) else 2 if is_objects else 1
     return bool(_NO_EVENT_TIME.search(phrase)), depth, rank
 
 

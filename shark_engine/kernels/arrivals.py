@@ -130,9 +130,9 @@ def describe(times: I64, members: I64, first: I64, last: I64, gap: F64, regulari
 
 
 def ease(regularity: F64) -> F64:
-    """Return the scores in the same order, but further from 0.5, along the smoothstep curve.
+    """Return the scores in the same order, with those above 0.5 lifted along the smoothstep curve.
 
     A sleep that is jittered by half its length either way costs a third of what luck does. That is far
     from chance, and this lifts it from about 0.7 to about 0.8.
     """
-    return regularity**2 * (3 - 2 * regularity)
+    return np.maximum(regularity, regularity**2 * (3 - 2 * regularity))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from shark_engine.errors import InputError
 from shark_engine.result import Notice
 from shark_engine.tables.amounts import read_numbers
+from shark_engine.tables.headers import is_value
 from shark_engine.tables.options import ReadOptions
 
 Floats = NDArray[np.float64]
@@ -78,6 +79,8 @@ def drop_totals(
         if not found and not below:
             break
         kept = np.setdiff1d(kept, order[found], assume_unique=True)
+    while not rows_below and len(kept) > 2 and _can_be_no_row(frame, int(kept[-1])):
+        kept = kept[:-1]
     dropped = np.setdiff1d(np.arange(frame.height), kept, assume_unique=True)
     dropped = np.union1d(dropped, _bare_labels(frame, dropped))
     if not len(dropped):
@@ -86,6 +89,20 @@ def drop_totals(
     message = f"{len(dropped)} line(s) of totals or their headings were skipped. The first is {first[:60]!r}."
     warnings.append(Notice(code="skipped_lines", message=message, count=len(dropped)))
     return frame[np.setdiff1d(kept, dropped, assume_unique=True)]
+
+
+def _can_be_no_row(frame: pl.DataFrame, row: int) -> bool:
+    """Return whether it has a total's label and gaps, where rows begin with a value such as an address.
+
+    That is a footer whatever it sums, as in a report of which only some rows were exported.
+    """
+    top = frame.row(0)
+    cells = frame.row(row)
+    if not isinstance(top[0], str) or not is_value(top[0]) or (cells[0] and is_value(cells[0])):
+        return False
+    label = next((cell for cell in cells[:_LABEL_COLUMNS] if cell is not None), None)
+    has_gap = any(cell is None and above is not None for cell, above in zip(cells, top, strict=True))
+    return has_gap and isinstance(label, str) and any(_LABELS[one].match(label) for one in _TELLING)
 
 
 def _bare_labels(frame: pl.DataFrame, totals: NDArray[np.int64]) -> NDArray[np.int64]:

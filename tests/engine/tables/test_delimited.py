@@ -105,9 +105,9 @@ def test_a_head_may_end_inside_a_character(read, small_head, name):
 
 def test_a_given_encoding_is_not_second_guessed(read):
     assert read(CLEAN.encode("cp1252"), encoding="utf-8").frame["proto"][1] == r"caf\xe9"
-    with pytest.raises(InputError, match="Line 3 is not valid utf-8") as raised:
-        read((CLEAN + "1,2,café\n" * 40).encode("cp1252"), encoding="utf-8")
-    assert raised.value.code == "invalid_encoding"
+    table = read((CLEAN + "1,2,café\n" * 40).encode("cp1252"), encoding="utf-8")
+    assert table.frame["proto"][-40:].to_list() == [r"caf\xe9"] * 40
+    assert [notice.count for notice in table.warnings if notice.code == "encoding_guessed"] == [41]
 
 
 @pytest.mark.parametrize(
