@@ -50,7 +50,10 @@ _QUANTITIES: list[dict[str, float]] = [
     {"°c": 1},
     {"°f": 1},
     {"%": 1},
-    *({unit: 1} for unit in ("m²", "m³", "ft²", "km²", "ha", "hp", "v", "bar", "psi", "rpm", "kcal", "pcs")),
+    *(
+        {unit: 1.0}
+        for unit in ("m²", "m³", "ft²", "km²", "ha", "hp", "v", "bar", "psi", "rpm", "kcal", "pcs")
+    ),
 ]
 _MEASURED = {unit for quantity in _QUANTITIES for unit in quantity}
 #: These also stand for minutes, weeks, or thousands of millions. After a space, g and t do not.

@@ -3,6 +3,7 @@ from asyncio import to_thread
 from contextlib import closing
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
 from shark_service.aides.pool import Aides
@@ -50,3 +51,25 @@ def work(store):
             pass
 
     return drain
+
+
+@pytest.fixture
+def finish(api, work):
+    def finished(answer):
+        assert answer.status_code == 202, answer.text
+        work()
+        job = api.job(answer.json())
+        assert job["error"] is None
+        return job
+
+    return finished
+
+
+@pytest.fixture
+def labels(api):
+    def get(job, **query):
+        answer = api.get(job["links"]["labels"], params={"format": "parquet", **query})
+        assert answer.status_code == 200, answer.text
+        return pl.read_parquet(answer.content)
+
+    return get

@@ -42,18 +42,6 @@ def nested(rows=3000, seed=0):
 
 
 @pytest.fixture
-def finish(api, work):
-    def finished(answer):
-        assert answer.status_code == 202, answer.text
-        work()
-        job = api.job(answer.json())
-        assert job["error"] is None
-        return job
-
-    return finished
-
-
-@pytest.fixture
 def run(api, store, finish):
     def parent(frame=None, sharded=False, **fields):
         frame = nested() if frame is None else frame
@@ -75,16 +63,6 @@ def ask(api):
         return api.post(f"/v1/jobs{query}", json=body, headers=headers)
 
     return post
-
-
-@pytest.fixture
-def labels(api):
-    def get(job, **query):
-        answer = api.get(job["links"]["labels"], params={"format": "parquet", **query})
-        assert answer.status_code == 200, answer.text
-        return pl.read_parquet(io.BytesIO(answer.content))
-
-    return get
 
 
 def clustered(labels):

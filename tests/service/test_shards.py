@@ -60,16 +60,6 @@ def run(api, store, work):
     return finished
 
 
-@pytest.fixture
-def labels(api):
-    def get(job, **query):
-        answer = api.get(job["links"]["labels"], params={"format": "parquet", **query})
-        assert answer.status_code == 200, answer.text
-        return pl.read_parquet(answer.content)
-
-    return get
-
-
 def picked(items, *names):
     return [{name: item[name] for name in names} for item in items]
 

@@ -5,24 +5,11 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import polars as pl
 import pytest
 
 from shark_engine.shards.pieces import ROW_BYTES
 
 pytestmark = pytest.mark.parametrize("sharded", [False, True], ids=["whole", "sharded"])
-
-
-@pytest.fixture
-def finish(api, work):
-    def finished(answer):
-        assert answer.status_code == 202, answer.text
-        work()
-        job = api.job(answer.json())
-        assert job["error"] is None
-        return job
-
-    return finished
 
 
 @pytest.fixture
@@ -37,16 +24,6 @@ def run(api, store, finish, sharded):
         return job
 
     return job_on
-
-
-@pytest.fixture
-def labels(api):
-    def get(job, **query):
-        answer = api.get(job["links"]["labels"], params={"format": "parquet", **query})
-        assert answer.status_code == 200, answer.text
-        return pl.read_parquet(answer.content)
-
-    return get
 
 
 def every(start, count, **step):
