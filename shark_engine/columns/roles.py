@@ -19,10 +19,8 @@ from shark_engine.errors import InputError, suggestion
 from shark_engine.result import Column, Notice, Role
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
-from shark_engine.tables.cells import trimmed
-from shark_engine.tables.gaps import on_present
 from shark_engine.tables.headers import names_an_id
-from shark_engine.tables.meanings import with_meanings
+from shark_engine.tables.meanings import with_meanings, without_markers
 from shark_engine.tables.native import as_text
 
 _MOST_COMPARED = 100  # columns
@@ -273,8 +271,8 @@ def _profile(
         warnings += unreadable
         if use == "number":
             require_numbers(column, values)
-    elif column.dtype == pl.String:
-        values = on_present(column, trimmed)
+    else:
+        values = without_markers(column)
     found = present(values)
     missing = len(values) - len(found)
     if found.is_empty():

@@ -18,9 +18,7 @@ from shark_engine.shards.rows import ids_of, shard_rows
 from shark_engine.shards.shelf import MEMBERS_FILE, TEMPLATES_FILE, Shard
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step, rows_as
 from shark_engine.shards.tallies import tally
-from shark_engine.tables.cells import trimmed
-from shark_engine.tables.gaps import on_present
-from shark_engine.tables.meanings import with_meanings
+from shark_engine.tables.meanings import with_meanings, without_markers
 from shark_engine.transform.conditions import Matcher
 from shark_engine.transform.recipe import Rows
 
@@ -72,14 +70,10 @@ def label(step: Step, state: State, index: int) -> None:
     ]
     notable = np.union1d(top, rarities.of_shard(step, state, result, model, rows, labels["cluster"]))
     frames |= {"cells": rows.frame[notable], "origins": pl.DataFrame({"row": notable + shard.first})}
-    missing = {one.name: _missing(one) for one in with_meanings(rows.table).frame}
+    meant = map(without_markers, with_meanings(rows.table).frame)
+    missing = {one.name: len(one) - len(present(one)) for one in meant}
     warnings = [one for one in warnings if one.code != "unseen_levels"] + notices
     write_pack(step.folder / REPORT_FILE, {"warnings": warnings, "missing": missing}, frames)
-
-
-def _missing(column: pl.Series) -> int:
-    """Return how many cells a model takes for missing."""
-    return len(column) - len(present(on_present(column, trimmed) if column.dtype == pl.String else column))
 
 
 def labels_by(model: Model, rows: Rows, ids: pl.Series | None) -> tuple[pl.DataFrame, list[Notice]]:

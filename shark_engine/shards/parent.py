@@ -199,20 +199,14 @@ class OpenedCluster:
         return _Located(self.job.source_rows(part._replace(kept=lambda: kept)), Membership(frame))
 
     def _table(self, frame: pl.DataFrame) -> Table:
-        reading = self.job.reading
         if self.options.missing_values != self.job.kept.options.missing_values:
             frame = pl.DataFrame([without(column, self.options.markers(column.name)) for column in frame])
         return Table(
             frame,
-            reading.format,
-            self.options,
-            records=reading.records,
-            categories=reading.categories,
+            options=self.options,
             estimated_rows=frame.height,
-            derived=reading.derived,
-            meanings=reading.meanings,
-            units=reading.units,
             counters=self.job.counters,
+            **dict(self.job.reading),
         )
 
 

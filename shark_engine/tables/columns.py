@@ -109,7 +109,7 @@ class _Typing:
         elif measures is None and has_units(sample):
             self.typed[name] = self._typed(column, amounts.read_with_units(column, self.table.options))
             return
-        elif amounts.may_be_numbers(bare, cells.some_present(bare)):
+        elif amounts.may_be_numbers(bare, cells.some_present(bare) if measures else sample):
             self._marks[name] = mark_shown(bare)
             self._measures |= {name: measures} if measures else {}
             return

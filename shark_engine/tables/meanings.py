@@ -22,6 +22,11 @@ def with_meanings(table: Table) -> Table:
     return replace(table, frame=table.frame.with_columns(meant), meanings={}) if meant else table
 
 
+def without_markers(column: pl.Series) -> pl.Series:
+    """Return text without its padding, and null for a marker such as `n/a`. Other types stay the same."""
+    return on_present(column, cells.trimmed) if column.dtype == pl.String else column
+
+
 def _values(text: pl.Series, meaning: Meaning) -> pl.Series:
     return on_present(text, cells.to_booleans if meaning == "boolean" else _numbers)
 
