@@ -9,9 +9,8 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
-from shark_engine.pipeline import cluster
-
 from shark_engine import SHARK
+from shark_engine.job.pipeline import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import Table, read_table
 

@@ -158,7 +158,7 @@ def _here(
     with progress_bar("reading") as listener:
         from shark_engine.columns.roles import text_columns
         from shark_engine.job import pipeline
-        from shark_engine.tables.skipped import with_skipped
+        from shark_engine.tables.io.skipped import with_skipped
 
         table = read_table(one_file(files, scratch, limits), options, limits, keep_text=text_columns(spec))
         outcome = pipeline.cluster(with_skipped(table, skipped), spec, Progress(listener))

@@ -8,8 +8,8 @@ from shark_client.folders import Found, files_in
 from shark_client.forms import file_names
 from shark_engine.errors import InputError
 from shark_engine.spec import Limits
-from shark_engine.tables.archives import write_tar
-from shark_engine.tables.compression import check_size
+from shark_engine.tables.io.archives import write_tar
+from shark_engine.tables.io.compression import check_size
 
 
 def rewindable(paths: list[Path], scratch: Path) -> list[Path]:

@@ -3,9 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from shark_engine import moved  # noqa: F401
 from shark_engine.errors import InputError, LimitError, SharkError
-from shark_engine.result import ENGINE_VERSION as ENGINE_VERSION
 
 if TYPE_CHECKING:
     from shark_engine.estimators import EWKM, FWSA, KMTD, SHARK, KMeans, LocalSHARK, LWKMeans, WKMeans

@@ -1,21 +1,48 @@
 """The errors that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from shark_engine.problem import CODES, WORDINGS, Facts, Problem, register
 
 
 class SharkError(Exception):
     """A failure with a stable `code`, and a `detail` that names the cause and the remedy."""
 
-    def __init__(self, code: str, detail: str, row: int | None = None, column: str | None = None) -> None:
-        super().__init__(code, detail, row, column)
-        self.code = code
-        self.detail = detail
-        self.row = row
-        self.column = column
+    def __init__(self, problem: Any, detail: str | None = None, row: Any = None, column: Any = None) -> None:
+        if isinstance(problem, str):  # TRANSITION
+            problem = Problem("_worded", {"code": problem, "text": detail, "row": row, "column": column})
+        super().__init__()
+        self.problem: Problem = problem
+
+    @property
+    def code(self) -> str:
+        return (
+            self.problem.facts["code"] if self.problem.kind == "_worded" else self.problem.code
+        )  # TRANSITION
+
+    @property
+    def detail(self) -> str:
+        return self.problem.message
+
+    @property
+    def row(self) -> int | None:
+        return self.problem.row
+
+    @property
+    def column(self) -> str | None:
+        return self.problem.column
 
     def __str__(self) -> str:
         return self.detail
+
+    def __reduce__(self) -> tuple[type["SharkError"], tuple[Problem]]:
+        return type(self), (self.problem,)
+
+
+WORDINGS["_worded"], CODES["_worded"] = (lambda text, **_: text), ""  # TRANSITION
 
 
 class InputError(SharkError, ValueError):
@@ -26,8 +53,46 @@ class LimitError(InputError):
     """The input is larger than a configured limit allows."""
 
 
+Error = TypeVar("Error", bound=SharkError)
+
+
+def error(kind: type[Error], code: str) -> Callable[[Callable[Facts, str]], Callable[Facts, Error]]:
+    """Decorate the wording of an error, whose parameters are its facts and are keyword-only."""
+
+    def decorate(wording: Callable[Facts, str]) -> Callable[Facts, Error]:
+        problem_of = register(code, wording)
+
+        def make(*args: Facts.args, **facts: Facts.kwargs) -> Error:
+            return kind(problem_of(*args, **facts))
+
+        make.__name__ = wording.__name__
+        return make
+
+    return decorate
+
+
+@contextmanager
+def errors_in_file(name: str) -> Iterator[None]:
+    """Have an error of the block name the file that is at fault."""
+    try:
+        yield
+    except SharkError as failure:
+        failure.problem = failure.problem.in_file(name)
+        raise
+
+
+@contextmanager
+def errors_at_rows(place: Callable[[int], int]) -> Iterator[None]:
+    """Have an error of the block name its row by its `place` in a larger table."""
+    try:
+        yield
+    except SharkError as failure:
+        failure.problem = failure.problem.with_row(place)
+        raise
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """' Did you mean ...?' for the known name nearest to `name`, or '' when none is near."""
+    """Return ' Did you mean ...?' for the known name nearest to `name`, or '' when none is near."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

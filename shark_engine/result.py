@@ -1,10 +1,13 @@
 """What a clustering reports."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from shark_engine.problem import Problem
 
 #: Changes whenever the same data, spec and seed may give another result.
 ENGINE_VERSION = "3"
@@ -24,6 +27,13 @@ class Notice(Report):
     message: str
     column: str | None = None
     count: int | None = Field(default=None, description="How many lines, rows or cells it concerns.")
+
+
+def notices_of(problems: Iterable[Problem]) -> list[Notice]:
+    """Return warnings in words, as callers get them."""
+    return [
+        Notice(code=one.code, message=one.message, column=one.column, count=one.count) for one in problems
+    ]
 
 
 class Column(Report):

@@ -21,7 +21,7 @@ from benchmarks.paper.trials import (
     remember,
     remembered,
 )
-from shark_engine import ENGINE_VERSION
+from shark_engine.result import ENGINE_VERSION
 
 PARTS = ["clean", "noisy", "diagonal", "real", "timing", "weights", "case"]
 REAL = ["blood", "glass", "iris", "new_thyroid", "telugu_vowels", "wine", "yeast"]

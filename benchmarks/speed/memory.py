@@ -12,7 +12,7 @@ from benchmarks.speed.timing import Targets, print_table
 from shark_engine.job.memory import memory_needed
 from shark_engine.spec import Spec
 from shark_engine.tables import preview, read_table
-from shark_engine.tables.stored import TYPED_ALREADY, save_table
+from shark_engine.tables.cache import TYPED_ALREADY, save_table
 from shark_engine.transform.shape import shape_preview
 from shark_worker.environment import loading
 

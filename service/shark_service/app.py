@@ -11,9 +11,9 @@ from fastapi_offline import FastAPIOffline
 
 from shark_service.access import ASSETS, Gate
 from shark_service.context import Service
-from shark_service.crowding import BoundedProtocol, Limiter, allow_descriptors
 from shark_service.openapi import describe
 from shark_service.problems import answer_with_problems
+from shark_service.request_limits import BoundedProtocol, Limiter, allow_descriptors
 from shark_service.request_log import logged
 from shark_service.routes import (
     algorithms,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 from shark_engine.result import Column, Notice, Result
 from shark_engine.spec import Options, Spec, Whole
 from shark_engine.tables import ReadOptions
-from shark_engine.tables.archives import MAX_FILES
+from shark_engine.tables.io.archives import MAX_FILES
 from shark_store.schema import Status
 
 MAX_BATCH_JOBS = 1000

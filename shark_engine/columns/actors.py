@@ -8,8 +8,8 @@ import polars as pl
 from shark_engine.columns.kinds import EPHEMERAL_PORT, SOURCE_PORT, TEMPLATE, TIMESTAMP, Kind
 from shark_engine.columns.names import hint
 from shark_engine.tables import ReadOptions
-from shark_engine.tables.headers import words
-from shark_engine.tables.times import Times, read_times
+from shark_engine.tables.typing.name_words import words
+from shark_engine.tables.typing.times import Times, read_times
 
 _MOST_ACTORS = 16
 _SAMPLE = 200

@@ -7,10 +7,12 @@ import polars as pl
 from shark_engine.columns.kinds import Use
 from shark_engine.columns.vectors import to_vectors
 from shark_engine.errors import InputError
-from shark_engine.result import Notice
-from shark_engine.tables import ReadOptions, cells
-from shark_engine.tables.amounts import read_numbers, unreadable_cells
+from shark_engine.messages import in_columns
+from shark_engine.problem import Problem
+from shark_engine.tables import ReadOptions
 from shark_engine.tables.gaps import on_present
+from shark_engine.tables.typing import cells
+from shark_engine.tables.typing.amounts import read_numbers, unreadable_cells
 
 #: Characters of a cell that are encoded, or given a template.
 LONGEST_TEXT = 4096
@@ -20,7 +22,7 @@ LONGEST_LIST = 4096
 
 def convert(
     column: pl.Series, use: Use, options: ReadOptions, length: int | None = None
-) -> tuple[pl.Series, list[Notice]]:
+) -> tuple[pl.Series, list[Problem]]:
     """The converted column, and a warning if any of its cells could not be. A vector may have a `length`."""
     if column.dtype == pl.String:
         column = on_present(column, lambda text: cells.without(text, options.markers(text.name)))
@@ -49,18 +51,22 @@ def convert(
     return values, unreadable_cells(text, values)
 
 
-def _too_long(column: pl.Series) -> list[Notice]:
-    limit = f"{LONGEST_TEXT:,} characters"
+def _too_long(column: pl.Series) -> list[Problem]:
     if column.dtype == pl.List:
         longest = column.list.eval(pl.element().str.len_chars()).list.max()
         long = (column.list.len() > LONGEST_LIST) | (longest > LONGEST_TEXT)
-        limit = f"{LONGEST_LIST:,} items, or an item at {limit},"
     else:
         long = column.str.len_chars() > LONGEST_TEXT
     if not (count := int(long.sum())):
         return []
-    message = f"{count} cell(s) of {column.name!r} were cut at {limit} for encoding."
-    return [Notice(code="text_cut", message=message, column=column.name, count=count)]
+    return [
+        in_columns.text_cut(
+            column=column.name,
+            count=count,
+            characters=LONGEST_TEXT,
+            items=LONGEST_LIST if column.dtype == pl.List else None,
+        )
+    ]
 
 
 def present(column: pl.Series) -> pl.Series:

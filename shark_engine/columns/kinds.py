@@ -8,8 +8,8 @@ from shark_engine.columns.codes import FIRST_EPHEMERAL_PORT, code_of, has_known_
 from shark_engine.columns.names import Hint, hint, names_a_passing_thing, names_an_amount
 from shark_engine.columns.prose import reads_as_text
 from shark_engine.columns.spelling import case_matters
-from shark_engine.tables.cells import IPV4, is_missing, to_lists
-from shark_engine.tables.times import FILE_TIMES, SERIAL_DATES
+from shark_engine.tables.typing.cells import IPV4, is_missing, to_lists
+from shark_engine.tables.typing.times import FILE_TIMES, SERIAL_DATES
 
 Use = Literal["number", "boolean", "category", "text", "list", "vector", "hour", "weekday"]
 #: The uses of numbers that wrap around.

@@ -8,7 +8,8 @@ import polars as pl
 from shark_engine.columns import kinds as kind_of
 from shark_engine.columns.kinds import Kind
 from shark_engine.columns.names import LABEL_NAMES, ends_in_label, may_name_a_label, names_a_label
-from shark_engine.result import Notice
+from shark_engine.messages import in_columns
+from shark_engine.problem import Problem
 
 _NO_CLASSES = {"empty", "list", "vector", "nested", "ip_address", "mac_address", "timestamp", "hash"}
 _ACTORS = re.compile(r"(?i)(source|src|actor|subject|origin|initiator|caller|user|action)\b")
@@ -18,23 +19,19 @@ _JUDGEMENTS = r"(?i)benign|^normal|malicious|attack|anomal|malware|botnet|d?dos\
 
 
 def find_label(
-    columns: Mapping[str, tuple[pl.Series, Kind]], names: Collection[str], warnings: list[Notice]
+    columns: Mapping[str, tuple[pl.Series, Kind]], names: Collection[str], warnings: list[Problem]
 ) -> str | None:
     """Among the `columns` that the caller gave no role. `names` are all of the table's."""
     found = [name for name in columns if name.lower() in LABEL_NAMES and _are_classes(*columns[name], names)]
     if not found:
         return None
     name = min(found, key=lambda name: LABEL_NAMES.index(name.lower()))
-    message = (
-        f"Column {name!r} was held out as the known classes, and the clusters are scored against it. "
-        "Name it in `categorical` or `numeric` to cluster on it."
-    )
-    warnings.append(Notice(code="label_held_out", message=message, column=name))
+    warnings.append(in_columns.label_held_out(column=name))
     return name
 
 
 def is_held_out(
-    values: pl.Series, kind: Kind, truth: pl.Series | None, names: Collection[str], warnings: list[Notice]
+    values: pl.Series, kind: Kind, truth: pl.Series | None, names: Collection[str], warnings: list[Problem]
 ) -> bool:
     """Whether a column is a second label: by its name, or by a doubtful name and by its values."""
     name = values.name
@@ -48,16 +45,11 @@ def is_held_out(
         held_out = pairs == levels <= len(values) / 2 or (qualified and pairs == truth.n_unique())
     if not held_out and qualified:
         held_out = _judges(values) or (values.dtype != pl.String and _counts_from_zero(values))
-    if held_out:
-        message = (
-            f"Column {name!r} looks like a label and was left out. Name it in `label_column` to score "
-            "against it, or in `categorical` or `numeric` to cluster on it."
-        )
-    elif kind.use == "category":
-        message = f"Column {name!r} is a feature. If it holds known classes, name it in `label_column`."
-    else:
+    if not held_out and kind.use != "category":
         return False
-    warnings.append(Notice(code="label_like_column", message=message, column=name))
+    warnings.append(
+        in_columns.label_left_out(column=name) if held_out else in_columns.label_as_feature(column=name)
+    )
     return held_out
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from shark_engine.tables.headers import names_an_id, words
+from shark_engine.tables.typing.name_words import names_an_id, words
 
 Hint = Literal[
     "identifier", "hash", "address", "timestamp", "moment", "counter", "text", "source_port", "port",

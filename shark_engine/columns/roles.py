@@ -16,12 +16,14 @@ from shark_engine.columns.prose import repeats_others
 from shark_engine.columns.spelling import one_spelling
 from shark_engine.columns.vectors import are_all_equal, require_vectors, vector_kind, why_left_out
 from shark_engine.errors import InputError, suggestion
-from shark_engine.result import Column, Notice, Role
+from shark_engine.messages import in_columns
+from shark_engine.problem import Problem
+from shark_engine.result import Column, Role
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
-from shark_engine.tables.headers import names_an_id
-from shark_engine.tables.meanings import with_meanings, without_markers
-from shark_engine.tables.native import as_text
+from shark_engine.tables.typing.meanings import with_meanings, without_markers
+from shark_engine.tables.typing.name_words import names_an_id
+from shark_engine.tables.typing.native import as_text
 
 _MOST_COMPARED = 100  # columns
 _COMPATIBLE = (
@@ -45,14 +47,14 @@ class Roles:
     id_column: str | None
     ids: pl.Series | None
     truth: pl.Series | None
-    warnings: list[Notice]
+    warnings: list[Problem]
 
 
 class _Profile(NamedTuple):
     values: pl.Series  # converted, if the spec or the file says to what
     kind: Kind
     missing: int
-    faults: Sequence[Notice] = ()  # of its vectors, which matter only if they are to be a feature
+    faults: Sequence[Problem] = ()  # of its vectors, which matter only if they are to be a feature
 
 
 def text_columns(spec: Spec) -> list[str]:
@@ -105,7 +107,7 @@ def resolve_columns(
     check_columns(table, spec)
     sent = table
     table = with_meanings(table)
-    warnings: list[Notice] = []
+    warnings: list[Problem] = []
     forced: dict[str, Use] = dict.fromkeys([*table.categories, *spec.categorical], "category")
     forced |= dict.fromkeys(spec.numeric, "number")
     forced |= dict.fromkeys(spec.text, "text")
@@ -150,8 +152,7 @@ def resolve_columns(
             reason = kind.reason
             warnings += faults
             if name in chosen:
-                message = f"Column {name!r} was left out, as it cannot tell rows apart. {reason}"
-                warnings.append(Notice(code="constant_feature", message=message, column=name))
+                warnings.append(in_columns.constant_feature(column=name, reason=reason))
         elif kind.name == "vector":
             reason = kind.reason
             warnings += faults
@@ -196,7 +197,7 @@ def resolve_columns(
 
 def match_columns(
     table: Table, kinds: Mapping[str, Use], lengths: Mapping[str, int] | None = None
-) -> tuple[pl.DataFrame, list[Notice]]:
+) -> tuple[pl.DataFrame, list[Problem]]:
     """A fitted model's columns from new rows. Read the rows with its categories as `keep_text`.
 
     `lengths` are those of its vectors.
@@ -207,8 +208,7 @@ def match_columns(
     for name, use in kinds.items():
         if name not in sent:
             sent[name] = pl.repeat(None, table.frame.height, dtype=pl.Float64, eager=True).alias(name)
-            message = f"No record has {name!r}, so it counts as missing in every row."
-            warnings.append(Notice(code="absent_column", message=message, column=name, count=len(sent[name])))
+            warnings.append(in_columns.absent_from_records(column=name, count=len(sent[name])))
         cells = sent[name] if use in ("list", "vector") else _scalars(sent[name], table)
         column, unreadable = convert(cells, use, table.options, (lengths or {}).get(name))
         columns.append(column)
@@ -216,7 +216,7 @@ def match_columns(
     return pl.DataFrame(columns), warnings
 
 
-def with_numbers(table: Table, kinds: Mapping[str, Use]) -> tuple[Table, list[Notice]]:
+def with_numbers(table: Table, kinds: Mapping[str, Use]) -> tuple[Table, list[Problem]]:
     """The one conversion that cannot go piece by piece: all of a column's text decides its decimal mark."""
     table = with_meanings(table)
     columns, warnings = [], []
@@ -255,7 +255,7 @@ def _profile(
     use: Use | None,
     table: Table,
     spec: Spec,
-    warnings: list[Notice],
+    warnings: list[Problem],
     first: bool,
     unnamed: bool,
 ) -> _Profile:
@@ -378,7 +378,7 @@ def _find_id(free: dict[str, _Profile], label: str | None) -> str | None:
     return None
 
 
-def _no_features(columns: list[Column], table: Table, warnings: list[Notice]) -> InputError:
+def _no_features(columns: list[Column], table: Table, warnings: list[Problem]) -> InputError:
     if table.frame.height == 1:
         return InputError("too_few_rows", "The data has only 1 row. Clustering needs at least 2.")
     shown = " ".join(f"{column.name[:60]!r}: {column.reason}" for column in columns[:5])

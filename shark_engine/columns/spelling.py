@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from shark_engine.tables.addresses import in_short_form
+from shark_engine.tables.typing.addresses import in_short_form
 
 _PIECE = r"\p{Lu}+\p{Ll}*|\p{Ll}+"
 

@@ -9,8 +9,9 @@ from shark_engine.columns import kinds as kind_of
 from shark_engine.columns.kinds import Kind
 from shark_engine.columns.names import hint
 from shark_engine.errors import InputError
-from shark_engine.result import Notice
-from shark_engine.tables import vectors
+from shark_engine.messages import in_columns
+from shark_engine.problem import Problem
+from shark_engine.tables.typing import vectors
 
 _VECTOR_NAME = re.compile(r"embed|vector|histogram|pixel|(\b|_)(emb|vec)s?(\b|_)", re.IGNORECASE)
 _CODES_NAME = re.compile(r"(\b|_)(ports?|codes?|ids?|tokens?|(sys|api)?_?calls?)$", re.IGNORECASE)
@@ -55,7 +56,7 @@ def _are_amounts(sample: pl.Series, name: str) -> bool:
     return bool(positional and len(taken) >= _FILLED * (high - low + 1))
 
 
-def to_vectors(column: pl.Series, length: int | None = None) -> tuple[pl.Series, list[Notice]]:
+def to_vectors(column: pl.Series, length: int | None = None) -> tuple[pl.Series, list[Problem]]:
     """Return lists of `length` finite floats, with null and a warning for a cell that is anything else.
 
     Without a `length`, it is the commonest.
@@ -66,12 +67,13 @@ def to_vectors(column: pl.Series, length: int | None = None) -> tuple[pl.Series,
     faulty = np.flatnonzero(~usable & lists.is_not_null().to_numpy())
     if not len(faulty):
         return lists, []
-    message = (
-        f"{len(faulty)} cell(s) of column {column.name!r} are not vectors of {length} finite numbers and "
-        f"count as missing. The first has {_fault(lists[int(faulty[0])], length)} in row {faulty[0]} "
-        "(counting from 0)."
+    notice = in_columns.unreadable_vectors(
+        column=column.name,
+        count=len(faulty),
+        length=length,
+        fault=_fault(lists[int(faulty[0])], length),
+        row=int(faulty[0]),
     )
-    notice = Notice(code="unreadable_cells", message=message, column=column.name, count=len(faulty))
     return vectors.only_where(lists, pl.Series(usable)), [notice]
 
 
@@ -81,16 +83,16 @@ def are_all_equal(lists: pl.Series) -> bool:
     return all((vectors.to_array(piece, len(first))[0] == first).all() for piece in vectors.pieces(lists))
 
 
-def why_left_out(column: pl.Series, kind: Kind) -> Notice:
+def why_left_out(column: pl.Series, kind: Kind) -> Problem:
     """Return the warning for a column of vectors that cannot be a feature."""
-    message = f"Column {column.name!r} was left out. {kind.reason}"
     if kind == kind_of.UNEQUAL_VECTORS:
         lists = vectors.to_floats(column)
         length = vectors.commonest_length(lists)
         row = (lists.list.len() != length).arg_true()[0]
-        message += f" The commonest is {length}, but there are {len(lists[row])} numbers in row {row}"
-        message += " (counting from 0)."
-    return Notice(code="unusable_vectors", message=message, column=column.name)
+        return in_columns.unequal_vectors(
+            column=column.name, reason=kind.reason, usual=length, length=len(lists[row]), row=row
+        )
+    return in_columns.unusable_vectors(column=column.name, reason=kind.reason)
 
 
 def require_vectors(column: pl.Series, length: int | None = None) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from shark_engine.result import Cell, Values, plain_text
-from shark_engine.tables.meanings import PLAIN_NUMBER
+from shark_engine.tables.typing.meanings import PLAIN_NUMBER
 
 _MOST_ITEMS, _MOST_COLUMNS = 20, 500
 _PER_DAY = {"day": 1, "ms": 864 * 10**5, "us": 864 * 10**8, "ns": 864 * 10**11}

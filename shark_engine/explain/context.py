@@ -10,7 +10,7 @@ import polars as pl
 from shark_engine.explain.cells import plain_cell
 from shark_engine.kernels.arrays import I32, I64
 from shark_engine.result import Context, Tally, Timeline
-from shark_engine.tables.addresses import in_short_form
+from shark_engine.tables.typing.addresses import in_short_form
 
 _TOP, _MOST_CLASSES = 5, 100
 _MOST_STEPS = 60

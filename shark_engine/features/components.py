@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from shark_engine.kernels.arrays import F64, Flags
 from shark_engine.matrix import probe_rows
-from shark_engine.tables.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, pieces, to_array
+from shark_engine.tables.typing.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, pieces, to_array
 
 #: Components that are kept beyond those that stand out, since part of the signal lies within the noise.
 #: With few rows for each number they are mostly chance, so there are this many for each row per number.

@@ -18,8 +18,9 @@ from shark_engine.features.text import Text
 from shark_engine.features.vectors import Vector
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32, Flags
 from shark_engine.matrix import Matrix, empty_blocks, from_blocks
+from shark_engine.messages import in_fitting
+from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
-from shark_engine.result import Notice
 from shark_engine.spec import Missing
 from shark_engine.transform.filters import both
 
@@ -44,7 +45,7 @@ class Complete(NamedTuple):
 
     frame: pl.DataFrame
     kept: Flags | None  # per input row; None if all were kept
-    warnings: list[Notice]
+    warnings: list[Problem]
 
 
 def apply_missing(
@@ -69,17 +70,15 @@ def apply_missing(
     if missing == "drop":
         kept = ~np.logical_or.reduce(list(gaps.values()))
         count = int((~kept).sum())
-        message = f"{count} of {len(kept)} rows have a missing cell and were left without a cluster."
         return Complete(
             frame.filter(kept),
             both(chosen, kept),
-            [Notice(code="rows_dropped", message=message, count=count)],
+            [in_fitting.rows_dropped(count=count, total=len(kept))],
         )
     warnings = []
     for name, gap in gaps.items():
         count, fill = int(gap.sum()), ENCODERS[uses[name]].filling(missing)
-        message = f"{count} missing or infinite cells of {name!r} were read as {fill}."
-        warnings.append(Notice(code="cells_imputed", message=message, column=name, count=count))
+        warnings.append(in_fitting.cells_imputed(column=name, count=count, filling=fill))
     return Complete(frame, chosen, warnings)
 
 

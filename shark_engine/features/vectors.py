@@ -15,7 +15,7 @@ from shark_engine.kernels.columns import pack
 from shark_engine.matrix import probe_rows
 from shark_engine.result import Defining
 from shark_engine.spec import Missing
-from shark_engine.tables.vectors import commonest_length
+from shark_engine.tables.typing.vectors import commonest_length
 
 #: The standard deviation of the first component. Under `range` it is the most that a number can have.
 _SPREAD = {"range": 0.5, "zscore": 1.0}

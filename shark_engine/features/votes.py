@@ -11,7 +11,9 @@ from shark_engine.features.encoder import Encoder
 from shark_engine.features.influence import Cause, Reduction, limit_influence
 from shark_engine.features.probe import Traits
 from shark_engine.matrix import Matrix, probe_rows
-from shark_engine.result import Notice, cut
+from shark_engine.messages import in_fitting
+from shark_engine.problem import Problem
+from shark_engine.result import cut
 
 _REASONS: dict[Cause, str] = {
     "unrelated": "Its vote was cut, because it tells little about the other features.",
@@ -20,15 +22,13 @@ _REASONS: dict[Cause, str] = {
     "copy": "It shares a vote with {partner!r}, which says the same.",
     "correlated": "It shares its vote with correlated features, above all {partner!r}.",
 }
-_OVERRULE = "Name a column in `categorical` to keep its vote."
 #: Sharing among merely correlated features is usual in a wide table, and gets no warning.
-_WARNINGS: dict[Cause, str] = {
-    "unrelated": "These tell little about the other features, so their votes were cut: {names}. " + _OVERRULE,
-    "blanks": "These are blank together, in rows that are like the rest, so they share a vote: {names}.",
-    "copy": "These repeat other features, and share a vote with them: {names}.",
+_WARNINGS = {
+    "unrelated": in_fitting.unrelated_features,
+    "blanks": in_fitting.features_blank_together,
+    "copy": in_fitting.copied_features,
 }
 _WORTH_A_WARNING = 0.6  # a share of a vote
-_MOST_NAMED = 8
 
 
 class Vote(NamedTuple):
@@ -41,7 +41,7 @@ class Vote(NamedTuple):
 class Votes(NamedTuple):
     matrix: Matrix
     reduced: dict[str, Vote]  # by feature
-    warnings: list[Notice]
+    warnings: list[Problem]
 
 
 def with_votes(
@@ -84,16 +84,12 @@ def _blanks(frame: pl.DataFrame) -> dict[int, np.ndarray]:
     return {player: column.is_null().to_numpy() for player, column in enumerate(probe) if column.has_nulls()}
 
 
-def _warnings(reductions: list[Reduction], names: list[str]) -> list[Notice]:
+def _warnings(reductions: list[Reduction], names: list[str]) -> list[Problem]:
     warnings = []
-    for cause, wording in _WARNINGS.items():
+    for cause, warning in _WARNINGS.items():
         hit = [names[one.player] for one in reductions if one.cause == cause and one.share < _WORTH_A_WARNING]
         if not hit:
             continue
-        listed = ", ".join(repr(cut(name, 100)) for name in hit[:_MOST_NAMED])
-        if len(hit) > _MOST_NAMED:
-            listed += f" and {len(hit) - _MOST_NAMED} more"
-        code = "vote_cut" if cause == "unrelated" else "vote_shared"
         column = hit[0] if len(hit) == 1 else None
-        warnings.append(Notice(code=code, message=wording.format(names=listed), column=column))
+        warnings.append(warning(column=column, names=[cut(name, 100) for name in hit]))
     return warnings

@@ -14,8 +14,8 @@ from shark_engine.job.rows import KeptRows
 from shark_engine.job.selection import VALUES, Cursor, Selected, Selection, Stretches, select
 from shark_engine.result import Feature
 from shark_engine.tables import ReadOptions
-from shark_engine.tables.meanings import PLAIN_NUMBER
-from shark_engine.tables.times import read_each_time, rfc3339
+from shark_engine.tables.typing.meanings import PLAIN_NUMBER
+from shark_engine.tables.typing.times import read_each_time, rfc3339
 
 LabelFormat = Literal["json", "ndjson", "csv", "parquet"]
 

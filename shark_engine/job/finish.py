@@ -21,12 +21,23 @@ from shark_engine.job.outcome import Outcome
 from shark_engine.job.prepare import Prepared, View
 from shark_engine.job.rules import add_rules
 from shark_engine.kernels.arrays import F64, I32, I64, Flags
+from shark_engine.messages import in_fitting
 from shark_engine.model import Geometry, Model, ModelCluster
 from shark_engine.model.anomaly import novel_distance, outlying_clusters, share_below, unusualness
 from shark_engine.model.labels import label_rows
 from shark_engine.model.neighbours import SmallClusters
+from shark_engine.problem import Problem
 from shark_engine.progress import Progress
-from shark_engine.result import ENGINE_VERSION, Cluster, Comparison, Feature, Metrics, Notice, Result, new_key
+from shark_engine.result import (
+    ENGINE_VERSION,
+    Cluster,
+    Comparison,
+    Feature,
+    Metrics,
+    Result,
+    new_key,
+    notices_of,
+)
 from shark_engine.search.plan import Found, Runs, spec_of
 from shark_engine.search.starts import finish
 from shark_engine.spec import Spec
@@ -122,12 +133,14 @@ def _conclude(prepared: Prepared, found: Found, main: Fitted, others: list[Fitte
         metrics=main.metrics,
         comparison=[_comparison(prepared, other, main) for other in others],
         k_search=found.sweep,
-        warnings=[
-            *about.warnings,
-            *(about.vote_warnings if _counts_votes(main.spec) else []),
-            *(notice for one in (main, *others) for notice in _warnings(one, found.k)),
-            *found.warnings,
-        ],
+        warnings=notices_of(
+            [
+                *about.warnings,
+                *(about.vote_warnings if _counts_votes(main.spec) else []),
+                *(notice for one in (main, *others) for notice in _warnings(one, found.k)),
+                *found.warnings,
+            ]
+        ),
     )
     compared = {str(other.spec.algorithm): _label_rows(prepared, other) for other in others}
     x, y = project(main.view.matrix, normalised(run.shared_metric), run.centres, main.labels, sample).T
@@ -149,14 +162,12 @@ def _params(fitted: Fitted) -> dict[str, float]:
     return {name: float(fitted.run.params[name]) for name in fitted.spec.params}
 
 
-def _warnings(fitted: Fitted, k: int) -> list[Notice]:
+def _warnings(fitted: Fitted, k: int) -> list[Problem]:
     run, name, found = fitted.run, fitted.spec.algorithm, []
     if not run.converged:
-        message = f"{name} stopped after {run.iterations} passes, while labels were still changing."
-        found.append(Notice(code="not_converged", message=message))
+        found.append(in_fitting.not_converged(algorithm=name, passes=run.iterations))
     if lost := k - len(run.centres):
-        message = f"{name} left {lost} of {k} clusters empty, and they were dropped."
-        found.append(Notice(code="empty_clusters", message=message, count=lost))
+        found.append(in_fitting.empty_clusters(algorithm=name, count=lost, k=k))
     return found
 
 

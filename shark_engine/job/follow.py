@@ -15,9 +15,11 @@ from shark_engine.job.prepare import Prepared
 from shark_engine.job.rows import Fetch, KeptRows
 from shark_engine.job.rules import add_rules
 from shark_engine.kernels.arrays import I64
+from shark_engine.messages import in_jobs
 from shark_engine.model import Model
+from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
-from shark_engine.result import Cluster, Notice, Novelty, Result, new_key
+from shark_engine.result import Cluster, Novelty, Result, new_key, notices_of
 from shark_engine.series.cells import plain_name, to_features, with_vectors
 from shark_engine.series.memory import Memory, Remembered, in_use, stacked
 from shark_engine.series.novelty import radius_of, unusual_groups
@@ -35,7 +37,7 @@ class Past:
     memory: Memory = field(default_factory=Memory)
     groups: Mapping[str, Remembered] = field(default_factory=dict)  # the samples of any other are dropped
     nights: int = 30  # for which rows stay known
-    warnings: Sequence[Notice] = ()
+    warnings: Sequence[Problem] = ()
 
 
 def past_of_job(fetch: Fetch) -> Past:
@@ -56,7 +58,7 @@ def follow(
 ) -> tuple[Outcome, Memory]:
     """Fill in the outcome's keys, changes, novelties and verdicts."""
     result = outcome.result
-    result.warnings += past.warnings
+    result.warnings += notices_of(past.warnings)
     night = Night.of(result, outcome.model, outcome.kept, outcome.labels["cluster"], outcome.map)
     memory = comparable(past.memory, night.cells)
     past = replace(past, memory=memory)
@@ -116,7 +118,7 @@ def follow(
     # Rows that matched on fewer columns may be ordinary ones, which must not come to stand for the group.
     for key, lacking in _lacking(judged, night.cells).items():
         if len(alike.pop(key)) and past.groups[key].verdict:
-            result.warnings.append(_uncertain(key, lacking))
+            result.warnings += notices_of([_uncertain(key, lacking)])
     samples = {
         key + JUDGED * key.startswith("c"): rows[
             space.leaders(space.new[rows], space.new[:0], radius / 2, _SAMPLE)[1]
@@ -142,10 +144,8 @@ def _lacking(samples: pl.DataFrame, cells: pl.DataFrame) -> dict[str, list[str]]
     return found
 
 
-def _uncertain(key: str, lacking: list[str]) -> Notice:
-    names = ", ".join(repr(name[:100]) for name in lacking[:3]) + " and others" * (len(lacking) > 3)
-    message = f"{key} was recognised without comparing {names}. Its verdict may cover other rows too."
-    return Notice(code="verdict_uncertain", message=message)
+def _uncertain(key: str, lacking: list[str]) -> Problem:
+    return in_jobs.verdict_uncertain(key=key, lacking=lacking)
 
 
 def _track(outcome: Outcome, night: Night, past: Past, job_id: str) -> None:
@@ -171,7 +171,7 @@ def _track(outcome: Outcome, night: Night, past: Past, job_id: str) -> None:
         except (
             InputError
         ) as error:  # a clustering is worth having even when there is nothing to compare it with
-            result.warnings.append(Notice(code="not_tracked", message=f"{error.detail} All keys are new."))
+            result.warnings += notices_of([in_jobs.not_tracked(cause=error.detail)])
     for stored in model.clusters:
         cluster = result.clusters[stored.id]
         stored.key = cluster.key

@@ -11,7 +11,7 @@ from shark_engine.errors import LimitError
 from shark_engine.features.categories import Category
 from shark_engine.tables import Table
 from shark_engine.tables.gaps import BYTES_PER_CELL, LARGE_CELLS, ROWS_PER_RUN
-from shark_engine.tables.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, commonest_length
+from shark_engine.tables.typing.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, commonest_length
 
 _MIB = 2**20
 PROCESS_BYTES = 350 * _MIB  # a worker with its libraries loaded

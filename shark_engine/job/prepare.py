@@ -22,8 +22,9 @@ from shark_engine.job.rows import KeptRows, Reading
 from shark_engine.kernels.arrays import I64
 from shark_engine.matrix import Matrix
 from shark_engine.matrix.stored import load_matrix, save_matrix
+from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
-from shark_engine.result import Column, Notice
+from shark_engine.result import Column
 from shark_engine.search.plan import Search, spec_of
 from shark_engine.search.starts import scaling_of, search_matrix, values_of_k
 from shark_engine.spec import Spec
@@ -45,12 +46,12 @@ class Description(BaseModel):
     shared: list[str]  # of a child job: the columns in which all the opened cluster's rows agree
     encoders: dict[str, list[AnyEncoder]]  # for each scaling that the job's algorithms use
     reduced_votes: dict[str, Vote]  # by feature, for the algorithms that count votes
-    vote_warnings: list[Notice]
+    vote_warnings: list[Problem]
     ks: list[int]  # the values of k to try
     usual_k: int | None
     sampled: bool  # whether the search runs on a sample
     options: ReadOptions
-    warnings: list[Notice]
+    warnings: list[Problem]
     seconds: float
 
 
@@ -171,7 +172,7 @@ def prepare(
     views: dict[str, View] = {}
     ks: list[int] = []
     reduced_votes: dict[str, Vote] = {}
-    vote_warnings: list[Notice] = []
+    vote_warnings: list[Problem] = []
     scalings = list(dict.fromkeys(scaling_of(one) for one in (spec, *spec.compared())))
     for index, (method, adapt) in enumerate(scalings):
         span = progress.step(index, len(scalings))

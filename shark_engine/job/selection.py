@@ -16,8 +16,8 @@ from shark_engine.job.rows import KeptRows
 from shark_engine.result import Verdict
 from shark_engine.spec import Condition, Options
 from shark_engine.tables import ReadOptions
-from shark_engine.tables.cells import to_numbers, trimmed
-from shark_engine.tables.times import read_times
+from shark_engine.tables.typing.cells import to_numbers, trimmed
+from shark_engine.tables.typing.times import read_times
 from shark_engine.transform.conditions import check_condition, condition_columns, matches
 
 #: In a batch, this comes before the name of each column, so that none is taken for a label's field.

@@ -7,7 +7,7 @@ import numpy as np
 from shark_engine.kernels import simd
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32
 from shark_engine.kernels.simd import LANES, fma, inline, kernel, load, splat, spread
-from shark_engine.kernels.turning import FEW, add_across
+from shark_engine.kernels.transpose import FEW, add_across
 
 TILE = 5  # centres whose sums stay in registers together
 _EPSILON = 2.0**-24

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from shark_engine.kernels import simd
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I64, Floats
 from shark_engine.kernels.simd import LANES, inline, kernel
-from shark_engine.kernels.turning import SIDE, pack_square
+from shark_engine.kernels.transpose import SIDE, pack_square
 
 #: Scaled values are held within this, so that their products fit in float32.
 LARGEST = 1e15

@@ -13,7 +13,6 @@ from pydantic import BaseModel, Field, ValidationError
 from shark_engine.catalog import AlgorithmName
 from shark_engine.columns.actors import event_cells
 from shark_engine.columns.kinds import Use
-from shark_engine.columns.notices import in_source_rows
 from shark_engine.columns.roles import match_columns, require_columns, with_numbers
 from shark_engine.columns.vectors import require_vectors
 from shark_engine.errors import InputError
@@ -24,18 +23,20 @@ from shark_engine.features.text import Text
 from shark_engine.features.vectors import Vector
 from shark_engine.kernels.arrays import F64, I32, Flags
 from shark_engine.matrix import Matrix, from_blocks
+from shark_engine.messages import in_fitting
 from shark_engine.model.anomaly import unusualness
 from shark_engine.model.geometry import Geometry
 from shark_engine.model.labels import label_rows
 from shark_engine.model.neighbours import SmallClusters
-from shark_engine.model.notices import merge_warnings, recounted
-from shark_engine.result import Notice
+from shark_engine.model.warnings import merge_warnings
+from shark_engine.problem import Problem
+from shark_engine.result import Notice, notices_of
 from shark_engine.spec import Limits, Missing
 from shark_engine.tables import ReadOptions, Table, from_frame, read_table
-from shark_engine.tables.measures import is_same_unit
-from shark_engine.tables.settling import settle_times
-from shark_engine.tables.times import rfc3339
-from shark_engine.transform.filters import Filter
+from shark_engine.tables.typing.measures import is_same_unit
+from shark_engine.tables.typing.settling import settle_times
+from shark_engine.tables.typing.times import rfc3339
+from shark_engine.transform.filters import Filter, in_source_rows
 from shark_engine.transform.recipe import Recipe, Rows, source_of
 from shark_engine.transform.time_parts import TimePart
 from shark_frames import is_frame, to_polars
@@ -124,13 +125,13 @@ class Model(BaseModel):
                 [one for one in self.recipe.templates if one in shaped.frame],
             )
             values = [shaped.frame[made].to_struct("values")] if made else []
-            return Prediction(labelled.with_columns(values), warnings)
+            return Prediction(labelled.with_columns(values), notices_of(warnings))
         groups = label_rows(found, kept, self.recipe.ids(shaped.frame) if ids is None else ids)
         keys = pl.DataFrame(
             rfc3339(one).alias(one.name) if one.dtype == pl.Datetime else one
             for one in shaped.frame[[*self.recipe.keys, "events"]]
         )
-        return Prediction(groups.with_columns(keys.to_struct("values")), warnings)
+        return Prediction(groups.with_columns(keys.to_struct("values")), notices_of(warnings))
 
     def read(
         self,
@@ -240,7 +241,7 @@ class Model(BaseModel):
         """Whether the part is a feature, or is rolled up into one."""
         return part.name in self.uses or part.name in self.recipe.uses
 
-    def label(self, rows: Rows) -> tuple[dict[str, np.ndarray], Flags | None, list[Notice]]:
+    def label(self, rows: Rows) -> tuple[dict[str, np.ndarray], Flags | None, list[Problem]]:
         """The labels' columns for the rows that get a cluster, which rows those are, and the warnings."""
         height, table = rows.table.frame.height, replace(rows.table, warnings=[])
         require_columns(table, self._matched(table)[0])
@@ -255,7 +256,7 @@ class Model(BaseModel):
         model = self
         if folded := self._foldable(table):
             row, _, about_one = self.features_of(piece(table, 0, 1))
-            notices += [recounted(one, height) for one in about_one if one.column in folded]
+            notices += [one.with_facts(count=height) for one in about_one if one.column in folded]
             model = self._folded(folded, row)
             zeros = pl.lit(0.0).alias(model.features[-1].name)
             table = replace(table, frame=table.frame.with_columns(zeros))
@@ -286,7 +287,7 @@ class Model(BaseModel):
         cells += 2 * sum(self._lengths.values())
         return max(1, _PIECE_CELLS // cells)
 
-    def _found(self, frame: pl.DataFrame) -> tuple[list[np.ndarray], list[Notice]]:
+    def _found(self, frame: pl.DataFrame) -> tuple[list[np.ndarray], list[Problem]]:
         """The columns in `_FOUND`."""
         labels, distances, anomalies, _ = self._measure(self.encode(frame))
         unseen, surprising, notices = self._unseen(frame, labels)
@@ -336,10 +337,7 @@ class Model(BaseModel):
         frame, warnings = match_columns(rows.table, uses, self._lengths)
         complete = apply_missing(frame, uses, self.missing, rows.chosen)
         for one in absent:
-            message = f"The rows lack {one.name!r}, so they were placed by their other columns."
-            warnings.append(
-                Notice(code="absent_column", message=message, column=one.name, count=frame.height)
-            )
+            warnings.append(in_fitting.placed_by_other_columns(column=one.name, count=frame.height))
         frame = self._with_stand_ins(complete.frame, absent) if absent else complete.frame
         return Complete(frame, complete.kept, [*rows.table.warnings, *warnings, *complete.warnings])
 
@@ -365,17 +363,14 @@ class Model(BaseModel):
         curve = np.array(self.anomaly_curve)
         return labels, distances, np.interp(scores, curve[:, 0], curve[:, 1], right=1), against
 
-    def _unseen(self, frame: pl.DataFrame, labels: I32) -> tuple[Flags, Flags, list[Notice]]:
+    def _unseen(self, frame: pl.DataFrame, labels: I32) -> tuple[Flags, Flags, list[Problem]]:
         """The rows with an unseen level, and those in whose cluster that is a surprise."""
         (unseen, surprising), notices = np.zeros((2, frame.height), np.bool_), []
         for feature in self.features:
             strange = feature.unseen(column := frame[feature.name])
             if strange is not None and (count := int(strange.sum())):
                 first = column.filter(strange)[0][:60]
-                message = f"{count} cells of {feature.name!r} hold new levels, such as {first!r}."
-                notices.append(
-                    Notice(code="unseen_levels", message=message, column=feature.name, count=count)
-                )
+                notices.append(in_fitting.unseen_levels(column=feature.name, count=count, first=first))
                 unseen |= strange.to_numpy()
                 surprising |= strange.to_numpy() & ~feature.restless(labels)
         return unseen, surprising, notices

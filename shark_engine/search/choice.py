@@ -13,7 +13,8 @@ from shark_engine.algorithms.ranking import is_one_wide_feature
 from shark_engine.algorithms.run import Run
 from shark_engine.kernels.arrays import F64, I64
 from shark_engine.matrix import Matrix
-from shark_engine.result import Notice
+from shark_engine.messages import in_fitting
+from shark_engine.problem import Problem
 
 SHARP = 2.0  # the least sharpness of an elbow
 _LEVEL = 0.02  # of the mean slope so far: a lesser one is no more level
@@ -87,15 +88,13 @@ class Decision(NamedTuple):
         return self._replace(k=k, scores=self.scores | {k: self.scores[self.k] + _PREFERRED})
 
     @property
-    def warnings(self) -> list[Notice]:
+    def warnings(self) -> list[Problem]:
         if not self.structured:
-            return [_NO_STRUCTURE]
+            return [in_fitting.no_structure()]
         ks = list(self.scores)
         if len(ks) < 2 or not (self.k == ks[-1] or self.k == ks[0] > 2):
             return []
-        remedy = "Raise `k_max`" if self.k == ks[-1] else "Lower `k_min`"
-        message = f"k = {self.k} is at the edge of the range {ks[0]} to {ks[-1]}. {remedy} to look further."
-        return [Notice(code="k_at_edge", message=message)]
+        return [in_fitting.k_at_edge(k=int(self.k), least=int(ks[0]), most=int(ks[-1]))]
 
 
 def choose_by_runs(sample: Matrix, runs: Mapping[int, Run]) -> Decision:
@@ -111,12 +110,6 @@ def choose_by_runs(sample: Matrix, runs: Mapping[int, Run]) -> Decision:
     if structured and curve.sharpness(curve.peak) < SHARP:
         scores = curve.per_log
     return Decision.of(list(runs), scores, structured)
-
-
-_NO_STRUCTURE = Notice(
-    code="no_structure",
-    message="No k describes the data better than one cluster does, so these clusters are arbitrary slices.",
-)
 
 
 def _entropy(sizes: F64) -> float:

@@ -14,8 +14,9 @@ import numpy as np
 from shark_engine.algorithms.run import Run
 from shark_engine.kernels.arrays import F64
 from shark_engine.matrix import Matrix
+from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
-from shark_engine.result import KTried, Notice
+from shark_engine.result import KTried
 from shark_engine.search.choice import Decision, choose_by_runs
 from shark_engine.search.cuts import Cuts
 from shark_engine.search.small_groups import revise_choice, with_small_groups
@@ -70,7 +71,7 @@ class Found(NamedTuple):
     k: int
     winners: list[Run]  # by slot
     sweep: list[KTried]
-    warnings: list[Notice]
+    warnings: list[Problem]
 
 
 def fit(matrix: Matrix, spec: Spec, centres: F64 | None = None) -> Run:

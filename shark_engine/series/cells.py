@@ -13,7 +13,7 @@ from shark_engine.columns.conversion import LONGEST_TEXT
 from shark_engine.columns.kinds import CYCLES, Use
 from shark_engine.columns.vectors import vector_kind
 from shark_engine.features.numbers import numbers
-from shark_engine.tables.cells import to_levels
+from shark_engine.tables.typing.cells import to_levels
 
 GAP = "\0"
 VECTORS = pl.List(pl.Float32)

@@ -7,8 +7,8 @@ import polars as pl
 
 from shark_engine.series.cells import GAP, plain_name, stored_name
 from shark_engine.series.memory import Memory
-from shark_engine.tables.addresses import in_short_form
-from shark_engine.tables.cells import to_levels
+from shark_engine.tables.typing.addresses import in_short_form
+from shark_engine.tables.typing.cells import to_levels
 
 
 def comparable(memory: Memory, tonight: pl.DataFrame) -> Memory:

@@ -5,7 +5,7 @@ import polars as pl
 
 from shark_engine.features.components import WHOLE, principal_components, project
 from shark_engine.kernels.arrays import F32, I32
-from shark_engine.tables.vectors import commonest_length
+from shark_engine.tables.typing.vectors import commonest_length
 
 _MOST_COMPONENTS = 32  # each is a coordinate of every comparison
 _SPARE = 4  # components of noise, against which a difference is judged

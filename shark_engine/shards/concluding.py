@@ -13,8 +13,9 @@ from shark_engine.job.follow import follow
 from shark_engine.job.outcome import MAP_FILE, MODEL_FILE, RESULT_FILE, Outcome
 from shark_engine.job.prepare import Prepared
 from shark_engine.model import Model
-from shark_engine.model.notices import merge_warnings
-from shark_engine.result import Notice, Result, Sharding
+from shark_engine.model.warnings import merge_warnings
+from shark_engine.problem import Problem
+from shark_engine.result import Result, Sharding, notices_of
 from shark_engine.shards import marking
 from shark_engine.shards.labelling import labels_by
 from shark_engine.shards.layout import Layout
@@ -52,7 +53,7 @@ def after_labelling(step: Step, state: State, outputs: Sequence[str]) -> Round |
         totals.add(pack)
         frames.append(pack["cells"])
         places.append(pack["origins"]["row"])
-        warnings.append((shard.rows, [Notice(**one) for one in pack.about["warnings"]]))
+        warnings.append((shard.rows, [Problem(**one) for one in pack.about["warnings"]]))
         missing.update(pack.about["missing"])
     result.timeline = totals.fill(result.clusters, prepared.about.actors, state.recipe.time)
     result.rows, result.events = state.rows.rows, state.events.rows if state.events else None
@@ -61,7 +62,7 @@ def after_labelling(step: Step, state: State, outputs: Sequence[str]) -> Round |
     uncounted = [
         one.model_copy(update={"count": None}) for one in result.warnings if one.code not in _COUNTED
     ]
-    result.warnings = state.warnings + merge_warnings(warnings, list(model.uses)) + uncounted
+    result.warnings = notices_of(state.warnings + merge_warnings(warnings, list(model.uses))) + uncounted
     shards = len((state.events or state.rows).shards)
     figures = [] if state.whole else _SAMPLED
     result.sharding = Sharding(

@@ -9,6 +9,7 @@ import polars as pl
 from shark_engine.algorithms.local import groups_from
 from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Run
+from shark_engine.errors import errors_at_rows
 from shark_engine.job.finish import bare_model, finish_job
 from shark_engine.job.outcome import MODEL_FILE
 from shark_engine.job.prepare import Prepared, prepare
@@ -20,7 +21,7 @@ from shark_engine.search.plan import Found, Runs, Start, proceed, spec_of
 from shark_engine.shards import labelling, rolling, sampling
 from shark_engine.shards.packs import write_pack
 from shark_engine.shards.rows import ORIGINS_FILE, shard_rows
-from shark_engine.shards.state import REPORT_FILE, Round, State, Step, rows_as
+from shark_engine.shards.state import REPORT_FILE, Round, State, Step
 from shark_engine.transform.shape import is_grouped
 
 _WINNERS_FILE = "winners"
@@ -39,7 +40,7 @@ def after_drawing(step: Step, state: State, outputs: Sequence[str]) -> Round:
         events, membership = rolling.sampled_events(step, state)
         table, groups = state.events.table(events), sample.frame
         parent = sampling.parent_of(state, membership, sample.membership)
-    with rows_as(sample.rows.__getitem__):
+    with errors_at_rows(sample.rows.__getitem__):
         prepared = prepare(table, spec, step.progress, step.usual_k(), groups=groups, parent=parent)
     found = proceed(prepared.search(spec), {}, step.progress)
     assert isinstance(found, Found)  # nothing was shared

@@ -6,19 +6,21 @@ import polars as pl
 from shark_engine.columns.actors import event_times
 from shark_engine.columns.conversion import convert, present
 from shark_engine.columns.spelling import one_spelling
+from shark_engine.errors import errors_at_rows
 from shark_engine.job.outcome import LABEL_GROUP_ROWS, MODEL_FILE, RESULT_FILE, Outcome, labels_file
 from shark_engine.job.prepare import Description
 from shark_engine.job.rows import write_rows
 from shark_engine.model import Model
 from shark_engine.model.labels import label_rows
-from shark_engine.result import Notice, Result
+from shark_engine.problem import Problem
+from shark_engine.result import Result
 from shark_engine.shards import rarities
 from shark_engine.shards.packs import write_pack
 from shark_engine.shards.rows import ids_of, shard_rows
 from shark_engine.shards.shelf import MEMBERS_FILE, TEMPLATES_FILE, Shard
-from shark_engine.shards.state import REPORT_FILE, Round, State, Step, rows_as
+from shark_engine.shards.state import REPORT_FILE, Round, State, Step
 from shark_engine.shards.tallies import tally
-from shark_engine.tables.meanings import with_meanings, without_markers
+from shark_engine.tables.typing.meanings import with_meanings, without_markers
 from shark_engine.transform.conditions import Matcher
 from shark_engine.transform.recipe import Rows
 
@@ -43,7 +45,7 @@ def label(step: Step, state: State, index: int) -> None:
     model, result = Model.load(fetch(MODEL_FILE)), Result.model_validate_json(fetch(RESULT_FILE).read_bytes())
     rows = shard_rows(model, state.rows, shard, step.files.fetch)
     ids = ids_of(model, state.rows, rows.frame)
-    with rows_as(lambda row: shard.first + row):
+    with errors_at_rows(lambda row: shard.first + row):
         labels, warnings = labels_by(model, rows, ids)
     _write(step, shard, labels, None)
     for other in result.comparison:
@@ -76,7 +78,7 @@ def label(step: Step, state: State, index: int) -> None:
     write_pack(step.folder / REPORT_FILE, {"warnings": warnings, "missing": missing}, frames)
 
 
-def labels_by(model: Model, rows: Rows, ids: pl.Series | None) -> tuple[pl.DataFrame, list[Notice]]:
+def labels_by(model: Model, rows: Rows, ids: pl.Series | None) -> tuple[pl.DataFrame, list[Problem]]:
     found, kept, warnings = model.label(rows)
     return label_rows({name: found[name] for name in ("cluster", "distance", "anomaly")}, kept, ids), warnings
 
@@ -87,7 +89,7 @@ def actors_of(step: Step, state: State) -> list[str]:
     ).actors
 
 
-def times_of(step: Step, state: State, shard: Shard, rows: Rows) -> tuple[pl.DataFrame | None, list[Notice]]:
+def times_of(step: Step, state: State, shard: Shard, rows: Rows) -> tuple[pl.DataFrame | None, list[Problem]]:
     """Each event's `time`, and its row here as `group`."""
     if not state.recipe.time:
         return None, []

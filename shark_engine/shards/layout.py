@@ -15,7 +15,7 @@ from shark_engine.job.rows import Fetch, KeptRows
 from shark_engine.result import Verdict
 from shark_engine.series.verdicts import with_verdicts
 from shark_engine.shards.shelf import MARKS_FILE, MEMBERS_FILE, FetchKey, Shard, Shelf
-from shark_engine.tables.native import as_text
+from shark_engine.tables.typing.native import as_text
 
 LAYOUT_FILE = "shards.json"
 

@@ -3,29 +3,30 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from shark_engine.columns.kinds import IDENTIFIER, ROW_NUMBER, classify
 from shark_engine.columns.roles import text_columns
-from shark_engine.errors import InputError
+from shark_engine.errors import InputError, errors_in_file
 from shark_engine.job.memory import weight_of
-from shark_engine.model.notices import merge_warnings
-from shark_engine.result import Notice
+from shark_engine.messages import in_cells, in_files
+from shark_engine.model.warnings import merge_warnings
+from shark_engine.problem import Problem
 from shark_engine.shards import sampling, types
 from shark_engine.shards.packs import as_arrow, write_pack
-from shark_engine.shards.pieces import Piece, cut, into_shards
-from shark_engine.shards.reading import read_piece
 from shark_engine.shards.shelf import Shard, Shelf, write_shard
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
 from shark_engine.tables import ReadOptions, Table
-from shark_engine.tables.archives import naming
 from shark_engine.tables.headers import check_width
-from shark_engine.tables.measures import Mixture, is_same_unit, mixture_message
+from shark_engine.tables.io.skipped import skipped_warnings
+from shark_engine.tables.pieces.cutting import Piece, cut, into_shards
+from shark_engine.tables.pieces.reading import read_piece
 from shark_engine.tables.read import type_table
-from shark_engine.tables.skipped import skipped_warnings
 from shark_engine.tables.stacking import distinct_names, lacks_names, named_as_before, stack_tables
 from shark_engine.tables.table import Meaning
+from shark_engine.tables.typing.measures import is_same_unit
 
 _FILES_AT_A_TIME = 64
 _EXPANSION = 8  # of a file that may be compressed
@@ -90,7 +91,7 @@ def read_shard(step: Step, state: State, index: int) -> None:
     keep_text, files = [*text_columns(step.spec), *state.uses], list[tuple[str, Table]]()
     for piece in state.pieces[index]:
         step.progress(0.6 * len(files) / len(state.pieces[index]))
-        with naming(piece.name), step.files.open(piece.where) as file:
+        with errors_in_file(piece.name), step.files.open(piece.where) as file:
             table = read_piece(file, piece, options, step.limits, keep_text)
         files.append((piece.name, named_as_before(table, piece.names) if piece.names else table))
     headings = [_heading(table) for _, table in files] if state.several else []
@@ -189,20 +190,18 @@ class Reports:
         first = next(iter(self.about.values()))["options"]
         return ReadOptions(**first | {"decimal": marks.most_common(1)[0][0] if marks else None})
 
-    def mixtures(self) -> dict[str, Notice]:
+    def mixtures(self) -> dict[str, Problem]:
         """Return a warning for each column whose currencies or units differ, in or between shards."""
-        found: dict[str, Notice] = {}
+        found: dict[str, Problem] = {}
         units: dict[str, dict[str, None]] = {}
         for about in self.about.values():
-            found |= {
-                one["column"]: Notice(**one) for one in about["warnings"] if one["code"] == "mixed_units"
-            }
+            warnings = [Problem(**one) for one in about["warnings"]]
+            found |= {one.facts["column"]: one for one in warnings if one.code == "mixed_units"}
             for name, unit in about["units"].items():
                 units.setdefault(name, {})[unit] = None
         for name, own in units.items():
             if not all(is_same_unit(one, other) for one in own for other in own):
-                message = mixture_message(name, Mixture(list(own)))
-                found.setdefault(name, Notice(code="mixed_units", message=message, column=name))
+                found.setdefault(name, in_cells.mixed_units(column=name, units=list(own)))
         return found
 
     def shelf(self) -> Shelf:
@@ -237,21 +236,22 @@ class Reports:
             ],
         )
 
-    def warnings(self) -> list[Notice]:
+    def warnings(self) -> list[Problem]:
         reports = list(self.about.values())
-        found = merge_warnings(((one["rows"], [Notice(**w) for w in one["warnings"]]) for one in reports), [])
+        found = merge_warnings(
+            ((one["rows"], [Problem(**w) for w in one["warnings"]]) for one in reports), []
+        )
         lacking = sum(
             width < len(self.dtypes) and not one["records"]
             for width, one in zip(self._widths, reports, strict=True)
         )
         if lacking and all(one.code != "columns_differ" for one in found):
-            message = "Some files lack columns that others have, and those cells count as missing."
-            found.append(Notice(code="columns_differ", message=message))
+            found.append(in_files.shards_differ())
         return found
 
 
-def _warns(about: dict[str, list[dict[str, str]]], code: str) -> bool:
-    return any(notice["code"] == code for notice in about["warnings"])
+def _warns(about: dict[str, list[Any]], code: str) -> bool:
+    return any(Problem(**notice).code == code for notice in about["warnings"])
 
 
 def _counters(frame: pl.DataFrame) -> list[str]:

@@ -20,8 +20,8 @@ from shark_engine.shards.layout import Layout
 from shark_engine.shards.shelf import FetchKey, Shelf
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, Table
-from shark_engine.tables.cells import without
 from shark_engine.tables.options import SETTLED
+from shark_engine.tables.typing.cells import without
 from shark_engine.transform.parent import GROUP, INSIDE, Membership
 from shark_engine.transform.recipe import Recipe
 from shark_engine.transform.shape import Parent

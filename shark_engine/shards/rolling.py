@@ -11,8 +11,8 @@ from shark_engine.columns.actors import event_times
 from shark_engine.explain.profiles import members
 from shark_engine.job.rows import write_rows
 from shark_engine.kernels.arrays import I32, Flags
-from shark_engine.model.notices import merge_warnings
-from shark_engine.result import Notice
+from shark_engine.model.warnings import merge_warnings
+from shark_engine.problem import Problem
 from shark_engine.shards import sampling
 from shark_engine.shards.loading import Reports, report_on
 from shark_engine.shards.packs import Pack, write_pack
@@ -103,7 +103,7 @@ def after_dividing(step: Step, state: State, outputs: Sequence[str]) -> Round:
     found = []
     for shard, output, pack in zip(state.rows.shards, outputs, step.packs(outputs), strict=True):
         shard.templates = step.files.kept(output) if state.recipe.derived else ""
-        found.append((shard.rows, [Notice(**one) for one in pack.about]))
+        found.append((shard.rows, [Problem(**one) for one in pack.about]))
     state.warnings += merge_warnings(found, [])
     state.divided_at = list(outputs)
     _find_empty_windows(step, state)

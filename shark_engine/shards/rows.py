@@ -7,7 +7,7 @@ from shark_engine.job.rows import KeptRows, Reading
 from shark_engine.kernels.arrays import Flags
 from shark_engine.model import Model
 from shark_engine.shards.shelf import FetchKey, Shard, Shelf
-from shark_engine.tables.native import as_text
+from shark_engine.tables.typing.native import as_text
 from shark_engine.transform.filters import in_place
 from shark_engine.transform.recipe import Rows
 

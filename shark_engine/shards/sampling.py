@@ -10,8 +10,8 @@ import polars as pl
 from shark_engine.kernels.arrays import Flags
 from shark_engine.shards.packs import write_pack
 from shark_engine.shards.state import REPORT_FILE, Round, State, Step
-from shark_engine.tables.settling import settle_times, yearless_ends
-from shark_engine.tables.times import read_times
+from shark_engine.tables.typing.settling import settle_times, yearless_ends
+from shark_engine.tables.typing.times import read_times
 from shark_engine.transform.parent import Membership
 from shark_engine.transform.requests import asked_for
 from shark_engine.transform.shape import Parent, event_filters

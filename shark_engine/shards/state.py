@@ -1,8 +1,7 @@
 """What the steps of a sharded job are given, and what one leaves for the next."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple, Protocol
@@ -10,16 +9,16 @@ from typing import BinaryIO, Literal, NamedTuple, Protocol
 from pydantic import BaseModel
 
 from shark_engine.columns.kinds import Use
-from shark_engine.errors import InputError
 from shark_engine.job.follow import Past
+from shark_engine.problem import Problem
 from shark_engine.progress import Progress
-from shark_engine.result import KTried, Notice
+from shark_engine.result import KTried
 from shark_engine.shards.packs import Pack
 from shark_engine.shards.parent import OpenedCluster
-from shark_engine.shards.pieces import Piece
 from shark_engine.shards.shelf import Shelf
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions
+from shark_engine.tables.pieces.cutting import Piece
 from shark_engine.transform.recipe import Recipe
 
 Stage = Literal["open", "cut", "read", "draw", "divide", "roll", "sum", "label", "mark"]
@@ -81,7 +80,7 @@ class State(BaseModel):
     stage: Stage = "cut"
     tasks: list[int] = []  # of the round under way
     seconds: float = 0
-    warnings: list[Notice] = []  # counted on all the rows
+    warnings: list[Problem] = []  # counted on all the rows
     batches: list[list[int]] = []  # of inputs, to be cut
     pieces: list[list[Piece]] = []  # of each shard, until it is read
     several: bool = False  # files
@@ -104,7 +103,7 @@ class State(BaseModel):
     whole: bool = False  # the sample has every row that passes the filter
     k: int = 0
     sweep: list[KTried] = []
-    search_warnings: list[Notice] = []
+    search_warnings: list[Problem] = []
     rounds: int = 0
     followed: bool = False  # by a series or a previous job
     marked_at: str = ""
@@ -119,17 +118,3 @@ class State(BaseModel):
 class Round(NamedTuple):
     stage: Stage
     tasks: Sequence[int]
-
-
-@contextmanager
-def rows_as(place: Callable[[int], int]) -> Iterator[None]:
-    """Have an error name its row by its place in the whole table."""
-    try:
-        yield
-    except InputError as error:
-        if error.row is not None:
-            error.detail = re.sub(
-                rf"\b([Rr]ow ){error.row}\b", rf"\g<1>{place(error.row)}", error.detail, count=1
-            )
-            error.row = place(error.row)
-        raise

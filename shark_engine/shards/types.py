@@ -9,11 +9,11 @@ import polars as pl
 from shark_engine.columns.conversion import convert
 from shark_engine.columns.kinds import Use
 from shark_engine.tables import ReadOptions, Table
-from shark_engine.tables.amounts import is_hexadecimal
-from shark_engine.tables.columns import type_columns
-from shark_engine.tables.meanings import with_meanings
-from shark_engine.tables.native import as_text
-from shark_engine.tables.numerals import Typed, kept_as_numbers
+from shark_engine.tables.typing.amounts import is_hexadecimal
+from shark_engine.tables.typing.columns import type_columns
+from shark_engine.tables.typing.meanings import with_meanings
+from shark_engine.tables.typing.native import as_text
+from shark_engine.tables.typing.numerals import Typed, kept_as_numbers
 
 _GLIMPSE, _POOLED = 64, 4000  # cells
 

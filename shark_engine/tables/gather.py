@@ -8,10 +8,11 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from shark_engine.result import Notice
+from shark_engine.messages import in_json
+from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.gaps import BYTES_PER_CELL, LARGE_CELLS, spread
-from shark_engine.tables.native import as_text
+from shark_engine.tables.typing.native import as_text
 
 Cell = str | list[str | None] | None
 Cells = dict[str, Cell]
@@ -40,7 +41,7 @@ class Gathered:
         names = list(self.counts if names is None else names)
         return [self._joined(name, self.height * len(names) > LARGE_CELLS) for name in names]
 
-    def commonest(self, taken: Sequence[str], limits: Limits, warnings: list[Notice]) -> list[pl.Series]:
+    def commonest(self, taken: Sequence[str], limits: Limits, warnings: list[Problem]) -> list[pl.Series]:
         """As many further columns as fit beside `taken`. These never make a file pass a limit."""
         self._flush()
         known = set(taken)
@@ -51,8 +52,7 @@ class Gathered:
             ranked = sorted(names, key=lambda name: -self.counts[name])
             kept = {name for name in ranked[:room] if self.counts[name] > 1}
             left = [name for name in ranked if name not in kept]
-            message = f"{len(left):,} rare nested key(s), such as {left[0][:60]!r}, were not made columns."
-            warnings.append(Notice(code="skipped_keys", message=message, count=len(left)))
+            warnings.append(in_json.rare_keys_skipped(count=len(left), first=left[0][:60]))
             names = [name for name in names if name in kept]
         return self.columns(names)
 

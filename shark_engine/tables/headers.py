@@ -5,35 +5,19 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from shark_engine.errors import InputError, LimitError
-from shark_engine.result import Notice
+from shark_engine.messages import in_csv
+from shark_engine.problem import Problem
 from shark_engine.spec import Limits
-from shark_engine.tables.cells import MISSING, looks_numeric
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.typing.cells import MISSING, looks_numeric
 
 Row = Sequence[str]
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
-_ID_WORDS = {"id", "uid", "uuid", "guid", "fuid", "pid", "ppid", "identifier"}
-_JOINED_ID = re.compile(r"(user|flow|session|customer|host|record|row|sample|object|process|account)id")
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns, or none
 _NEVER_A_NAME = re.compile(r"(\d+\.){3}\d+|\d+[-/]\d+[-/]\d+.*|(?i:true|false)")
 _UNDERLINE = re.compile(r"-{3,}|={3,}")
 _UNIT = re.compile(r"-|\[[^\]]{1,12}\]|\([^)]{1,12}\)")  # a dash stands for no unit
 _COLON_VALUE = re.compile(r"(?i)[0-9a-f]{1,4}:[0-9a-f]{0,4}:|\d\d?:\d\d|[a-z]{3} +\d\d?,? \d")
-
-
-def words(name: str) -> list[str]:
-    """'srcIP_addr' gives ['src', 'ip', 'addr']."""
-    return [word.lower() for word in _WORD.findall(name)]
-
-
-def names_an_id(name: str) -> bool:
-    parts = words(name)
-    if len(parts) > 1 and parts[-1] in ("no", "num", "number"):
-        parts.pop()
-    if not parts or {"per", "has", "is", "by", "count", "num", "n"} & set(parts):
-        return False
-    return parts[-1] in _ID_WORDS or _JOINED_ID.fullmatch(parts[-1]) is not None
 
 
 def is_value(cell: str) -> bool:
@@ -99,19 +83,14 @@ def is_units(row: Row, body: Sequence[Row]) -> bool:
     return sum(all(map(looks_numeric, below)) for below in worded) > 1
 
 
-def decide_header(rows: Sequence[Row], options: ReadOptions) -> tuple[bool, list[Notice]]:
+def decide_header(rows: Sequence[Row], options: ReadOptions) -> tuple[bool, list[Problem]]:
     if options.header is not None:
         return options.header, []
     found = is_header(rows[0], rows[1:])
     if found and any(map(looks_numeric, rows[0])):
-        message = "The first row holds numbers but was read as a header. Set `header` to false if it is data."
-        return True, [Notice(code="header_guessed", message=message)]
+        return True, [in_csv.header_guessed()]
     if not found and not options.column_names:
-        message = (
-            "The first row was read as data, so the columns are column_1, column_2 and so on. "
-            "Name them with `column_names`, or set `header` to true."
-        )
-        return False, [Notice(code="no_header", message=message)]
+        return False, [in_csv.no_header()]
     return found, []
 
 
@@ -124,7 +103,7 @@ def check_width(width: int, limits: Limits) -> None:
         )
 
 
-def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[str], list[Notice]]:
+def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[str], list[Problem]]:
     """Trimmed, unique names: the caller's, then the header's, then column_N."""
     given, warnings = options.column_names or [], []
     if len(given) > width:
@@ -132,8 +111,7 @@ def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[st
             "too_many_names", f"`column_names` has {len(given)} names, but the data has {width} column(s)."
         )
     if 0 < len(given) < width:
-        message = f"`column_names` names only the first {len(given)} of {width} columns."
-        warnings.append(Notice(code="unnamed_columns", message=message, count=width - len(given)))
+        warnings.append(in_csv.too_few_names(count=width - len(given), width=width))
     sent = [*given, *header[len(given) :]]
     sent += [""] * (width - len(sent))
     wanted = [" ".join(name.strip().splitlines()) or f"column_{n}" for n, name in enumerate(sent, 1)]
@@ -150,7 +128,9 @@ def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[st
     changed = [(old, new) for old, new in zip(sent, names, strict=True) if old.strip() and old != new]
     if changed:
         changed.sort(key=lambda pair: pair[0].strip() == pair[1])  # duplicates first
-        shown = ", ".join(f"{old[:60]!r} is now {new[:60]!r}" for old, new in changed[:3])
-        message = f"{len(changed)} column name(s) were trimmed or made unique, for example: {shown}."
-        warnings.append(Notice(code="renamed_columns", message=message, count=len(changed)))
+        warnings.append(
+            in_csv.renamed_columns(
+                count=len(changed), examples=[[old[:60], new[:60]] for old, new in changed[:3]]
+            )
+        )
     return names, warnings

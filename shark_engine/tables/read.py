@@ -6,20 +6,19 @@ from pathlib import Path
 
 import polars as pl
 
-from shark_engine.errors import InputError
+from shark_engine.errors import InputError, errors_in_file
 from shark_engine.spec import Limits
-from shark_engine.tables.archives import naming
-from shark_engine.tables.compression import check_size
-from shark_engine.tables.embedded import expand
-from shark_engine.tables.formats.registry import FORMATS, detect
 from shark_engine.tables.headers import name_columns
-from shark_engine.tables.native import flatten
+from shark_engine.tables.io.compression import check_size
+from shark_engine.tables.io.skipped import with_skipped
+from shark_engine.tables.io.source import Source, open_part, unpacked
+from shark_engine.tables.json.embedded import expand
 from shark_engine.tables.options import ReadOptions
-from shark_engine.tables.skipped import with_skipped
-from shark_engine.tables.source import Source, open_part, unpacked
-from shark_engine.tables.sparse import first_records, type_present
+from shark_engine.tables.registry import FORMATS, detect
 from shark_engine.tables.stacking import stack_tables, with_files_named
 from shark_engine.tables.table import Table
+from shark_engine.tables.typing.native import flatten
+from shark_engine.tables.typing.sparse import first_records, type_present
 
 _DETECT = ReadOptions()
 _LIMITS = Limits()
@@ -52,7 +51,7 @@ def read_untyped(
             return with_skipped(read_source(source, options, limits, keep_text), skipped)
         files, total = [], 0
         for part in parts:
-            with naming(part.name):
+            with errors_in_file(part.name):
                 table = read_among_others(
                     open_part(part, options.encoding, sample=sample), options, limits, keep_text
                 )

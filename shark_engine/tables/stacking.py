@@ -1,23 +1,22 @@
 """Tables one below another, matched by column name, before their columns are typed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from shark_engine.result import Notice
+from shark_engine.messages import in_files
+from shark_engine.problem import Problem, merge_problems
 from shark_engine.spec import Limits
-from shark_engine.tables.compression import check_size
 from shark_engine.tables.gaps import compact
 from shark_engine.tables.headers import check_width, name_columns
-from shark_engine.tables.native import as_text, plain
+from shark_engine.tables.io.compression import check_size
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
+from shark_engine.tables.typing.native import as_text, plain
 
 SOURCE_FILE = "source_file"
 _GAP_BYTES = 2  # that a cell which a table lacks counts for
-_ROW = re.compile(r"\brow (\d+) \(counting from 0\)")
 
 
 def stack_frames(frames: Sequence[pl.DataFrame], limits: Limits) -> pl.DataFrame:
@@ -58,12 +57,10 @@ def stack_tables(files: Sequence[tuple[str, Table]], limits: Limits) -> Table:
     frame = stack_frames([table.frame for table in tables], limits)
     warnings = _gathered(list(kept), tables) + _absent_columns(list(kept), tables, frame.columns)
     if empty:
-        message = f"{len(empty)} file(s) without rows were skipped: {_some(empty)}."
-        warnings.append(Notice(code="empty_files", message=message, count=len(empty)))
+        warnings.append(in_files.empty_files(count=len(empty), names=empty))
     column = name_columns([*frame.columns, SOURCE_FILE], frame.width + 1, ReadOptions())[0][-1]
     if column != SOURCE_FILE:
-        message = f"The data has a column {SOURCE_FILE!r} of its own, so each row's file is in {column!r}."
-        warnings.append(Notice(code="renamed_columns", message=message, count=1))
+        warnings.append(in_files.file_column_renamed(count=1, usual=SOURCE_FILE, name=column))
     origins = [pl.repeat(name, table.frame.height, eager=True) for name, table in kept.items()]
     declared = [
         name
@@ -95,13 +92,12 @@ def with_files_named(table: Table) -> Table:
     """Add the file to each warning that points at a row of the whole."""
     column = next((name for name in table.derived if name.startswith(SOURCE_FILE)), None)
     warnings = []
-    for notice in table.warnings:
-        if column and (found := _ROW.search(notice.message)) and not notice.message.startswith("In file "):
-            files, row = table.frame[column], int(found[1])
-            if row < len(files):
-                place = f" That is row {(files.head(row) == files[row]).sum()} of file {files[row]!r}."
-                notice = notice.model_copy(update={"message": notice.message + place})
-        warnings.append(notice)
+    for problem in table.warnings:
+        if column and problem.row is not None and problem.row < table.frame.height and not problem.file:
+            files = table.frame[column]
+            name = files[problem.row]
+            problem = replace(problem, file=name, row_in_file=int((files.head(problem.row) == name).sum()))
+        warnings.append(problem)
     return replace(table, warnings=warnings)
 
 
@@ -122,9 +118,8 @@ def lacks_names(table: Table) -> bool:
 
 def named_as_before(table: Table, names: Sequence[str]) -> Table:
     frame = table.frame.rename(dict(zip(table.frame.columns, names, strict=True)))
-    message = "It has no header, so its columns were named as in the file before it."
     warnings = [notice for notice in table.warnings if notice.code != "no_header"]
-    warnings.append(Notice(code="no_header", message=message))
+    warnings.append(in_files.named_as_file_before())
     options = table.options.model_copy(update={"header": True})
     return replace(table, frame=frame, options=options, warnings=warnings)
 
@@ -138,23 +133,13 @@ def _continued(tables: list[Table]) -> list[Table]:
     return tables
 
 
-def _gathered(names: list[str], tables: list[Table]) -> list[Notice]:
+def _gathered(names: list[str], tables: list[Table]) -> list[Problem]:
     """One warning of each kind, from the first file that has it."""
-    kinds: dict[tuple[str, str | None, str], list[tuple[str, Notice]]] = {}
-    for name, table in zip(names, tables, strict=True):
-        for notice in table.warnings:
-            opening = re.sub(r"[\d,]+", "", notice.message)[:20]
-            kinds.setdefault((notice.code, notice.column, opening), []).append((name, notice))
-    warnings = []
-    for (name, first), *rest in kinds.values():
-        more = f" Likewise in {_some([other for other, _ in rest])}." if rest else ""
-        count = first.count and first.count + sum(notice.count or 0 for _, notice in rest)
-        message = f"In file {name!r}: {first.message}{more}"
-        warnings.append(first.model_copy(update={"message": message, "count": count}))
-    return warnings
+    named = zip(names, tables, strict=True)
+    return merge_problems(problem.in_file(name) for name, table in named for problem in table.warnings)
 
 
-def _absent_columns(names: list[str], tables: list[Table], columns: list[str]) -> list[Notice]:
+def _absent_columns(names: list[str], tables: list[Table], columns: list[str]) -> list[Problem]:
     lacking = [
         (name, table)
         for name, table in zip(names, tables, strict=True)
@@ -164,13 +149,8 @@ def _absent_columns(names: list[str], tables: list[Table], columns: list[str]) -
         return []
     name, table = lacking[0]
     own = set(table.frame.columns)
-    message = (
-        f"{len(lacking)} file(s) lack columns that others have, and those cells count as missing. "
-        f"The first, {name!r}, lacks {_some([column for column in columns if column not in own])}."
-    )
-    return [Notice(code="columns_differ", message=message, count=len(lacking))]
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return ", ".join(repr(name[-100:]) for name in names[:3]) + more
+    return [
+        in_files.columns_differ(
+            count=len(lacking), first=name, lacking=[column for column in columns if column not in own]
+        )
+    ]

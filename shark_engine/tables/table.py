@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from shark_engine.result import Notice
+from shark_engine.problem import Problem
 from shark_engine.tables.options import ReadOptions
 
 #: What a column of text stands for. Of `number`, each cell is a plainly written number or else as it was
@@ -20,7 +20,7 @@ class Table:
     frame: pl.DataFrame
     format: str
     options: ReadOptions = field(default_factory=ReadOptions)  # as given, plus what was detected
-    warnings: list[Notice] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     sampled: bool = False  # only the first part of the file was read
     records: bool = False  # each row names its own columns, so a column may simply be absent
     categories: list[str] = field(default_factory=list)  # columns that the file declares to be categories

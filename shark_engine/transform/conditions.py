@@ -15,9 +15,10 @@ import polars as pl
 
 from shark_engine.errors import InputError, suggestion
 from shark_engine.spec import Condition
-from shark_engine.tables import ReadOptions, cells
-from shark_engine.tables.addresses import in_short_form
-from shark_engine.tables.times import read_each_time
+from shark_engine.tables import ReadOptions
+from shark_engine.tables.typing import cells
+from shark_engine.tables.typing.addresses import in_short_form
+from shark_engine.tables.typing.times import read_each_time
 
 MAX_COMPARISONS = 200
 MAX_VALUES = 10_000

@@ -9,7 +9,7 @@ from shark_engine.columns.kinds import Kind, Use
 from shark_engine.columns.names import names_a_label
 from shark_engine.columns.roles import Roles
 from shark_engine.spec import Spec
-from shark_engine.tables.vectors import commonest_length
+from shark_engine.tables.typing.vectors import commonest_length
 from shark_engine.transform.grouping import Rollup, window_seconds
 from shark_engine.transform.time_parts import PARTS
 

@@ -1,6 +1,6 @@
 """A job's `where` and `exclude`, on its source rows or on its groups."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
-from shark_engine.result import Notice
+from shark_engine.messages import in_transforms
+from shark_engine.problem import Problem
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
 from shark_engine.transform.conditions import condition_columns, matches
@@ -43,7 +44,7 @@ class Filter(BaseModel):
 
     def apply(
         self, frame: pl.DataFrame, options: ReadOptions, what: str, inside: Flags | None = None
-    ) -> tuple[Flags | None, list[Notice]]:
+    ) -> tuple[Flags | None, list[Problem]]:
         """Return the rows that pass, and a warning of the others. Only the rows `inside` take part."""
         passing = self.passes(frame, options)
         if inside is None:
@@ -104,9 +105,16 @@ def both(first: Flags | None, second: Flags | None) -> Flags | None:
     return kept
 
 
-def filtered_out(kept: Flags | None, what: str) -> list[Notice]:
+def filtered_out(kept: Flags | None, what: str) -> list[Problem]:
     if kept is None:
         return []
     count = int((~kept).sum())
-    message = f"{count:,} of {len(kept):,} {what} do not pass `where` and `exclude`, and have no cluster."
-    return [Notice(code="rows_filtered", message=message, count=count)]
+    return [in_transforms.rows_filtered(count=count, total=len(kept), unit=what)]
+
+
+def in_source_rows(warnings: Iterable[Problem], chosen: Flags | None) -> list[Problem]:
+    """Return warnings about the rows that a filter has `chosen`, with each row's place among all rows."""
+    if chosen is None:
+        return list(warnings)
+    places = np.flatnonzero(chosen)
+    return [warning.with_row(places.item) for warning in warnings]

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
-from shark_engine.tables.vectors import from_array, pieces, to_array
+from shark_engine.tables.typing.vectors import from_array, pieces, to_array
 from shark_engine.transform.windows import window_starts
 
 _MICROSECONDS = 1_000_000

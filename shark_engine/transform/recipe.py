@@ -11,11 +11,12 @@ from shark_engine.columns.conversion import convert
 from shark_engine.columns.kinds import Use
 from shark_engine.columns.roles import match_columns, require_columns
 from shark_engine.kernels.arrays import Flags
-from shark_engine.result import Notice
+from shark_engine.messages import in_transforms
+from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions, Table
-from shark_engine.tables.addresses import in_short_form
-from shark_engine.tables.native import as_text
-from shark_engine.tables.times import rfc3339
+from shark_engine.tables.typing.addresses import in_short_form
+from shark_engine.tables.typing.native import as_text
+from shark_engine.tables.typing.times import rfc3339
 from shark_engine.transform.filters import Filter, both, in_place, only
 from shark_engine.transform.grouping import Groups, Rollup, roll_up, with_empty_windows
 from shark_engine.transform.parent import GROUP, Membership, in_parent_order, same_groups
@@ -91,8 +92,7 @@ class Recipe(BaseModel):
                 kept, filtered = self.events.apply(table.frame, table.options, "rows", inside)
                 warnings += filtered
             else:
-                message = f"The rows lack {names[0]!r}, so the job's filter was not applied to them."
-                warnings.append(Notice(code="filter_skipped", message=message, column=names[0]))
+                warnings.append(in_transforms.filter_not_applied(column=names[0]))
         return replace(table, warnings=warnings), kept
 
     def _with_derived(self, table: Table) -> Table:
@@ -109,7 +109,7 @@ class Recipe(BaseModel):
         ]
         return replace(table, frame=table.frame.with_columns(made))
 
-    def _with_absent_text(self, table: Table) -> tuple[Table, list[Notice]]:
+    def _with_absent_text(self, table: Table) -> tuple[Table, list[Problem]]:
         """Events may lack a text column that is rolled up, and so its templates."""
         empty, warnings = pl.lit(None, pl.String), []
         for template in self.templates:
@@ -117,10 +117,7 @@ class Recipe(BaseModel):
             absent = [name for name in (source, template) if name in self.uses and name not in table.frame]
             if absent:
                 table = replace(table, frame=table.frame.with_columns(empty.alias(name) for name in absent))
-                message = f"The rows lack {source!r}, so it counts as missing in every row."
-                warnings.append(
-                    Notice(code="absent_column", message=message, column=source, count=table.frame.height)
-                )
+                warnings.append(in_transforms.absent_source_column(column=source, count=table.frame.height))
         return table, warnings
 
     def grouped(self, source: Table, kept: Flags | None, times: pl.Series | None) -> Rows:
@@ -144,19 +141,19 @@ class Recipe(BaseModel):
         return self._rows_of(groups, kept, source.options, source.warnings + filtered + warnings)
 
     def _rows_of(
-        self, groups: Groups, kept: Flags | None, options: ReadOptions, warnings: list[Notice]
+        self, groups: Groups, kept: Flags | None, options: ReadOptions, warnings: list[Problem]
     ) -> Rows:
         """Return the groups of the events that were `kept`, with any empty windows between them."""
         rollup = self.rollup
         assert rollup
-        omitted: list[Notice] = []
+        omitted: list[Problem] = []
         if rollup.window and rollup.keeps_empty:
             starts, omitted = empty_windows(groups.frame["window_start"], rollup.window, rollup.zone)
             groups = with_empty_windows(groups, starts, rollup)
         rows = self.of_groups(groups.frame, options, warnings + omitted, groups.inside)
         return rows._replace(members=in_place(groups.members.to_frame(), kept).to_series())
 
-    def to_roll_up(self, source: Table, kept: Flags | None) -> tuple[pl.DataFrame, list[Notice]]:
+    def to_roll_up(self, source: Table, kept: Flags | None) -> tuple[pl.DataFrame, list[Problem]]:
         """The keys of the rows that were `kept`, and their other columns converted."""
         assert self.rollup
         events = replace(source, frame=only(source.frame, kept))
@@ -169,7 +166,7 @@ class Recipe(BaseModel):
         ), warnings
 
     def of_groups(
-        self, groups: pl.DataFrame, options: ReadOptions, warnings: list[Notice], inside: Flags | None = None
+        self, groups: pl.DataFrame, options: ReadOptions, warnings: list[Problem], inside: Flags | None = None
     ) -> Rows:
         assert self.rollup
         chosen, filtered = self.groups.apply(groups, options, "groups", inside)

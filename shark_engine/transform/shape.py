@@ -7,20 +7,21 @@ import polars as pl
 
 from shark_engine.columns.actors import actor_columns, event_cells, event_times, time_columns
 from shark_engine.columns.kinds import TEMPLATE, TIMESTAMP, classify
-from shark_engine.columns.notices import in_source_rows
 from shark_engine.columns.roles import Roles, check_columns, check_names, resolve_columns, text_columns
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
-from shark_engine.result import Column, Notice
+from shark_engine.messages import in_transforms
+from shark_engine.problem import Problem
+from shark_engine.result import Column
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
-from shark_engine.tables.columns import type_columns
-from shark_engine.tables.native import as_text
-from shark_engine.tables.settling import settle_times
-from shark_engine.tables.times import Times, read_times
+from shark_engine.tables.typing.columns import type_columns
+from shark_engine.tables.typing.native import as_text
+from shark_engine.tables.typing.settling import settle_times
+from shark_engine.tables.typing.times import Times, read_times
 from shark_engine.transform import derived
 from shark_engine.transform.conditions import check_condition
-from shark_engine.transform.filters import Filter, only
+from shark_engine.transform.filters import Filter, in_source_rows, only
 from shark_engine.transform.grouping import window_seconds
 from shark_engine.transform.parent import Membership
 from shark_engine.transform.recipe import Recipe, Rows, source_of, text_of
@@ -72,8 +73,7 @@ def shape_preview(table: Table, spec: Spec, parent: Parent | None = None) -> Sha
     except InputError as error:
         if not table.sampled or error.code != "no_rows_match":
             raise
-    message = "Nothing in the first part of the file passes the filter, so these are the roles without it."
-    table = replace(table, warnings=[*table.warnings, Notice(code="filter_skipped", message=message)])
+    table = replace(table, warnings=[*table.warnings, in_transforms.filter_not_previewed()])
     return shape(table, spec.model_copy(update={"where": None, "exclude": None}), parent=parent)
 
 
@@ -153,7 +153,7 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
     return Shaped(recipe, Rows(frame, kept, events), roles, actors, ids, table, ids, times)
 
 
-def _kept_events(table: Table, early: Filter, parent: Parent | None) -> tuple[Flags | None, list[Notice]]:
+def _kept_events(table: Table, early: Filter, parent: Parent | None) -> tuple[Flags | None, list[Problem]]:
     """Return the source rows on which roles are found, and a warning of those that the filter leaves out."""
     if parent and parent.rows.keeps_groups:  # the parent's events give the groups the parent's columns
         used = parent.rows.used

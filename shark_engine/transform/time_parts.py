@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from shark_engine.columns.actors import is_time_of_day
 from shark_engine.columns.kinds import Kind
 from shark_engine.errors import InputError
-from shark_engine.result import Notice
+from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions
-from shark_engine.tables.times import Times, read_times
+from shark_engine.tables.typing.times import Times, read_times
 
 Part = Literal["age_days", "hour", "weekday"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -31,7 +31,7 @@ class TimePart(BaseModel):
     day_first: bool | None = Field(description="How the fitted table's dates were read.")
 
     @classmethod
-    def fit(cls, name: str, frame: pl.DataFrame, options: ReadOptions) -> tuple[Self, list[Notice]]:
+    def fit(cls, name: str, frame: pl.DataFrame, options: ReadOptions) -> tuple[Self, list[Problem]]:
         """Return the part that `name` asks for, and what had to be assumed of its times."""
         source, _, suffix = name.rpartition(".")
         part = cast(Part, suffix)

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from shark_engine.result import Notice
-from shark_engine.tables.zones import to_local, to_utc
+from shark_engine.messages import in_transforms
+from shark_engine.problem import Problem
+from shark_engine.tables.typing.zones import to_local, to_utc
 
 _TIME = pl.Datetime("us")
 _SECOND = 1_000_000
@@ -29,7 +30,7 @@ def window_starts(times: pl.Series, seconds: int, zone: str | None) -> pl.Series
     return to_utc((local - elapsed).cast(_TIME), zone)
 
 
-def empty_windows(starts: pl.Series, seconds: int, zone: str | None) -> tuple[pl.Series, list[Notice]]:
+def empty_windows(starts: pl.Series, seconds: int, zone: str | None) -> tuple[pl.Series, list[Problem]]:
     """Return the starts of the windows that lie between these, and a warning if some are left out."""
     width = seconds * _SECOND
     filled = starts.drop_nulls().unique().sort()
@@ -50,9 +51,11 @@ def empty_windows(starts: pl.Series, seconds: int, zone: str | None) -> tuple[pl
         return empty, []
     count = int(sizes[omitted].sum())
     longest = int(np.where(omitted, sizes, 0).argmax())
-    message = (
-        f"{count} windows without events are left out, in {omitted.sum()} long pause(s). The longest is from "
-        f"{filled[longest].isoformat()}Z to {filled[longest + 1].isoformat()}Z. "
-        "Exclude stray times, or use a longer `window`."
-    )
-    return empty, [Notice(code="windows_omitted", message=message, count=count)]
+    return empty, [
+        in_transforms.windows_omitted(
+            count=count,
+            pauses=int(omitted.sum()),
+            start=filled[longest].isoformat(),
+            end=filled[longest + 1].isoformat(),
+        )
+    ]

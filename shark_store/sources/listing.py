@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from shark_engine.errors import InputError
-from shark_engine.tables.archives import MAX_FILES, too_many_files
+from shark_engine.tables.io.archives import MAX_FILES, too_many_files
 from shark_frames.bookkeeping import bookkeeping_in, is_skipped
 from shark_store.sources import local, s3
 from shark_store.sources.allowed import is_own, resolve

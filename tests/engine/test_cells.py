@@ -21,7 +21,8 @@ from shark_engine.job.prepare import prepare
 from shark_engine.job.rule_files import RuleOptions, write_rules
 from shark_engine.series.memory import Memory
 from shark_engine.spec import Spec
-from shark_engine.tables import from_frame, read_table, source
+from shark_engine.tables import from_frame, read_table
+from shark_engine.tables.io import source
 
 NUMBERS = [str(number) for number in (*range(0, 120, 3), -4, 0.5, 12.25)]
 KINDS = {

@@ -13,7 +13,8 @@ from shark_engine.features.numbers import Number
 from shark_engine.job import pipeline
 from shark_engine.job.outcome import load_anomalies
 from shark_engine.model import Model, fitted
-from shark_engine.model.notices import merge_warnings
+from shark_engine.model.warnings import merge_warnings
+from shark_engine.result import notices_of
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 
@@ -53,7 +54,7 @@ def outcome(model, table):
     try:
         labels, warnings = model.predict(table)
     except InputError as error:
-        return error.args
+        return error.code, error.detail, error.row, error.column
     return labels.rows(), warnings
 
 
@@ -70,9 +71,9 @@ def test_pieces_give_what_the_whole_gives(monkeypatch, missing, where):
 def test_the_warnings_of_separate_predictions_merge():
     model, frame = fit(missing="drop", text=["note"]), flawed().with_columns(TRAINING["x"])
     table = model.read(frame)
-    parts = [model.predict(replace(table, frame=part)) for part in table.frame.iter_slices(40)]
-    merged = merge_warnings([(40, part.warnings) for part in parts], list(model.uses))
-    assert merged == model.predict(table).warnings
+    parts = [model.recipe.replay(replace(table, frame=part)) for part in table.frame.iter_slices(40)]
+    merged = merge_warnings([(40, model.label(part)[2]) for part in parts], list(model.uses))
+    assert notices_of(merged) == model.predict(table).warnings
     assert "in row 61" in merged[0].message
 
 

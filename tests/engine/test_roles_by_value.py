@@ -9,7 +9,7 @@ from shark_engine.columns.roles import resolve_columns
 from shark_engine.job.pipeline import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, from_frame, read_table
-from shark_engine.tables.times import read_times
+from shark_engine.tables.typing.times import read_times
 
 N = 60
 SIZES = [(i * 37) % 101 + 0.5 for i in range(N)]

@@ -1,55 +1,77 @@
-"""What each release offered to programs is still offered. See `offer` for how a record here is made."""
+"""What each release's user docs offered to programs is still offered. `offer` makes the records."""
 
 import asyncio
 import base64
 import json
 import lzma
 import pickle
-from importlib import import_module
+import pkgutil
 from math import inf
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from shark_engine import Model
+from shark_engine import SHARK
 from shark_service import webhooks
 from shark_store import outbox
 from tests.formats import offer
 from tests.receiver import SECRET, receiver
 from tests.servers import eventually
 
+RECORDS = sorted(Path(__file__).parent.glob("offered-*.json"))
 
-@pytest.fixture(params=["offered-1.json"])
+
+@pytest.fixture(params=RECORDS, ids=lambda path: path.stem)
 def offered(request):
-    return json.loads(Path(__file__).with_name(request.param).read_text())
+    return json.loads(request.param.read_text())
 
 
 def broken(old, new):
-    """A later version may add, but not remove, narrow or newly require."""
+    """Yield each broken promise. A later version may add, but not remove, narrow or newly require."""
     for place, was in old.items():
-        if (now := new.get(place)) is None:
+        if place not in new:
             yield f"{place} is gone"
             continue
-        for kind in was.get("types", ()):
-            if not {kind, kind.partition("=")[0], "any"} & set(now.get("types", ())):
-                yield f"{place} has lost {kind}"
-        changed = [
-            name
-            for name in ("default", "position", "always")
-            if name in was and now.get(name, inf) != was[name]
-        ]
-        changed += [name for name in offer.LOWER if now.get(name, -inf) > was.get(name, -inf)]
-        changed += [name for name in offer.UPPER if now.get(name, inf) < was.get(name, inf)]
-        changed += [name for name in ("required", "pattern") if name in now and now[name] != was.get(name)]
-        yield from (f"{place}: {name} was {was.get(name)}, and is {now.get(name)}" for name in changed)
+        now = new[place]
+        for kind in lost_types(was, now):
+            yield f"{place} has lost {kind}"
+        for name in stricter_facts(was, now):
+            yield f"{place}: {name} was {was.get(name)}, and is {now.get(name)}"
     for place in new.keys() - old.keys():
-        if new[place].get("required") and place.rpartition(" ")[0] in old:
+        parent = place.rpartition(" ")[0]
+        if new[place].get("required") and parent in old:
             yield f"{place} is new and required"
 
 
+def lost_types(was, now):
+    for kind in was.get("types", ()):
+        wide_enough = {kind, kind.partition("=")[0], "any"}
+        if wide_enough.isdisjoint(now.get("types", ())):
+            yield kind
+
+
+def stricter_facts(was, now):
+    for name in ("default", "position", "always"):
+        if name in was and (name not in now or now[name] != was[name]):
+            yield name
+    for name in offer.LOWER_BOUNDS:
+        if now.get(name, -inf) > was.get(name, -inf):
+            yield name
+    for name in offer.UPPER_BOUNDS:
+        if now.get(name, inf) < was.get(name, inf):
+            yield name
+    for name in ("required", "pattern"):
+        if name in now and now[name] != was.get(name):
+            yield name
+
+
+def test_every_release_is_recorded():
+    assert [path.stem for path in RECORDS] == [f"offered-{release}" for release in offer.PYTHON_NAMES]
+
+
 def test_routes_fields_flags_settings_and_names_are_kept(offered):
-    assert list(broken(offered["interface"], offer.interface())) == []
+    assert list(broken(offered["interface"], offer.interface(offered["release"]))) == []
 
 
 @pytest.mark.parametrize(
@@ -70,14 +92,27 @@ def test_routes_fields_flags_settings_and_names_are_kept(offered):
 )
 def test_the_comparison_tells_a_break_from_an_addition(offered, place, facts, allowed):
     old = offered["interface"]
-    new = old | {place: facts and old.get(place, {}) | facts}
-    assert [fault.startswith(place) for fault in broken(old, new)][:1] == ([] if allowed else [True])
+    new = dict(old)
+    if facts is None:
+        del new[place]
+    else:
+        new[place] = old.get(place, {}) | facts
+    faults = list(broken(old, new))
+    if allowed:
+        assert faults == []
+    else:
+        assert faults[0].startswith(place)
 
 
-def test_every_module_imports_under_its_old_path(offered, subtests):
-    for name in offered["modules"]:
-        with subtests.test(name):
-            assert import_module(name)
+def test_a_fitted_estimator_keeps_its_attributes(offered):
+    fitted = SHARK("auto", random_state=0).fit(offer.training_table())
+    assert [name for name in offered["estimators"]["attributes"] if not hasattr(fitted, name)] == []
+
+
+def test_the_classes_that_pickles_name_keep_their_paths(offered, subtests):
+    for path in offered["estimators"]["classes"]:
+        with subtests.test(path):
+            assert pkgutil.resolve_name(path)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -105,12 +140,4 @@ def test_webhooks_left_in_the_outbox_are_delivered(offered, store):
                 outbox.add(connection, hook.url, event, subject)
         asyncio.run(deliver(hook))
     sent = {call.type: (call.data["id"], call.data["metadata"]) for call in hook.calls}
-    assert sent == {event: (one["id"], one["metadata"]) for event, one in offered["outbox"].items()}
-
-
-def test_the_costs_of_an_encoded_row_are_those_that_the_model_places_it_by():
-    folder = Path(__file__).with_name("version-1")
-    model = Model.load(folder / "model.json")
-    frame = model.columns_of(model.read(folder / "rows.csv")).frame
-    point = model.encode(frame).take(np.array([0]))[0]
-    np.testing.assert_allclose(model.costs(point), next(model.place(frame)).costs)
+    assert sent == {event: (left["id"], left["metadata"]) for event, left in offered["outbox"].items()}

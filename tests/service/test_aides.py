@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from shark_engine.errors import InputError, SharkError
 from shark_engine.job import selection
 from shark_engine.job.export import LabelOptions, write_labels, write_part
-from shark_service import crowding
+from shark_service import request_limits
 from shark_service.aides import pool
 from shark_service.aides.process import no_return
 from shark_service.intake.inline import Inline, json_fields
@@ -109,8 +109,8 @@ def test_a_file_too_heavy_to_preview_is_left_to_the_worker(api, store, work):
 
 
 def test_stalled_requests_make_others_wait_and_are_then_dropped(api, monkeypatch):
-    monkeypatch.setattr(crowding, "MOST_ACTIVE", 1)
-    monkeypatch.setattr(crowding, "STALL_SECONDS", 1)
+    monkeypatch.setattr(request_limits, "MOST_ACTIVE", 1)
+    monkeypatch.setattr(request_limits, "STALL_SECONDS", 1)
     with socket.create_connection(("127.0.0.1", api.base_url.port)) as stalled:
         stalled.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nx")
         busy = eventually(lambda: (answer := api.get("/v1/algorithms")).status_code == 429 and answer, 5)
@@ -132,8 +132,8 @@ def test_the_usual_limit_on_descriptors_is_raised():
     before = resource.getrlimit(resource.RLIMIT_NOFILE)
     try:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(1024, before[1]), before[1]))
-        crowding.allow_descriptors()
-        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(crowding.MOST_OPEN, before[1])
+        request_limits.allow_descriptors()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(request_limits.MOST_OPEN, before[1])
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, before)
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from shark_engine.shards.pieces import ROW_BYTES
+from shark_engine.tables.pieces.cutting import ROW_BYTES
 from shark_store import jobs, retention
 from shark_store.idempotency import Origin
 from shark_worker.work import run_next

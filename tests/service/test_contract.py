@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from shark_engine.problem import CODES
 from shark_service.app import create_app
 from shark_service.models import JobRequest
 from shark_store.settings import Settings
@@ -51,7 +52,7 @@ def listed(page):
 
 
 def test_every_code_is_documented():
-    codes = set(codes_in_source())
+    codes = {*codes_in_source(), *CODES.values()} - {""}
     assert {"job_not_found", "unknown_field"} <= codes
     assert sorted(codes - listed("docs/errors.md")) == []
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from shark_engine.shards.pieces import ROW_BYTES
+from shark_engine.tables.pieces.cutting import ROW_BYTES
 
 pytestmark = pytest.mark.parametrize("sharded", [False, True], ids=["whole", "sharded"])
 

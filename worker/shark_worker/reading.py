@@ -8,12 +8,12 @@ from pathlib import Path
 
 from shark_engine.columns.roles import text_columns
 from shark_engine.shards.parent import OpenedCluster
-from shark_engine.shards.pieces import NO_LIMIT, is_heavier, weight_of_table
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, read_table
-from shark_engine.tables.archives import write_tar
-from shark_engine.tables.skipped import with_skipped
-from shark_engine.tables.stored import TYPED_ALREADY, file_names, load_table, save_table
+from shark_engine.tables.cache import TYPED_ALREADY, file_names, load_table, save_table
+from shark_engine.tables.io.archives import write_tar
+from shark_engine.tables.io.skipped import with_skipped
+from shark_engine.tables.pieces.cutting import NO_LIMIT, is_heavier, weight_of_table
 from shark_store import datasets, jobs, parents
 from shark_store.errors import UnavailableError
 from shark_store.inputs import Input, listing_of, open_input

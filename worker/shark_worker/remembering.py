@@ -5,7 +5,8 @@ from pathlib import Path
 from shark_engine.job.follow import Past, past_of_job
 from shark_engine.job.outcome import Outcome
 from shark_engine.job.rows import Fetch
-from shark_engine.result import Notice, SeriesPlace, Sighting
+from shark_engine.messages import in_jobs
+from shark_engine.result import SeriesPlace, Sighting
 from shark_engine.series.memory import About, Memory, Remembered
 from shark_store import jobs, series
 from shark_store.errors import NotFoundError
@@ -34,11 +35,7 @@ def past_of(store: Store, job: JobRow) -> Past | None:
     try:
         return past_of_job(_fetcher(store, jobs.get(store, job.previous_job_id).output))
     except (NotFoundError, FileNotFoundError):  # a clustering is worth having even so
-        return Past(
-            warnings=[
-                Notice(code="not_tracked", message="The previous job has been deleted. All keys are new.")
-            ]
-        )
+        return Past(warnings=[in_jobs.previous_job_deleted()])
 
 
 def night_of(store: Store, claim: Claim, outcome: Outcome) -> series.Night | None:

@@ -9,10 +9,10 @@ from typing import BinaryIO
 from shark_engine.job.checkpoint import CHECKPOINT_VERSION, shape_digest
 from shark_engine.progress import Progress
 from shark_engine.shards import flow
-from shark_engine.shards.pieces import NO_LIMIT
 from shark_engine.shards.state import State, Step
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions
+from shark_engine.tables.pieces.cutting import NO_LIMIT
 from shark_store import datasets, jobs
 from shark_store.inputs import Input, inputs_of, listing_of, open_input
 from shark_store.queue import units

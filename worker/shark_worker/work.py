@@ -16,7 +16,7 @@ from shark_engine.job.units import Unit
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import Table
-from shark_engine.tables.settling import settle_times
+from shark_engine.tables.typing.settling import settle_times
 from shark_engine.transform.shape import Parent
 from shark_store import jobs, logs
 from shark_store.errors import DiskFullError, UnavailableError

@@ -94,5 +94,4 @@ def _naming(index: int) -> Iterator[None]:
     try:
         yield
     except SharkError as error:
-        error.detail = f"jobs[{index}]: {error.detail}"
-        raise
+        raise type(error)(error.code, f"jobs[{index}]: {error.detail}", error.row, error.column) from None

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from shark_engine.errors import InputError
 from shark_engine.job.memory import memory_ceiling, require_memory
-from shark_engine.shards.pieces import UNCUT, weight_of_table
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
+from shark_engine.tables.pieces.cutting import UNCUT, weight_of_table
 from shark_engine.transform.shape import shape
 from shark_store.machine import heaviest_unsharded, job_memory_limit
 from shark_store.settings import Settings

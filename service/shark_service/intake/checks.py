@@ -10,10 +10,11 @@ import polars as pl
 from shark_engine.columns.roles import text_columns
 from shark_engine.errors import InputError, LimitError
 from shark_engine.job.memory import memory_needed
-from shark_engine.result import Notice
+from shark_engine.messages import in_jobs
+from shark_engine.result import notices_of
 from shark_engine.spec import Limits, Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, Table, preview
-from shark_engine.tables.stored import TYPED_ALREADY, file_names, save_table
+from shark_engine.tables.cache import TYPED_ALREADY, file_names, save_table
 from shark_engine.transform.shape import Parent, check_shape, shape_preview
 from shark_service import webhook_urls
 from shark_service.aides.process import no_return
@@ -131,7 +132,7 @@ def dry_run(store: Store, fields: dict[str, Any], upload: Upload, owner: str) ->
         groups=None if shaped.recipe.rollup is None else shaped.rows.frame.height,
         columns=roles.columns,
         memory_bytes=memory_needed(at_a_time(table, store.settings), roles),
-        warnings=roles.warnings,
+        warnings=notices_of(roles.warnings),
     )
 
 
@@ -213,8 +214,7 @@ def check_job(
 
 
 def _unseen(options: ReadOptions) -> Table:
-    message = "The file's first part takes more memory than a request may, so only a job will check it."
-    warnings = [Notice(code="not_previewed", message=message)]
+    warnings = [in_jobs.not_previewed()]
     return Table(pl.DataFrame(), options.format or "unknown", options, warnings, sampled=True)
 
 
@@ -276,6 +276,6 @@ def new_dataset(upload: Upload, table: Table, options: ReadOptions) -> NewDatase
         sha256=upload.sha256,
         read_options=_given(options),
         columns=[{"name": name} for name in table.frame.columns],
-        warnings=[notice.model_dump(mode="json") for notice in table.warnings],
+        warnings=[notice.model_dump(mode="json") for notice in notices_of(table.warnings)],
         source=upload.source,
     )

@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from shark_engine.errors import InputError
+from shark_engine.errors import InputError, errors_in_file
 from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, Table, preview
-from shark_engine.tables.archives import Member, Stream, is_packed, members, naming, write_tar
-from shark_engine.tables.compression import chunks
-from shark_engine.tables.formats.binary import parsing
+from shark_engine.tables.binary.frames import parsing
 from shark_engine.tables.headers import check_width
-from shark_engine.tables.skipped import with_skipped
-from shark_engine.tables.source import HEAD_BYTES
+from shark_engine.tables.io.archives import Member, Stream, is_packed, members, write_tar
+from shark_engine.tables.io.compression import chunks
+from shark_engine.tables.io.skipped import with_skipped
+from shark_engine.tables.io.source import HEAD_BYTES
 from shark_store.inputs import Input, Listing, open_input
 from shark_store.store import Store
 
@@ -89,7 +89,7 @@ def _first_starts(
     for one in files:
         if enough():
             return starts, True
-        with open_input(store, owner, one) as file, naming(one.name):
+        with open_input(store, owner, one) as file, errors_in_file(one.name):
             if one.size > HEAD_BYTES and file.read(4) == b"PAR1":
                 starts.append(_parquet_start(file, one, limits))
                 continue

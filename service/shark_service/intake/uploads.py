@@ -15,7 +15,7 @@ from multipart import MultipartError, MultipartSegment, PushMultipartParser, par
 
 from shark_engine.errors import InputError, LimitError
 from shark_engine.spec import Options
-from shark_engine.tables.archives import MAX_FILES, too_many_files, write_tar
+from shark_engine.tables.io.archives import MAX_FILES, too_many_files, write_tar
 from shark_service.intake.forms import from_text
 from shark_service.intake.inline import Inline, json_fields, write_rows
 from shark_store import disk

@@ -14,7 +14,8 @@ from shark_engine.job.export import json_array
 from shark_engine.job.gather import batch_rows
 from shark_engine.job.outcome import MODEL_FILE, labels_file
 from shark_engine.job.rows import KeptRows
-from shark_engine.result import Explanation, Notice, Values
+from shark_engine.messages import in_jobs
+from shark_engine.result import Explanation, Notice, Values, notices_of
 from shark_engine.spec import Options, Whole, parse_options
 from shark_engine.tables import ReadOptions
 from shark_service.aides.replies import Reply
@@ -119,10 +120,7 @@ def _predict(store: Store, job_id: str, sent: uploads.Sent, query: list[str]) ->
     model = _model(store, job)
     labels, warnings = model.predict(model.read(upload.path, parse_options(ReadOptions, fields), limits))
     if query:
-        message = (
-            f"The query parameter {query[0][:100]!r} was ignored. Reader options go in the form or body."
-        )
-        warnings.append(Notice(code="ignored_parameter", message=message, count=len(query)))
+        warnings += notices_of([in_jobs.ignored_parameter(count=len(query), first=query[0][:100])])
     items = json_array(labels.iter_slices(batch_rows(labels.width)))
     return Reply.of(chain([b'{"items":'], items, [b',"warnings":', to_json(warnings), b"}"]))
 
@@ -144,7 +142,7 @@ def _explain(store: Store, job_id: str, sent: uploads.Sent) -> Reply:
     else:
         row, warnings = _training_row(store, job, model, asked.row), []
     answer = explain(model, row, asked.target_cluster, asked.immutable)
-    return Reply.of(answer.model_copy(update={"warnings": warnings}))
+    return Reply.of(answer.model_copy(update={"warnings": notices_of(warnings)}))
 
 
 def _training_row(store: Store, job: JobRow, model: "Model", row: int) -> pl.DataFrame:

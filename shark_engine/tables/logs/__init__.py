@@ -1,1 +1,1 @@
-"""What the formats of one event to a line share."""
+"""Logs of one event to a line."""

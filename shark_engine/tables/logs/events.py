@@ -6,10 +6,10 @@ from typing import NamedTuple
 import polars as pl
 
 from shark_engine.spec import Limits
+from shark_engine.tables.io.source import Source
 from shark_engine.tables.logs.envelope import unwrap
 from shark_engine.tables.logs.lines import Lines, groups, present, unescaped
 from shark_engine.tables.logs.sample import MOST, sample, share
-from shark_engine.tables.source import Source
 
 _FIELD = r"(?:[^|\\]|\\.)*"
 

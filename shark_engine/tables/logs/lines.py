@@ -6,18 +6,19 @@ from typing import NamedTuple
 import polars as pl
 
 from shark_engine.errors import InputError
-from shark_engine.result import Notice
+from shark_engine.messages import in_logs
+from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.headers import check_width, name_columns
+from shark_engine.tables.io.source import Source
 from shark_engine.tables.options import ReadOptions
-from shark_engine.tables.source import Source
 from shark_engine.tables.table import Table
 
 
 class Lines(NamedTuple):
     text: pl.Series  # without blank lines, byte order marks and padding
     numbers: pl.Series  # in the file, from 1
-    warnings: list[Notice]
+    warnings: list[Problem]
 
     def only(self, fits: pl.Series, kind: str) -> "Lines":
         """The lines that fit, with a warning for the others."""
@@ -31,10 +32,14 @@ class Lines(NamedTuple):
             self.text.filter(fits), self.numbers.filter(fits), [*self.warnings, self.skipped(~fits, kind)]
         )
 
-    def skipped(self, which: pl.Series, kind: str) -> Notice:
+    def skipped(self, which: pl.Series, kind: str) -> Problem:
         count = int(which.sum())
-        message = f"{count} line(s) are not {kind} and were skipped. {self.first(which)}"
-        return Notice(code="skipped_lines", message=message, count=count)
+        return in_logs.foreign_lines(
+            count=count,
+            expected=kind,
+            line=self.numbers.filter(which)[0],
+            first=self.text.filter(which)[0][:60],
+        )
 
     def first(self, among: pl.Series) -> str:
         row = among.arg_true()[0]
@@ -42,7 +47,7 @@ class Lines(NamedTuple):
 
 
 def read_lines(source: Source) -> Lines:
-    warnings: list[Notice] = []
+    warnings: list[Problem] = []
     if source.readable_from_disk and b"\n" in source.head:
         with source.path.open("rb") as file:
             text = pl.read_lines(file).to_series()

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 import polars as pl
 
+from shark_engine.tables.io.source import Source, is_text
 from shark_engine.tables.logs.lines import split
-from shark_engine.tables.source import Source, is_text
 
 MOST = 0.6  # of the lines must fit a format
 EVEN = 0.9  # of a table's lines have the same number of cells

@@ -1,8 +1,9 @@
 import pytest
 
 from shark_engine.spec import Limits
-from shark_engine.tables import ReadOptions, read_table, source
-from shark_engine.tables.meanings import with_meanings
+from shark_engine.tables import ReadOptions, read_table
+from shark_engine.tables.io import source
+from shark_engine.tables.typing.meanings import with_meanings
 
 
 @pytest.fixture

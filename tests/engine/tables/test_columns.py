@@ -8,7 +8,7 @@ import pytest
 
 from shark_engine.errors import InputError
 from shark_engine.tables import ReadOptions, from_frame
-from shark_engine.tables.meanings import with_meanings
+from shark_engine.tables.typing.meanings import with_meanings
 
 
 def typed(cells, name="x", keep_text=(), **options):

@@ -7,11 +7,12 @@ import polars as pl
 import pytest
 
 from shark_engine.errors import InputError
-from shark_engine.model.notices import merge_warnings
-from shark_engine.shards.pieces import Piece, cut
-from shark_engine.shards.reading import read_piece
+from shark_engine.model.warnings import merge_warnings
 from shark_engine.spec import Limits
-from shark_engine.tables import ReadOptions, decoding, preview, read_table
+from shark_engine.tables import ReadOptions, preview, read_table
+from shark_engine.tables.io import decoding
+from shark_engine.tables.pieces.cutting import Piece, cut
+from shark_engine.tables.pieces.reading import read_piece
 
 REQUEST = '192.0.2.1 - {} [14/May/2024:09:00:03 +0000] "GET {} HTTP/1.1" 200 5 "-" "{}"'
 SYSLOG = "May  4 09:00:03 web1 app[7]: "

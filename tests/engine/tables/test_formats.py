@@ -19,8 +19,9 @@ from hypothesis import strategies as st
 from shark_engine.errors import SharkError
 from shark_engine.job.pipeline import cluster
 from shark_engine.spec import Limits, Spec
-from shark_engine.tables import preview, read_table, source
-from shark_engine.tables.formats import xlsx_parts
+from shark_engine.tables import preview, read_table
+from shark_engine.tables.binary import xlsx_parts
+from shark_engine.tables.io import source
 
 seeded = settings(
     derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
@@ -181,7 +182,7 @@ def test_joined_archives_are_read_to_the_end(read, name):
 @pytest.mark.parametrize("wrapper", ["plain", "gzip"])
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_preview_reads_the_start_and_estimates_the_rest(read, monkeypatch, name, wrapper):
-    for module in ("source", "parquet", "npy"):
+    for module in ("io.source", "binary.parquet", "binary.npy"):
         monkeypatch.setattr(f"shark_engine.tables.{module}.HEAD_BYTES", 4096)
     monkeypatch.setattr(source, "_SAMPLE_BYTES", 8192)
     monkeypatch.setattr(source, "_SMALL_FILE_BYTES", 0)

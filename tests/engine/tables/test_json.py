@@ -95,7 +95,7 @@ def test_limits(read, content, limits, code):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_preview_knows_that_columns_may_follow(read, monkeypatch, small_head, indent):
-    monkeypatch.setattr("shark_engine.tables.source._MAX_HEAD_BYTES", 256)
+    monkeypatch.setattr("shark_engine.tables.io.source._MAX_HEAD_BYTES", 256)
     table = read(json.dumps([{"a": 12345}] * 99 + [{"b": 1}], indent=indent), reader=preview)
     assert table.frame["a"].unique().to_list() == [12345]
     assert table.sampled and not table.columns_final

@@ -9,13 +9,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from shark_engine.errors import InputError
-from shark_engine.tables import gather, sparse
-from shark_engine.tables.formats import json_regular, json_text
+from shark_engine.tables import gather
+from shark_engine.tables.json import json_regular, json_text
+from shark_engine.tables.typing import sparse
 
 
 @pytest.fixture(autouse=True)
 def large(monkeypatch):
-    monkeypatch.setattr("shark_engine.tables.source.HEAD_BYTES", 2000)
+    monkeypatch.setattr("shark_engine.tables.io.source.HEAD_BYTES", 2000)
 
 
 def event(row):

@@ -6,7 +6,7 @@ import pytest
 
 from shark_engine.columns.roles import match_columns, resolve_columns
 from shark_engine.spec import Spec
-from shark_engine.tables import gather, stored
+from shark_engine.tables import cache, gather
 
 TAGS = [["a", "b"], ["c", "d", "e"], [], None]
 FRAME = pl.DataFrame({"x": [1.5, 2.5, 4.0, 8.0], "tags": TAGS})
@@ -30,8 +30,8 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_a_list_stays_a_list_and_is_ignored(read, tmp_path, name):
     paths = tmp_path / "frame", tmp_path / "about"
-    stored.save_table(read(FILES[name][0]), *paths)
-    table = stored.load_table(*paths)
+    cache.save_table(read(FILES[name][0]), *paths)
+    table = cache.load_table(*paths)
     assert table.frame["tags"].to_list() == TAGS
     column = resolve_columns(table, Spec()).columns[1]
     assert (column.kind, column.role, column.missing) == ("list", "ignored", 1)

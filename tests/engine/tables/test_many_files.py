@@ -11,7 +11,8 @@ import pytest
 
 from shark_engine.errors import InputError, LimitError, SharkError
 from shark_engine.spec import Limits
-from shark_engine.tables import archives, preview, read_table, source
+from shark_engine.tables import preview, read_table
+from shark_engine.tables.io import archives, source
 
 HOURS = {"00.csv": b"n,proto\n1,tcp\n2,udp\n", "01.csv": b"proto,n\ntcp,3.5\n"}
 ROWS = [(1, "tcp", "00.csv"), (2, "udp", "00.csv"), (3.5, "tcp", "01.csv")]

@@ -13,11 +13,11 @@ import pytest
 import xlsxwriter
 
 from shark_engine.columns.roles import resolve_columns
-from shark_engine.shards.pieces import Piece, cut
-from shark_engine.shards.reading import read_piece
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions, from_frame, preview
-from shark_engine.tables.formats import xlsx_parts
+from shark_engine.tables.binary import xlsx_parts
+from shark_engine.tables.pieces.cutting import Piece, cut
+from shark_engine.tables.pieces.reading import read_piece
 from shark_engine.tables.read import read_untyped
 
 HEADER = ["region", "shop", "sales", "staff"]

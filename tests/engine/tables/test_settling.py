@@ -9,8 +9,8 @@ import pytest
 from shark_engine.columns.actors import time_columns
 from shark_engine.columns.kinds import TIMESTAMP, classify
 from shark_engine.tables import ReadOptions, Table
-from shark_engine.tables.settling import settle_times
-from shark_engine.tables.times import read_each_time, read_times
+from shark_engine.tables.typing.settling import settle_times
+from shark_engine.tables.typing.times import read_each_time, read_times
 
 CREATED = datetime(2026, 6, 15, 12, tzinfo=UTC).timestamp()
 

@@ -8,8 +8,8 @@ from shark_engine.columns.conversion import convert
 from shark_engine.job.rows import KeptRows
 from shark_engine.spec import Spec
 from shark_engine.tables import preview, read_table
+from shark_engine.tables.cache import load_table, save_table
 from shark_engine.tables.gaps import shared_gaps, shares_gaps
-from shark_engine.tables.stored import load_table, save_table
 from shark_engine.transform.shape import check_shape
 
 ROWS, KEYS = 9000, 1000

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from shark_engine.tables import ReadOptions
-from shark_engine.tables.times import read_times, rfc3339
+from shark_engine.tables.typing.times import read_times, rfc3339
 
 MOMENT = "2024-01-02T10:11:12Z"
 SPELLINGS = {

@@ -2,7 +2,6 @@
 
 import io
 import random
-import re
 
 import pytest
 import xlsxwriter
@@ -144,7 +143,7 @@ def test_any_mixture_of_lines_is_read_or_refused(read):
         cells = [str(cell) for row in table.frame.rows() for cell in row]
         kept = " ".join([*table.frame.columns, *cells]).count("10.0.0.")
         counted = sum(one.count for one in table.warnings if one.code == "skipped_lines")
-        counted += sum(map(int, re.findall(r"(\d+) row\(s\) were skipped, the first", str(table.warnings))))
+        counted += sum(one.facts["rows"] for one in table.warnings if one.code == "skipped_tables")
         assert kept <= content.count("10.0.0.") <= kept + counted, content
 
 

@@ -75,8 +75,8 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_wrapped_rows_are_read_whole_and_in_a_preview(read, monkeypatch, layout):
-    monkeypatch.setattr("shark_engine.tables.source.HEAD_BYTES", 1500)
-    monkeypatch.setattr("shark_engine.tables.source._MAX_HEAD_BYTES", 1500)
+    monkeypatch.setattr("shark_engine.tables.io.source.HEAD_BYTES", 1500)
+    monkeypatch.setattr("shark_engine.tables.io.source._MAX_HEAD_BYTES", 1500)
     table, start = read(LAYOUTS[layout]), read(LAYOUTS[layout], reader=preview).frame
     assert table.frame.rows(named=True) == RECORDS
     assert "partial_export" not in [notice.code for notice in table.warnings]
@@ -168,8 +168,8 @@ def mutated(value, rng):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_damaged_response_is_read_or_refused(read, monkeypatch, layout):
-    monkeypatch.setattr("shark_engine.tables.source.HEAD_BYTES", 200)
-    monkeypatch.setattr("shark_engine.tables.source._MAX_HEAD_BYTES", 200)
+    monkeypatch.setattr("shark_engine.tables.io.source.HEAD_BYTES", 200)
+    monkeypatch.setattr("shark_engine.tables.io.source._MAX_HEAD_BYTES", 200)
     rng, document = random.Random(layout), json.JSONDecoder().raw_decode(LAYOUTS[layout])[0]
     for _ in range(25):
         content = text(*(mutated(document, rng) for _ in range(rng.choice([1, 1, 2]))))

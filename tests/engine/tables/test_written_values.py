@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shark_engine.tables import from_frame, read_table
-from shark_engine.tables.meanings import with_meanings
-from shark_engine.tables.units import to_amounts
+from shark_engine.tables.typing.meanings import with_meanings
+from shark_engine.tables.typing.units import to_amounts
 
 
 def typed(cells, name="value", **others):

@@ -1,0 +1,103 @@
+"""Messages about cells that are read as numbers, booleans or times."""
+
+from shark_engine.problem import warning
+
+
+@warning("mixed_column")
+def mixed_column(*, column: str, count: int) -> str:
+    return (
+        f"Column {column!r} was read as text, because {count} of its cells are not numbers. List it in "
+        "`numeric` to count those as missing."
+    )
+
+
+@warning("unreadable_cells")
+def unreadable_numbers(*, column: str, count: int, first: str, row: int) -> str:
+    return (
+        f"{count} cell(s) of column {column!r} are not numbers and count as missing. The first is "
+        f"{first!r} in row {row} (counting from 0)."
+    )
+
+
+@warning("unreadable_cells")
+def unreadable_booleans(*, column: str, count: int, first: str, row: int) -> str:
+    return (
+        f"{count} cell(s) of column {column!r} are not true or false and count as missing. The first is "
+        f"{first!r} in row {row} (counting from 0)."
+    )
+
+
+@warning("mixed_units")
+def mixed_units(*, column: str, units: list[str]) -> str:
+    listed = ", ".join(repr(unit) for unit in units[:8])
+    return (
+        f"Column {column!r} mixes {listed}, which cannot be added up, so it is not read as numbers. "
+        "Convert it to one currency or unit."
+    )
+
+
+@warning("decimal_guessed")
+def decimal_guessed(*, column: str, count: int, first: str, value: float) -> str:
+    return f"In column {column!r}, {first!r} was read as {value:g}. Set `decimal` if that is wrong."
+
+
+@warning("decimal_guessed")
+def comma_read_as_decimal(*, column: str, count: int, first: str) -> str:
+    return (
+        f"In column {column!r}, {first!r} was read as one number with a decimal comma. Name the column in "
+        "`categorical` if it holds several values."
+    )
+
+
+@warning("year_assumed")
+def year_assumed(*, column: str, first: str, year: int) -> str:
+    return (
+        f"Times of column {column!r} name no year, such as {first!r}. The earliest is read as of {year}. "
+        "Give `year` to settle it."
+    )
+
+
+@warning("years_overlap")
+def years_overlap(*, column: str) -> str:
+    return (
+        f"Times of column {column!r} name no year and run for more than one, so days of different years "
+        "are taken for the same. Send at most twelve months to a job."
+    )
+
+
+@warning("ambiguous_date")
+def ambiguous_year(*, column: str, first: str, year_first: bool) -> str:
+    return (
+        f"Column {column!r} does not show whether the year comes first or last. {first!r} is read with the "
+        f"year {'first' if year_first else 'last'}. Give `year_first` to settle it."
+    )
+
+
+@warning("ambiguous_date")
+def ambiguous_day(*, column: str, first: str, day_first: bool) -> str:
+    return (
+        f"Column {column!r} does not show whether the day or the month comes first. {first!r} is read with "
+        f"the {'day' if day_first else 'month'} first. Give `day_first` to settle it."
+    )
+
+
+@warning("year_assumed")
+def yearless_times(*, column: str, count: int, first: str, year: int) -> str:
+    return f"{count} cell(s) of column {column!r} name no year, such as {first!r}, and are read as of {year}."
+
+
+@warning("time_zone_assumed")
+def time_zone_assumed(*, column: str, count: int, first: str) -> str:
+    return (
+        f"{count} cell(s) of column {column!r} name no time zone, such as {first!r}, and are read as UTC. "
+        "Give `time_zone` to settle it."
+    )
+
+
+@warning("unreadable_times")
+def unreadable_times(*, column: str, count: int, first: str, row: int) -> str:
+    return (
+        f"{count} cell(s) of column {column!r} are not times and count as missing. The first is {first!r} "
+        f"in row {row} (counting from 0). Write them in RFC 3339, list them in `missing_values`, or give "
+        "another `time_column`."
+    )

@@ -1,0 +1,68 @@
+"""Messages about encoding features, fitting a model and predicting with it."""
+
+from shark_engine.problem import some_names, warning
+
+
+@warning("rows_dropped")
+def rows_dropped(*, count: int, total: int) -> str:
+    return f"{count} of {total} rows have a missing cell and were left without a cluster."
+
+
+@warning("cells_imputed")
+def cells_imputed(*, column: str, count: int, filling: str | None) -> str:
+    return f"{count} missing or infinite cells of {column!r} were read as {filling}."
+
+
+@warning("vote_cut")
+def unrelated_features(*, column: str | None, names: list[str]) -> str:
+    return (
+        f"These tell little about the other features, so their votes were cut: {_listed(names)}. Name a "
+        "column in `categorical` to keep its vote."
+    )
+
+
+@warning("vote_shared")
+def features_blank_together(*, column: str | None, names: list[str]) -> str:
+    return (
+        f"These are blank together, in rows that are like the rest, so they share a vote: {_listed(names)}."
+    )
+
+
+@warning("vote_shared")
+def copied_features(*, column: str | None, names: list[str]) -> str:
+    return f"These repeat other features, and share a vote with them: {_listed(names)}."
+
+
+@warning("absent_column")
+def placed_by_other_columns(*, column: str, count: int) -> str:
+    return f"The rows lack {column!r}, so they were placed by their other columns."
+
+
+@warning("unseen_levels")
+def unseen_levels(*, column: str, count: int, first: str) -> str:
+    return f"{count} cells of {column!r} hold new levels, such as {first!r}."
+
+
+@warning("k_at_edge")
+def k_at_edge(*, k: int, least: int, most: int) -> str:
+    remedy = "Raise `k_max`" if k == most else "Lower `k_min`"
+    return f"k = {k} is at the edge of the range {least} to {most}. {remedy} to look further."
+
+
+@warning("no_structure")
+def no_structure() -> str:
+    return "No k describes the data better than one cluster does, so these clusters are arbitrary slices."
+
+
+@warning("not_converged")
+def not_converged(*, algorithm: str, passes: int) -> str:
+    return f"{algorithm} stopped after {passes} passes, while labels were still changing."
+
+
+@warning("empty_clusters")
+def empty_clusters(*, algorithm: str, count: int, k: int) -> str:
+    return f"{algorithm} left {count} of {k} clusters empty, and they were dropped."
+
+
+def _listed(names: list[str]) -> str:
+    return some_names(names, most=8)

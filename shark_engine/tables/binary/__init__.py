@@ -1,0 +1,1 @@
+"""Parquet, NumPy and Excel files."""

@@ -1,0 +1,43 @@
+"""A typed table on disk: its frame as Arrow IPC, and the rest as JSON."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import polars as pl
+from pydantic import ConfigDict, TypeAdapter
+
+from shark_engine.result import ENGINE_VERSION
+from shark_engine.tables.gaps import LARGE_CELLS, shared_gaps
+from shark_engine.tables.table import Table
+
+#: Formats that are read as quickly as a stored table would be.
+TYPED_ALREADY = {"parquet", "npy"}
+_VERSION = 6  # raise it when a file reads as another table than before
+# A list, because a dataclass on its own takes no configuration.
+_TABLES = TypeAdapter(list[Table], config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def file_names(read_options: Mapping[str, object], keep_text: Collection[str]) -> list[str]:
+    """Of the frame and of the rest. Each way of reading a file has its own."""
+    reading = json.dumps([ENGINE_VERSION, _VERSION, read_options, sorted(keep_text)], sort_keys=True)
+    return [f"table-{hashlib.sha256(reading.encode()).hexdigest()[:32]}.{end}" for end in ("arrow", "json")]
+
+
+def save_table(table: Table, frame_path: Path, about_path: Path) -> bool:
+    """False, with nothing written, if loading the table would fill gaps that reading its file does not."""
+    frame = table.frame
+    if shared_gaps(frame) > LARGE_CELLS:
+        return False
+    gaps = sum(column.null_count() for column in frame)
+    frame.write_ipc(
+        frame_path, compression="lz4" if 2 * gaps > frame.height * frame.width else "uncompressed"
+    )
+    about_path.write_bytes(_TABLES.dump_json([table], exclude={0: {"frame"}}))
+    return True
+
+
+def load_table(frame_path: Path, about_path: Path) -> Table:
+    (about,) = json.loads(about_path.read_bytes())
+    return _TABLES.validate_python([about | {"frame": pl.read_ipc(frame_path)}])[0]

@@ -1,1 +1,0 @@
-"""One reader for each format. `read.FORMATS` lists them."""

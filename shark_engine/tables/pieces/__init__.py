@@ -1,0 +1,1 @@
+"""A large file cut into pieces, which workers read apart."""

@@ -1,0 +1,92 @@
+"""The formats, and which of them a file is in."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from shark_engine.errors import InputError
+from shark_engine.spec import Limits
+from shark_engine.tables.binary import npy, parquet, xlsx
+from shark_engine.tables.csv import arff, argus, delimited
+from shark_engine.tables.io.source import Source, is_text
+from shark_engine.tables.json import elasticsearch, json_text, splunk
+from shark_engine.tables.logs import (
+    access_log,
+    cef,
+    key_value,
+    leef,
+    plain_lines,
+    syslog,
+    vpc_flow,
+    w3c,
+    zeek,
+)
+from shark_engine.tables.options import FormatName, ReadOptions
+from shark_engine.tables.table import Table
+
+Reader = Callable[[Source, ReadOptions, Limits, Collection[str]], Table]
+
+
+class Format(NamedTuple):
+    """A reader names the columns and may leave any of them as text; those in `keep_text` it must."""
+
+    detect: Callable[[Source], bool]
+    read: Reader
+
+
+def _log(detect: Callable[[Source], bool], read: Reader) -> Format:
+    """A format of lines. It gives way to `csv` where the caller describes a table."""
+
+    def read_either(
+        source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]
+    ) -> Table:
+        described = options.delimiter or options.header is not None or options.column_names
+        return (delimited.read if described and not options.format else read)(
+            source, options, limits, keep_text
+        )
+
+    return Format(detect, read_either)
+
+
+# The first format to recognise the content reads it.
+FORMATS: dict[FormatName, Format] = {
+    "parquet": Format(parquet.is_parquet, parquet.read),
+    "npy": Format(npy.is_npy, npy.read),
+    "xlsx": Format(xlsx.is_xlsx, xlsx.read),
+    "arff": Format(arff.is_arff, arff.read),
+    "zeek": Format(zeek.is_zeek, zeek.read),
+    "elasticsearch": Format(elasticsearch.is_response, elasticsearch.read),
+    "splunk": Format(splunk.is_export, splunk.read),
+    "jsonl": Format(json_text.is_lines, json_text.read_lines),
+    "json": Format(json_text.is_array, json_text.read_array),
+    "vpc_flow": Format(vpc_flow.is_flow_log, vpc_flow.read),
+    "argus": Format(argus.is_flows, argus.read),
+    "w3c": _log(w3c.is_w3c, w3c.read),
+    "cef": _log(cef.is_cef, cef.read),
+    "leef": _log(leef.is_leef, leef.read),
+    "access_log": _log(access_log.is_access_log, access_log.read),
+    "key_value": _log(key_value.is_pairs, key_value.read),
+    "syslog": _log(syslog.is_syslog, syslog.read),
+    "lines": _log(plain_lines.is_prose, plain_lines.read),
+    "csv": Format(is_text, delimited.read),
+}
+_UNREADABLE = {
+    rb"%PDF-": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\n\r\r\n.{4}(M<\+\x1a|\x1a\+<M)": "a packet capture",
+    rb"7z\xbc\xaf": "compressed with 7-Zip",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected office document",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": "an HTML or XML document",
+}
+
+
+def detect(source: Source) -> FormatName:
+    what = next((what for magic, what in _UNREADABLE.items() if re.match(magic, source.head)), None)
+    for name, candidate in FORMATS.items():
+        if what is None and candidate.detect(source):
+            return name
+    raise InputError(
+        "unsupported_format",
+        f"The file is {what or 'binary data'}, not a table that can be read. "
+        f"Send one of: {', '.join(FORMATS)}.",
+    )

@@ -1,0 +1,1 @@
+"""The type of each column, and what its cells mean."""
