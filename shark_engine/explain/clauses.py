@@ -1,35 +1,51 @@
 """Defining features in words."""
 
-from shark_engine.result import Defining, cut
+from shark_engine.result import Cell, Defining, cut
 
-_LONGEST_LEVEL = 60  # characters
+#: A clause quotes so many characters of a level, and of a cell of text.
+_LONGEST_LEVEL = 60
 _LONGEST_CELL = 120
+#: Two amounts get as few significant digits as keep this share of their difference.
+_KEPT_DIFFERENCE = 0.8
+_DIGITS = range(2, 17)
+#: A whole number below this, such as a count of 255, stays exact.
+_EXACT_BELOW = 1000
 
 
 def summary_of(defining: list[Defining]) -> str:
-    return "; ".join(_one_line(f"{one.name} {_predicate(one)}") for one in defining)
+    return "; ".join(_one_line(f"{feature.name} {_predicate(feature)}") for feature in defining)
 
 
-def _predicate(one: Defining) -> str:
-    """What follows the feature's name."""
-    if one.description:
-        return one.description
-    if one.share_inside is None:
-        return _amounts(float(one.inside or 0), float(one.outside or 0))
-    level = "missing" if one.inside is None else cut(str(one.inside), _LONGEST_LEVEL)
-    level = level.lower() if isinstance(one.inside, bool) else level
-    return f"is {level} in {one.share_inside:.0%} against {one.share_outside:.0%}"
+def _predicate(feature: Defining) -> str:
+    """Return the words that follow the feature's name."""
+    if feature.description:
+        return feature.description
+    if feature.share_inside is None:
+        return _amounts(_number(feature.inside), _number(feature.outside))
+    return f"is {_level(feature.inside)} in {feature.share_inside:.0%} against {feature.share_outside:.0%}"
 
 
-def beside_a_rival(one: Defining) -> Defining:
-    """The feature with a description that says that its other rows are those of one similar cluster."""
-    if one.tokens == []:  # text in which no word differs
-        description = f"such as “{cut(str(one.inside), _LONGEST_CELL)}”"
-    elif one.description:
-        description = f"{one.description}, compared with a similar cluster"
+def _number(value: Cell) -> float:
+    return float(value) if value else 0.0
+
+
+def _level(value: Cell) -> str:
+    if value is None:
+        return "missing"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return cut(str(value), _LONGEST_LEVEL)
+
+
+def beside_a_rival(feature: Defining) -> Defining:
+    """Return the feature with a description that says that its other rows are one similar cluster's."""
+    if feature.tokens == []:  # text in which no word differs
+        description = f"such as “{cut(str(feature.inside), _LONGEST_CELL)}”"
+    elif feature.description:
+        description = f"{feature.description}, compared with a similar cluster"
     else:
-        description = f"{_predicate(one)} in a similar cluster"
-    return one.model_copy(update={"description": description})
+        description = f"{_predicate(feature)} in a similar cluster"
+    return feature.model_copy(update={"description": description})
 
 
 def amounts_clause(name: str, here: float, there: float) -> str:
@@ -37,10 +53,10 @@ def amounts_clause(name: str, here: float, there: float) -> str:
 
 
 def _amounts(here: float, there: float) -> str:
-    for digits in range(2, 17):  # as few as tell the two apart
+    for digits in _DIGITS:
         inside = _rounded(here, digits)
         outside = _rounded(there, digits)
-        if abs(inside - outside) >= 0.8 * abs(here - there):
+        if abs(inside - outside) >= _KEPT_DIFFERENCE * abs(here - there):
             break
     return f"about {inside:,.15g} against {outside:,.15g}"
 
@@ -50,5 +66,7 @@ def _one_line(text: str) -> str:
 
 
 def _rounded(value: float, digits: int) -> float:
-    """To so many significant digits; but a small whole number, such as a count of 255, stays exact."""
-    return value if value.is_integer() and abs(value) < 1000 else float(f"{value:.{digits}g}")
+    """Return the value to so many significant digits, unless it is a small whole number."""
+    if value.is_integer() and abs(value) < _EXACT_BELOW:
+        return value
+    return float(f"{value:.{digits}g}")

@@ -5,103 +5,161 @@ question is a small integer programme, with one constraint for every other clust
 """
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
-from shark_engine.features.encoder import Encoder
 from shark_engine.features.encoding import spans
 from shark_engine.kernels.arrays import F64
 from shark_engine.model import Model
 from shark_engine.result import Cell
 
-_CANDIDATES = 1500  # over all features
-_MARGIN = 1e-5  # of the costs involved, to stay clear of rounding
+#: The programme stays small with about so many candidates over all features, and so many for any one.
+_CANDIDATES = 1500
+_CANDIDATES_PER_FEATURE = 257
+#: The target must win by this share of the costs involved, to stay clear of rounding.
+_MARGIN = 1e-5
+#: Among up to so many features, no saving of effort is worth changing one more.
+_FEWEST_FIRST_UP_TO = 10
+#: A caller is waiting, so the solver stops after so many seconds, or within this share of the optimum.
 _SECONDS = 3
+_OPTIMALITY_GAP = 0.01
+
+
+class _Candidates(NamedTuple):
+    """What one feature may be changed to."""
+
+    player: int
+    values: list[Cell]
+    gains: F64  # (values, other clusters)
+    efforts: F64  # (values)
+
+
+class _Change(NamedTuple):
+    player: int
+    value: Cell
+    gain: F64  # (other clusters)
+
+
+class _Move:
+    """One encoded row and its target. Costs are measured against each other cluster, as shares of both."""
+
+    def __init__(self, model: Model, point: F64, target: int) -> None:
+        self.model = model
+        self.point = point
+        self.target = target
+        self.spans = spans(model.features)
+        self.costs = model.costs(point)
+        totals = model.geometry.totals(self.costs)
+        self.others = np.arange(len(totals)) != target
+        self.scale = self.costs.sum(axis=1)[self.others] + self.costs[target].sum() + 1e-30
+        #: What the changes must gain against each other cluster.
+        self.deficit: F64 = (totals[target] - totals[self.others]) / self.scale + _MARGIN
+
+    def gains(self, player: int, values: list[Cell]) -> F64:
+        """Return how much each value of a feature gains against each other cluster."""
+        geometry = self.model.geometry
+        points = self.model.features[player].encoded(values)
+        offsets = points[:, None] - geometry.centres[:, self.spans[player]]
+        added = (offsets**2).sum(axis=2) * geometry.metric[..., player] - self.costs[:, player]
+        return np.asarray((added[:, self.others] - added[:, [self.target]]) / self.scale)
+
+    def efforts(self, player: int, values: list[Cell]) -> F64:
+        """Return how far each value is from the row's, as a share of the observed range."""
+        feature = self.model.features[player]
+        distances: F64 = np.linalg.norm(feature.encoded(values) - self.point[self.spans[player]], axis=1)
+        return np.minimum(distances / feature.extent, 1.0)
 
 
 def least_change(
     model: Model, row: pl.DataFrame, target: int, immutable: Collection[str]
 ) -> dict[str, Cell] | None:
-    """New values for as few features as will do, each moved as little as will do; None if there are none.
+    """Return new values for as few features as will do, each moved as little as will do, or else None.
 
-    `target` is a place in `model.clusters`. The answer has been checked by predicting it.
+    `target` is a position in `model.clusters`. The answer has been checked by predicting it.
     """
-    geometry, point = model.geometry, model.encode(row).dense[0].astype(np.float64)
-    if _lands(model, row, {}, target):
+    if _reaches(model, row, {}, target):
         return {}
-    fixed = {
-        *immutable,
-        *(name for name, part in model.recipe.time_parts.items() if part.source in immutable),
-    }
-    free = [p for p, feature in enumerate(model.features) if feature.name not in fixed]
-    places, now = spans(model.features), model.costs(point)
-    totals = geometry.totals(now)
-    others = np.arange(len(totals)) != target
-    scale = now.sum(axis=1)[others] + now[target].sum() + 1e-30
-    behind = (totals[target] - totals[others]) / scale + _MARGIN  # to be made up against each other cluster
-
-    def gains(player: int, values: list[Cell]) -> F64:
-        """(values, other clusters) how much each value makes up."""
-        gaps = model.features[player].encoded(values)[:, None] - geometry.centres[:, places[player]]
-        added = (gaps**2).sum(axis=2) * geometry.metric[..., player] - now[:, player]
-        return np.asarray((added[:, others] - added[:, [target]]) / scale)
-
-    steps = min(257, _CANDIDATES // max(len(free), 1))
-    options = {p: model.features[p].candidates(geometry.centres[target, places[p]], steps) for p in free}
-    options = {p: options[p] for p in free if options[p]}
-    free = list(options)
-    efforts = [_effort(model.features[p], values, point[places[p]]) for p, values in options.items()]
-    offers = [gains(p, values) for p, values in options.items()]
-    picks = _cheapest(offers, efforts, behind)
-    if picks is None:
+    move = _Move(model, model.encode(row).dense[0].astype(np.float64), target)
+    chosen = _cheapest(_candidates(move, _mutable_players(model, immutable)), move.deficit)
+    if chosen is None:
         return None
-    chosen = {free[index]: options[free[index]][pick] for index, pick in picks.items()}
-    made = {free[index]: offers[index][pick] for index, pick in picks.items()}
-    eased, total = dict(chosen), sum(made.values(), np.zeros(len(behind)))
-    for player, value in chosen.items():
-        if len(closer := model.features[player].on_the_way(point[places[player]], value)) > 1:
-            reached = gains(player, closer) + (total - made[player])
-            enough = (reached >= behind).all(axis=1)
-            step = int(enough.argmax()) if enough.any() else -1
-            eased[player], total = closer[step], reached[step]
-    for answer in (eased, chosen):
-        changes = {model.features[player].name: value for player, value in answer.items()}
-        if _lands(model, row, changes, target):
+    as_chosen = {model.features[change.player].name: change.value for change in chosen}
+    for changes in (_shortened(move, chosen), as_chosen):
+        if _reaches(model, row, changes, target):
             return {name: value for name, value in changes.items() if value != row[name][0]}
     return None
 
 
-def _cheapest(gains: list[F64], efforts: list[F64], behind: F64) -> dict[int, int] | None:
-    """Options that make up `behind`, one at most for each feature: the fewest, then the least effort."""
-    if not gains:
+def _mutable_players(model: Model, immutable: Collection[str]) -> list[int]:
+    """Return the features that may change. The parts of an immutable time may not."""
+    fixed = set(immutable)
+    fixed.update(name for name, part in model.recipe.time_parts.items() if part.source in immutable)
+    return [player for player, feature in enumerate(model.features) if feature.name not in fixed]
+
+
+def _candidates(move: _Move, players: list[int]) -> list[_Candidates]:
+    steps = min(_CANDIDATES_PER_FEATURE, _CANDIDATES // max(len(players), 1))
+    centre = move.model.geometry.centres[move.target]
+    candidates = []
+    for player in players:
+        values = move.model.features[player].candidates(centre[move.spans[player]], steps)
+        if values:
+            gains = move.gains(player, values)
+            candidates.append(_Candidates(player, values, gains, move.efforts(player, values)))
+    return candidates
+
+
+def _cheapest(candidates: list[_Candidates], deficit: F64) -> list[_Change] | None:
+    """Return changes that make up the deficit, at most one to a feature: the fewest, then the smallest."""
+    if not candidates:
         return None
-    owners = np.repeat(np.arange(len(gains)), [len(options) for options in gains])
-    firsts = np.searchsorted(owners, owners)
-    one_each = csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
+    # There is one binary variable for each value of each feature.
+    owners = np.repeat(np.arange(len(candidates)), [len(feature.values) for feature in candidates])
+    gains = np.concatenate([feature.gains for feature in candidates])
+    efforts = np.concatenate([feature.efforts for feature in candidates])
+    by_feature = csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
     solved = milp(
-        1 + np.concatenate(efforts) / (1 + min(len(gains), 10)),
+        1 + efforts / (1 + min(len(candidates), _FEWEST_FIRST_UP_TO)),
         integrality=1,
         bounds=Bounds(0, 1),
-        constraints=[LinearConstraint(np.concatenate(gains).T, lb=behind), LinearConstraint(one_each, ub=1)],
-        options={"time_limit": _SECONDS, "mip_rel_gap": 0.01, "presolve": False},
+        constraints=[LinearConstraint(gains.T, lb=deficit), LinearConstraint(by_feature, ub=1)],
+        options={"time_limit": _SECONDS, "mip_rel_gap": _OPTIMALITY_GAP, "presolve": False},
     )
     if solved.x is None:
         return None
-    return {int(owners[at]): int(at - firsts[at]) for at in np.flatnonzero(solved.x > 0.5)}
+    values = [value for feature in candidates for value in feature.values]
+    return [
+        _Change(candidates[owners[variable]].player, values[variable], gains[variable])
+        for variable in np.flatnonzero(solved.x > 0.5)
+    ]
 
 
-def _effort(feature: Encoder, values: list[Cell], point: F64) -> F64:
-    """How far each value is from the row's, as a share of the observed range."""
-    lengths: F64 = np.linalg.norm(feature.encoded(values) - point, axis=1)
-    return np.minimum(lengths / feature.extent, 1.0)
+def _shortened(move: _Move, changes: list[_Change]) -> dict[str, Cell]:
+    """Return the changes by feature, each in turn taken only as far as the deficit needs."""
+    total = sum((change.gain for change in changes), np.zeros(len(move.deficit)))
+    shortened = {}
+    for player, value, gain in changes:
+        feature = move.model.features[player]
+        shortened[feature.name] = value
+        steps = feature.steps_toward(move.point[move.spans[player]], value)
+        if len(steps) > 1:
+            totals = move.gains(player, steps) + (total - gain)
+            enough = (totals >= move.deficit).all(axis=1)
+            step = int(enough.argmax()) if enough.any() else -1
+            shortened[feature.name] = steps[step]
+            total = totals[step]
+    return shortened
 
 
-def _lands(model: Model, row: pl.DataFrame, changes: dict[str, Cell], target: int) -> bool:
-    kinds = {name: pl.String if row[name].dtype == pl.String else pl.Float64 for name in changes}
-    changed = row.with_columns(
-        pl.Series(name, [value], strict=False).cast(kinds[name]) for name, value in changes.items()
-    )
-    return bool(model.geometry.nearest(model.encode(changed))[0] == target)
+def _reaches(model: Model, row: pl.DataFrame, changes: dict[str, Cell], target: int) -> bool:
+    """Return whether the changed row is predicted to be in the target."""
+    columns = []
+    for name, value in changes.items():
+        dtype = pl.String if row[name].dtype == pl.String else pl.Float64
+        columns.append(pl.Series(name, [value], strict=False).cast(dtype))
+    labels = model.geometry.nearest(model.encode(row.with_columns(columns)))
+    return bool(labels[0] == target)

@@ -18,7 +18,12 @@ from shark_engine.spec import Spec
 
 #: The chance term of the AMI takes time in rows × clusters × classes, so it is sampled beyond this.
 _AMI_ROWS = 50_000
+#: With more classes than this there is no AMI, for the same reason.
 _MOST_CLASSES = 1000
+#: A dispersion under this share of the total is only rounding, and Calinski-Harabasz would divide by it.
+_ROUNDING = 1e-18
+#: A fit on half of the rows gets half of the job's restarts, up to so many.
+_MOST_RESTARTS = 5
 
 
 def measure(
@@ -31,50 +36,69 @@ def measure(
     truth: pl.Series | None,
     progress: Progress,
 ) -> Metrics:
-    """`truth` holds the known classes as codes; rows where it is null are not scored."""
-    sizes, weights = np.bincount(labels, minlength=len(run.centres)), normalised(run.shared_metric)
+    """Return the metrics. `truth` holds the known classes as codes; rows where it is null are not scored."""
+    weights = normalised(run.shared_metric)
     metrics = Metrics(
         silhouette=silhouette(matrix, labels, weights),
         stability=_stability(matrix, sample, spec, run, labels, progress),
     )
-    k, within = int((sizes > 0).sum()), float(weights @ run.dispersions)
+    sizes = np.bincount(labels, minlength=len(run.centres))
+    k = int(np.count_nonzero(sizes))
     if 1 < k < matrix.rows:
-        if run.offsets is not None:
+        if run.offsets is not None:  # then `distances` are under each cluster's own weights
             distances = Geometry(run.centres, weights).distances(matrix, labels)
-        spreads = np.bincount(labels, distances, len(sizes))[sizes > 0] / sizes[sizes > 0]
-        metrics.davies_bouldin = _davies_bouldin(
-            run.centres[sizes > 0] * np.sqrt(weights[matrix.players]), spreads
-        )
-        if within > 1e-18 * (total := float(weights @ matrix.totals)):
-            metrics.calinski_harabasz = (total - within) / (k - 1) / (within / (matrix.rows - k))
+        occupied = sizes > 0
+        spreads = np.bincount(labels, distances, len(sizes))[occupied] / sizes[occupied]
+        centres = run.centres[occupied] * np.sqrt(weights[matrix.players])
+        metrics.davies_bouldin = _davies_bouldin(centres, spreads)
+        metrics.calinski_harabasz = _calinski_harabasz(matrix, run, weights, k)
     if truth is not None and truth.null_count() < len(truth):
-        known, found = truth.drop_nulls().to_numpy().astype(np.int32), labels[truth.is_not_null().to_numpy()]
-        metrics.ari = adjusted_rand(known, found)
-        if known.max() <= _MOST_CLASSES:
-            rows = np.random.default_rng(0).choice(len(known), min(len(known), _AMI_ROWS), replace=False)
-            metrics.ami = float(adjusted_mutual_info_score(known[rows], found[rows]))
+        classes = truth.drop_nulls().to_numpy().astype(np.int32)
+        clusters = labels[truth.is_not_null().to_numpy()]
+        metrics.ari = adjusted_rand(classes, clusters)
+        metrics.ami = _adjusted_mutual_information(classes, clusters)
     return metrics
 
 
 def _davies_bouldin(centres: F64, spreads: F64) -> float:
-    gaps = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
-    return float(((spreads + spreads[:, None]) / np.where(gaps > 0, gaps, np.inf)).max(axis=1).mean())
+    distances = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+    similarities = (spreads + spreads[:, None]) / np.where(distances > 0, distances, np.inf)
+    return float(similarities.max(axis=1).mean())
+
+
+def _calinski_harabasz(matrix: Matrix, run: Run, weights: F64, k: int) -> float | None:
+    within = float(weights @ run.dispersions)
+    total = float(weights @ matrix.totals)
+    if within > _ROUNDING * total:
+        return (total - within) / (k - 1) / (within / (matrix.rows - k))
+    return None
+
+
+def _adjusted_mutual_information(classes: I32, clusters: I32) -> float | None:
+    if classes.max() > _MOST_CLASSES:
+        return None
+    rows = np.random.default_rng(0).choice(len(classes), min(len(classes), _AMI_ROWS), replace=False)
+    return float(adjusted_mutual_info_score(classes[rows], clusters[rows]))
 
 
 def _stability(
     matrix: Matrix, sample: Matrix, spec: Spec, run: Run, labels: I32, progress: Progress
 ) -> float | None:
-    """The mean ARI between the labels and those of fits made afresh on two random halves of the rows."""
-    k, rows = len(run.centres), probe_rows(matrix.rows)
+    """Return the mean ARI between the labels and those of fresh fits on two random halves of the rows."""
+    k = len(run.centres)
     if not 1 < k <= sample.rows // 2:
         return None
+    rows = probe_rows(matrix.rows)
     probe = matrix.subset(rows)
-    chosen = spec.model_copy(update={"params": {name: run.params[name] for name in spec.params}})
-    restarts = range(min(5, max(1, restarts_of(spec) // 2)))
+    as_fitted = spec.model_copy(update={"params": {name: run.params[name] for name in spec.params}})
+    restarts = range(min(_MOST_RESTARTS, max(1, restarts_of(spec) // 2)))
+    rng = np.random.default_rng([spec.seed, k, 0, 2])
     agreements = []
-    for index, half in enumerate(halves(sample, k, np.random.default_rng([spec.seed, k, 0, 2]))):
-        enough = len(half.distinct_rows(k)) == k or spec.protocol == "default"
-        if enough and any(runs := run_starts(half, chosen, k, restarts, progress.step(index, 2))):
-            again = best_of(runs, spec)
-            agreements.append(adjusted_rand(labels[rows], Geometry.of(again).nearest(probe)))
+    for index, half in enumerate(halves(sample, k, rng)):
+        if len(half.distinct_rows(k)) != k and spec.protocol != "default":
+            continue
+        runs = run_starts(half, as_fitted, k, restarts, progress.step(index, 2))
+        if any(runs):
+            refitted = Geometry.of(best_of(runs, spec))
+            agreements.append(adjusted_rand(labels[rows], refitted.nearest(probe)))
     return float(np.mean(agreements)) if agreements else None

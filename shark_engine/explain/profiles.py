@@ -14,7 +14,7 @@ import polars as pl
 
 from shark_engine.explain import ranges
 from shark_engine.explain.clauses import beside_a_rival, summary_of
-from shark_engine.explain.ranking import IN_SUMMARY, MOST_DEFINING, appeal, best_features
+from shark_engine.explain.ranking import IN_SUMMARY, MOST_DEFINING, best_features, ranking_scores
 from shark_engine.explain.separation import WORTH_SAYING, Moments, Separation
 from shark_engine.features.encoder import Contrast, Encoder
 from shark_engine.features.numbers import Number
@@ -22,6 +22,7 @@ from shark_engine.kernels.arrays import F32, F64, I32, I64
 from shark_engine.matrix import Matrix
 from shark_engine.result import Defining
 
+#: Each cluster is sampled alike, so that a small one is described as well as a large one.
 _ROWS_PER_CLUSTER = 200
 #: With this share of the other rows on each side of a cluster, no one value is typical of them.
 _ON_EACH_SIDE = 0.2
@@ -37,12 +38,14 @@ class Profile(NamedTuple):
 
 
 def members(labels: I32, k: int) -> list[I64]:
-    """The rows of each cluster, in order."""
-    order = np.argsort(labels.astype(np.uint16 if k < 2**16 else np.int32), kind="stable")  # a radix sort
+    """Return the rows of each cluster, in order."""
+    dtype = np.uint16 if k < 2**16 else np.int32  # NumPy sorts 16 bits by radix, in linear time
+    order = np.argsort(labels.astype(dtype), kind="stable")
     return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
 
 
 def sample_of_each(groups: list[I64]) -> I64:
+    """Return some rows of each group, one group after another."""
     rng = np.random.default_rng(0)
     return np.concatenate(
         [rng.choice(rows, min(len(rows), _ROWS_PER_CLUSTER), replace=False) for rows in groups]
@@ -52,7 +55,10 @@ def sample_of_each(groups: list[I64]) -> I64:
 def profiles(
     matrix: Matrix, encoders: Sequence[Encoder], sample: I64, frame: pl.DataFrame, labels: I32, centres: F64
 ) -> list[Profile]:
-    """A profile of each cluster, no two with one summary. `frame` holds the values of the `sample` rows."""
+    """Return a profile of each cluster, no two with one summary, and have the encoders remember them.
+
+    `frame` holds the values of the `sample` rows.
+    """
     points = matrix.take(sample)
     sampled = labels[sample]
     sizes = np.bincount(labels).astype(np.float64)
@@ -63,8 +69,8 @@ def profiles(
         return [Profile("all rows", [])]
     mass = (sizes / np.bincount(sampled))[sampled]
     rows = _Sample(encoders, frame, points, sampled, mass, moments)
-    found = [_profile(rows, cluster) for cluster in range(len(centres))]
-    return _numbered(_twins_told_apart(rows, found))
+    drafts = [_profile(rows, cluster) for cluster in range(len(centres))]
+    return _numbered(_duplicates_told_apart(rows, drafts))
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class _Sample:
     moments: Moments
 
     def contrast(self, cluster: int, feature: int, apart: Separation, rival: int | None = None) -> Contrast:
-        """One feature in the cluster, against the rival's rows, or else against all the others."""
+        """Return one feature in the cluster, against the rival's rows, or else against all the others."""
         rows = slice(None) if rival is None else np.flatnonzero(np.isin(self.labels, [cluster, rival]))
         name = self.encoders[feature].name
         span = self.moments.spans[feature]
@@ -92,26 +98,38 @@ class _Sample:
             templates=None if templates is None else templates[rows],
         )
 
+    def defining(self, cluster: int, feature: int, apart: Separation, rival: int | None = None) -> Defining:
+        """Return that contrast as the feature's encoder puts it."""
+        return self.encoders[feature].defining(self.contrast(cluster, feature, apart, rival))
+
+    def best_features(self, scores: F64, apart: Separation) -> list[int]:
+        return best_features(scores, self.points, apart.columns, self.encoders, self.frame)
+
     def amounts(self) -> dict[int, Number]:
-        """The features that can be told as a range."""
-        numbered = enumerate(self.encoders)
-        return {feature: one for feature, one in numbered if isinstance(one, Number) and not one.is_flag}
+        """Return the features that can be told as a range."""
+        return {
+            feature: encoder
+            for feature, encoder in enumerate(self.encoders)
+            if isinstance(encoder, Number) and not encoder.is_flag
+        }
 
 
 def _profile(rows: _Sample, cluster: int) -> Profile:
     apart = rows.moments.from_rest(cluster)
-    found = _against_the_rest(rows, cluster, apart) or _by_spread(rows, cluster, apart)
-    said = dict(list(found.items())[:IN_SUMMARY])
+    defining = _against_the_rest(rows, cluster, apart)
+    if not defining:
+        defining = _by_spread(rows, cluster, apart)
+    said = dict(list(defining.items())[:IN_SUMMARY])
     columns = {feature: apart.columns[feature] for feature in said}
     said |= _against_similar_clusters(rows, cluster, columns)
     if not said:
         return _in_combination(rows, cluster, apart)
-    unsaid = [one for feature, one in found.items() if feature not in said]
+    unsaid = [defining[feature] for feature in defining if feature not in said]
     return Profile(summary_of(list(said.values())), _best_first([*said.values(), *unsaid]))
 
 
 def _against_the_rest(rows: _Sample, cluster: int, apart: Separation) -> dict[int, Defining]:
-    """The features that are worth saying, in order. An amount with others on both sides is a range."""
+    """Return the features that are worth saying, in order. An amount with others on both sides is a range."""
     sides = rows.moments.from_either_side(cluster)
     no_typical_other = (sides.lesser_share >= _ON_EACH_SIDE) | (apart.scores < WORTH_SAYING)
     is_between = no_typical_other & (sides.scores > apart.scores)
@@ -121,21 +139,21 @@ def _against_the_rest(rows: _Sample, cluster: int, apart: Separation) -> dict[in
         scores[feature] = max(scores[feature], _RANGE * sides.scores[feature])
     if scores.max() < WORTH_SAYING:
         return {}
-    found = {}
-    for feature in best_features(scores, rows.points, apart.columns, rows.encoders, rows.frame):
-        contrast = rows.contrast(cluster, feature, apart)
+    defining = {}
+    for feature in rows.best_features(scores, apart):
         if feature in between:
-            found[feature] = ranges.between(between[feature], contrast._replace(score=sides.scores[feature]))
+            contrast = rows.contrast(cluster, feature, apart)._replace(score=sides.scores[feature])
+            defining[feature] = ranges.between(between[feature], contrast)
         else:
-            found[feature] = rows.encoders[feature].defining(contrast)
-    return found
+            defining[feature] = rows.defining(cluster, feature, apart)
+    return defining
 
 
 def _by_spread(rows: _Sample, cluster: int, apart: Separation) -> dict[int, Defining]:
-    """The amount whose spread differs most, for a cluster that lies within or around the others."""
+    """Return the amount whose spread differs most, for a cluster that lies within or around the others."""
     amounts = rows.amounts()
     scores = rows.moments.by_spread(cluster)
-    feature = max(amounts, key=lambda one: scores[one], default=None)
+    feature = max(amounts, key=lambda amount: scores[amount], default=None)
     if feature is None or scores[feature] < WORTH_SAYING:
         return {}
     contrast = rows.contrast(cluster, feature, apart._replace(scores=scores))
@@ -143,60 +161,57 @@ def _by_spread(rows: _Sample, cluster: int, apart: Separation) -> dict[int, Defi
 
 
 def _in_combination(rows: _Sample, cluster: int, apart: Separation) -> Profile:
-    """The profile of a cluster that differs a little in many features, and much in none."""
-    features = best_features(apart.scores, rows.points, apart.columns, rows.encoders, rows.frame)
-    defining = [rows.encoders[one].defining(rows.contrast(cluster, one, apart)) for one in features]
+    """Return the profile of a cluster that differs a little in many features, and much in none."""
+    defining = [rows.defining(cluster, feature, apart) for feature in rows.best_features(apart.scores, apart)]
     return Profile(f"slight differences that add up: {summary_of(defining)}", _best_first(defining))
 
 
 def _against_similar_clusters(rows: _Sample, cluster: int, said: dict[int, int]) -> dict[int, Defining]:
-    """Features that tell it from the clusters that what is `said`, by feature and column, also fits."""
+    """Return features that tell it from the other clusters that its summary would also fit.
+
+    `said` has the features of that summary, each with the column by which it was scored.
+    """
     moments = rows.moments
     similar = np.arange(len(moments.centres)) != cluster
     for feature, column in said.items():
         similar &= moments.from_each(cluster, feature, column) < _TOLD_APART
-    found: dict[int, Defining] = {}
-    while similar.any() and len(said) + len(found) < MOST_DEFINING:
+    added: dict[int, Defining] = {}
+    while similar.any() and len(said) + len(added) < MOST_DEFINING:
         rival = moments.nearest(cluster, similar)
         apart = moments.from_rival(cluster, rival)
-        appeals = appeal(apart.scores, rows.encoders)
-        appeals[[*said, *found]] = 0
-        feature = int(appeals.argmax())
-        if not appeals[feature] or apart.scores[feature] < _TOLD_APART:
+        ranking = ranking_scores(apart.scores, rows.encoders)
+        ranking[[*said, *added]] = 0
+        feature = int(ranking.argmax())
+        if not ranking[feature] or apart.scores[feature] < _TOLD_APART:
             break
-        found[feature] = _against_rival(rows, cluster, feature, apart, rival)
+        added[feature] = beside_a_rival(rows.defining(cluster, feature, apart, rival))
         similar &= moments.from_each(cluster, feature, apart.columns[feature]) < _TOLD_APART
-    return found
+    return added
 
 
-def _against_rival(rows: _Sample, cluster: int, feature: int, apart: Separation, rival: int) -> Defining:
-    return beside_a_rival(rows.encoders[feature].defining(rows.contrast(cluster, feature, apart, rival)))
+def _duplicates_told_apart(rows: _Sample, drafts: list[Profile]) -> list[Profile]:
+    """Return the profiles. A summary that two clusters have gains the feature in which they differ most."""
+    summaries = np.array([profile.summary for profile in drafts], object)
+    told_apart = list(drafts)
+    for cluster, profile in enumerate(drafts):
+        duplicates = summaries == profile.summary
+        duplicates[cluster] = False
+        if not duplicates.any():
+            continue
+        rival = rows.moments.nearest(cluster, duplicates)
+        apart = rows.moments.from_rival(cluster, rival)
+        feature = int(ranking_scores(apart.scores, rows.encoders).argmax())
+        clause = summary_of([beside_a_rival(rows.defining(cluster, feature, apart, rival))])
+        told_apart[cluster] = profile._replace(summary=f"{profile.summary}; {clause}")
+    return told_apart
 
 
-def _twins_told_apart(rows: _Sample, found: list[Profile]) -> list[Profile]:
-    """A summary that another cluster also has gains the feature in which the two differ most."""
-    summaries = np.array([profile.summary for profile in found], object)
-    told = []
-    for cluster, profile in enumerate(found):
-        twins = summaries == profile.summary
-        twins[cluster] = False
-        if twins.any():
-            rival = rows.moments.nearest(cluster, twins)
-            apart = rows.moments.from_rival(cluster, rival)
-            feature = int(appeal(apart.scores, rows.encoders).argmax())
-            clause = summary_of([_against_rival(rows, cluster, feature, apart, rival)])
-            told.append(profile._replace(summary=f"{profile.summary}; {clause}"))
-        else:
-            told.append(profile)
-    return told
-
-
-def _numbered(found: list[Profile]) -> list[Profile]:
-    """The last resort for clusters that no words tell apart."""
-    totals = Counter(profile.summary for profile in found)
+def _numbered(drafts: list[Profile]) -> list[Profile]:
+    """Return the profiles, with a number on each summary that no words could make unique."""
+    totals = Counter(profile.summary for profile in drafts)
     seen: Counter[str] = Counter()
     numbered = []
-    for summary, defining in found:
+    for summary, defining in drafts:
         seen[summary] += 1
         part = f" (part {seen[summary]} of {totals[summary]})" if totals[summary] > 1 else ""
         numbered.append(Profile(summary + part, defining))
@@ -204,4 +219,4 @@ def _numbered(found: list[Profile]) -> list[Profile]:
 
 
 def _best_first(defining: list[Defining]) -> list[Defining]:
-    return sorted(defining[:MOST_DEFINING], key=lambda one: -one.score)
+    return sorted(defining[:MOST_DEFINING], key=lambda feature: -feature.score)

@@ -5,17 +5,20 @@ import math
 import numpy as np
 
 from shark_engine.features.encoder import Contrast, level_shares
-from shark_engine.features.numbers import Number, numbers
+from shark_engine.features.numbers import Number, numbers, weighted_quantile
 from shark_engine.kernels.arrays import F64
 from shark_engine.result import Defining
 
 #: A range leaves out this share of the rows at each end, so that a stray value does not stretch it.
 _TAIL = 0.05
+#: A whole number below this, such as a port, stays exact.
+_EXACT_BELOW = 2**16
 
 
 def between(encoder: Number, contrast: Contrast) -> Defining:
-    """The cluster's range, and the medians of the other rows below it and above it."""
-    if missing := _mostly_missing(encoder, contrast):
+    """Return the cluster's range, and the medians of the other rows below it and above it."""
+    missing = _mostly_missing(encoder, contrast)
+    if missing is not None:
         return missing
     plain = encoder.defining(contrast)
     values = numbers(contrast.values, encoder.fill).astype(np.float64)
@@ -24,23 +27,27 @@ def between(encoder: Number, contrast: Contrast) -> Defining:
     above = ~contrast.inside & (values > high)
     if not (below.any() and above.any()):
         return plain
-    lower = _quantile(values[below], contrast.mass[below], 0.5)
-    upper = _quantile(values[above], contrast.mass[above], 0.5)
+    lower = weighted_quantile(values[below], contrast.mass[below], 0.5)
+    upper = weighted_quantile(values[above], contrast.mass[above], 0.5)
     sides = f"{_written(lower, low - lower)} and {_written(upper, upper - high)}"
-    own = _range(low, high, min(low - lower, upper - high))
-    return plain.model_copy(update={"description": f"mostly {own}, between others at about {sides}"})
+    covered = _range(low, high, min(low - lower, upper - high))
+    return plain.model_copy(update={"description": f"mostly {covered}, between others at about {sides}"})
 
 
 def by_spread(encoder: Number, contrast: Contrast) -> Defining:
-    """The cluster's range against that of the other rows."""
+    """Return the cluster's range against that of the other rows."""
     values = numbers(contrast.values, encoder.fill).astype(np.float64)
-    sides = (contrast.inside, ~contrast.inside)
-    here, there = (_range(*_ends(values[side], contrast.mass[side])) for side in sides)
-    return encoder.defining(contrast).model_copy(update={"description": f"mostly {here} against {there}"})
+    inside = _range(*_ends(values[contrast.inside], contrast.mass[contrast.inside]))
+    outside = _range(*_ends(values[~contrast.inside], contrast.mass[~contrast.inside]))
+    description = f"mostly {inside} against {outside}"
+    return encoder.defining(contrast).model_copy(update={"description": description})
 
 
 def _mostly_missing(encoder: Number, contrast: Contrast) -> Defining | None:
-    """Missing cells become the median, and so seem to lie between the others."""
+    """Return the shares of missing cells, if most of the cluster's are.
+
+    Missing cells become the median, and so seem to lie between the others.
+    """
     gaps = np.isnan(numbers(contrast.values, np.nan))
     inside = float(gaps[contrast.inside].mean())
     if inside <= 0.5:
@@ -51,15 +58,11 @@ def _mostly_missing(encoder: Number, contrast: Contrast) -> Defining | None:
 
 
 def _ends(values: F64, mass: F64) -> tuple[float, float]:
-    return _quantile(values, mass, _TAIL), _quantile(values, mass, 1 - _TAIL)
-
-
-def _quantile(values: F64, mass: F64, share: float) -> float:
-    return float(np.quantile(values, share, weights=mass, method="inverted_cdf"))
+    return weighted_quantile(values, mass, _TAIL), weighted_quantile(values, mass, 1 - _TAIL)
 
 
 def _range(low: float, high: float, room: float = math.inf) -> str:
-    """`room` is the distance to the nearest other value that is shown."""
+    """Return the range as text. `room` is the distance to the nearest other value that is shown."""
     if low == high:
         return f"{low:,.15g}"
     detail = min(high - low, room)
@@ -67,7 +70,7 @@ def _range(low: float, high: float, room: float = math.inf) -> str:
 
 
 def _written(value: float, detail: float) -> str:
-    """The value to a tenth of `detail` or finer. A small whole number, such as a port, stays exact."""
-    if not (value.is_integer() and abs(value) < 2**16):
+    """Return the value as text, to a tenth of `detail` or finer."""
+    if not (value.is_integer() and abs(value) < _EXACT_BELOW):
         value = round(value, 1 - math.floor(math.log10(detail)))
     return f"{value + 0.0:,.15g}"  # adding 0.0 takes the sign off -0.0

@@ -14,16 +14,20 @@ from shark_engine.result import Feature
 
 
 def relevance(matrix: Matrix, run: Run) -> F64:
-    """1 − φ/T. A weight is no importance: heavy-tailed noise has a small φ, and so a large weight."""
+    """Return the share of each feature's dispersion that the clusters explain: 1 − φ/T.
+
+    A weight is no importance: heavy-tailed noise has a small φ, and so a large weight.
+    """
     totals = matrix.totals
-    left: F64 = np.divide(run.dispersions, totals, out=np.ones_like(totals), where=totals > 0)
-    return 1 - np.minimum(left, 1.0)
+    unexplained: F64 = np.divide(run.dispersions, totals, out=np.ones_like(totals), where=totals > 0)
+    return 1 - np.minimum(unexplained, 1.0)
 
 
 def features(
     matrix: Matrix, run: Run, encoders: Sequence[Encoder], reduced_votes: Mapping[str, Vote]
 ) -> list[Feature]:
-    found = []
+    """Return the features as a result lists them, the most relevant first."""
+    listed = []
     columns = zip(encoders, normalised(run.weights), run.dispersions, relevance(matrix, run), strict=True)
     for encoder, weight, phi, share in columns:
         feature = Feature(
@@ -31,5 +35,5 @@ def features(
         )
         if encoder.name in reduced_votes:
             feature.vote, feature.vote_reason = reduced_votes[encoder.name]
-        found.append(feature)
-    return sorted(found, key=lambda feature: -feature.relevance)
+        listed.append(feature)
+    return sorted(listed, key=lambda feature: -feature.relevance)

@@ -15,6 +15,7 @@ from shark_engine.matrix import Matrix
 
 #: Below this score, two means are less than 0.6 standard deviations apart.
 WORTH_SAYING = 0.15
+#: A divisor is at least this, so that a constant column scores 0.
 _TINY = 1e-30
 
 
@@ -47,51 +48,59 @@ class Moments:
         # Clusters are compared with one another by these, so that a value too rare to be sampled is no gap.
         self.means: F64 = np.array([sample.mean(axis=0, dtype=np.float64) for sample in samples])
         self.variances: F64 = np.array([sample.var(axis=0, dtype=np.float64) for sample in samples])
-        self.about_centres = self.variances + (self.means - centres) ** 2
+        #: The mean squared distance of each cluster's sample from its centre, by column.
+        self.mean_squares = self.variances + (self.means - centres) ** 2
 
     def from_rest(self, cluster: int) -> Separation:
+        """Return how well each feature tells the cluster from all the other rows."""
         shares = self._shares_of_others(cluster)
         outside = shares @ self.centres
         gaps = self.centres[cluster] - outside
-        spread = self.about_centres[cluster] + shares @ (self.about_centres + (self.centres - outside) ** 2)
+        spread = self.mean_squares[cluster] + shares @ (self.mean_squares + (self.centres - outside) ** 2)
         # A sample misses rare values, but the variance of the whole column bounds the spread from below.
         whole = self.matrix.squares / self.matrix.rows - self.matrix.mean**2
         share = self.sizes[cluster] / self.matrix.rows
-        return self._by_feature(gaps, np.maximum(spread, whole - share * (1 - share) * gaps**2), outside)
+        least_spread = whole - share * (1 - share) * gaps**2
+        return self._by_feature(gaps, np.maximum(spread, least_spread), outside)
 
     def from_rival(self, cluster: int, rival: int) -> Separation:
+        """Return how well each feature tells the cluster from one other."""
         gaps = self.means[cluster] - self.means[rival]
         return self._by_feature(gaps, self.variances[cluster] + self.variances[rival], self.centres[rival])
 
     def from_each(self, cluster: int, feature: int, column: int) -> F64:
-        """The score against every cluster by one column of a feature, or by all of a dense one's."""
+        """Return the score against every cluster by one column of a feature, or by all of a dense one's."""
         span = self.spans[feature] if self.dense[feature] else slice(column, column + 1)
         gaps = self.means[cluster, span] - self.means[:, span]
         return _along_the_gap(gaps, self.variances[cluster, span] + self.variances[:, span])
 
     def from_either_side(self, cluster: int) -> Sides:
+        """Return how well each feature tells the cluster from those below it and those above it."""
         gaps = self.means[:, self.starts] - self.means[cluster, self.starts]
         variances = self.variances[:, self.starts]
         shares = self._shares_of_others(cluster)[:, None]
 
         def of_side(side: Flags) -> tuple[F64, F64]:
-            share = (shares * side).sum(axis=0)
-            weights = shares * side / np.maximum(share, _TINY)
+            """Return the side's share of the other rows, and the score against it."""
+            on_side = np.where(side, shares, 0.0)
+            share = on_side.sum(axis=0)
+            weights = on_side / np.maximum(share, _TINY)
             gap = (weights * gaps).sum(axis=0)
             spread = variances[cluster] + (weights * (variances + (gaps - gap) ** 2)).sum(axis=0)
             return share, _score(gap**2, spread)
 
         share_below, score_below = of_side(gaps < 0)
         share_above, score_above = of_side(gaps > 0)
-        both = np.minimum(score_below, score_above) >= WORTH_SAYING
+        both_worthy = np.minimum(score_below, score_above) >= WORTH_SAYING
         scores = share_below * score_below + share_above * score_above
-        return Sides(np.minimum(scores, 1) * both, np.minimum(share_below, share_above))
+        scores = np.where(both_worthy, np.minimum(scores, 1), 0.0)
+        return Sides(scores, np.minimum(share_below, share_above))
 
     def by_spread(self, cluster: int) -> F64:
-        """How unlike the other clusters' each feature's variance is, from 0 to 1, by its first column."""
-        own = self.variances[cluster, self.starts]
-        others = self._shares_of_others(cluster) @ self.variances[:, self.starts]
-        return np.asarray((np.sqrt(own) - np.sqrt(others)) ** 2 / np.maximum(own + others, _TINY))
+        """Return how unlike the other clusters' each feature's first column is in variance, from 0 to 1."""
+        inside = self.variances[cluster, self.starts]
+        outside = self._shares_of_others(cluster) @ self.variances[:, self.starts]
+        return np.asarray((np.sqrt(inside) - np.sqrt(outside)) ** 2 / np.maximum(inside + outside, _TINY))
 
     def nearest(self, cluster: int, among: Flags) -> int:
         distances = ((self.centres - self.centres[cluster]) ** 2).sum(axis=1)
@@ -112,7 +121,7 @@ class Moments:
 
 
 def _along_the_gap(gaps: F64, spread: F64) -> F64:
-    """The score on the line between two means, whose columns are the last axis."""
+    """Return the score on the line between two means, whose columns are the last axis."""
     squared = (gaps**2).sum(axis=-1)
     return _score(squared, (gaps**2 * spread).sum(axis=-1) / np.maximum(squared, _TINY))
 

@@ -17,12 +17,18 @@ from shark_engine.result import Cell, Defining
 from shark_engine.spec import Missing
 
 #: Two different levels are then 1 apart, as the ends of a range-scaled number are.
-INDICATOR = math.sqrt(0.5)
+_INDICATOR = math.sqrt(0.5)
+#: Each level with an indicator of its own widens the matrix, so only the commonest get one.
 _MOST_LEVELS = 32
-_RARE = 0.001  # a level under this share of the rows is pooled
-_RESTLESS = 0.005  # of a cluster's rows
+#: A level under this share of the rows is pooled.
+_RARE = 0.001
+#: Unseen levels are expected in a cluster if more than this share of its rows have a level that occurs once.
+_OFTEN_UNSEEN = 0.005
+#: The model lists so many pooled levels, to tell them from unseen ones without growing large.
 _MOST_REMEMBERED = 10_000
-POOLED = "(other)"
+_POOLED_NAME = "(other)"
+#: A level is matched with the pattern of a code by so many characters, to bound the time that this takes.
+_LONGEST_CODE = 64
 _CODE = re.compile(r"(?i)\W*(0x[\da-f]+|[\da-f-]{16,}|[a-z]?[-.:\d]*\d\d[-.:\d]*|\d)\W*")
 
 
@@ -40,13 +46,15 @@ class Category(Encoder):
     def fit(cls, column: pl.Series, how: Fitting | None = None) -> Self:
         counts = column.alias("level").value_counts().sort("count", "level", descending=[True, False])
         levels = counts["level"].head(_MOST_LEVELS + _MOST_REMEMBERED).to_list()
-        own = min(_MOST_LEVELS, max(1, int((counts["count"] >= _RARE * len(column)).sum())))
-        own += len(levels) == own + 1  # a pool of one level is that level
+        common = int((counts["count"] >= _RARE * len(column)).sum())
+        unpooled = min(_MOST_LEVELS, max(1, common))
+        if len(levels) == unpooled + 1:  # a pool of one level is that level
+            unpooled += 1
         known = pl.Series(levels, dtype=pl.String).drop_nulls()
         return cls(
             name=column.name,
-            levels=levels[:own],
-            pooled=levels[own:],
+            levels=levels[:unpooled],
+            pooled=levels[unpooled:],
             repeated=int((counts["count"] > 1).sum()),
             any_case=plain_key(known).n_unique() == len(known) and not case_matters(known),
         )
@@ -61,16 +69,16 @@ class Category(Encoder):
 
     @cached_property
     def legible(self) -> bool:
-        coded = [level for level in self.levels if level and _CODE.fullmatch(level[:64])]
+        coded = [level for level in self.levels if level and _CODE.fullmatch(level[:_LONGEST_CODE])]
         return hint(self.name) in ("port", "protocol") or 2 * len(coded) < len(self.levels)
 
     @property
     def width(self) -> int:
-        return len(self.levels) + bool(self.pooled)
+        return len(self.levels) + 1 if self.pooled else len(self.levels)
 
     @property
     def votes(self) -> float:
-        """Three or more levels span a plane at least, where a number spans a line."""
+        """Return 2 for three or more levels, which span a plane at least, where a number spans a line."""
         return 2.0 if self.width > 2 else 1.0
 
     @property
@@ -80,55 +88,64 @@ class Category(Encoder):
     def write(self, column: pl.Series, blocks: F32, first: int) -> None:
         codes = self.codes(column)
         rows = np.flatnonzero(codes < self.width)
-        blocks[rows // BLOCK, first + codes[rows], rows % BLOCK] = INDICATOR
+        blocks[rows // BLOCK, first + codes[rows], rows % BLOCK] = _INDICATOR
 
     def original(self, point: F64) -> str | None:
         index = int(point.argmax())
-        return self.levels[index] if index < len(self.levels) else POOLED
+        return self.levels[index] if index < len(self.levels) else _POOLED_NAME
 
     def defining(self, contrast: Contrast) -> Defining:
-        """By the level that the cluster has most in excess."""
+        """Return the shares of the level that the cluster has most in excess."""
         excess = contrast.centre - contrast.outside
-        shares = contrast.centre[excess.argmax()] / INDICATOR, contrast.outside[excess.argmax()] / INDICATOR
-        return level_shares(
-            self.name, self.original(excess), self.original(contrast.outside), shares, contrast.score
-        )
+        index = excess.argmax()
+        shares = (contrast.centre[index] / _INDICATOR, contrast.outside[index] / _INDICATOR)
+        usual = self.original(contrast.outside)
+        return level_shares(self.name, self.original(excess), usual, shares, contrast.score)
 
     def unseen(self, column: pl.Series) -> pl.Series:
         known = [level for level in (*self.levels, *self.pooled) if level is not None]
-        return ~self._as_known(column).is_in(known).fill_null(True)
+        return ~self._respelt(column).is_in(known).fill_null(True)
 
     def remember(self, cells: pl.Series, points: F32, labels: I32, centres: F64) -> None:
-        """The rows whose level occurred once foretell the share of unseen ones (Good and Turing)."""
-        known = [level for level in [*self.levels, *self.pooled][: self.repeated] if level is not None]
-        once = ~cells.is_in(known).fill_null(True).to_numpy()
-        self.restless_in = np.flatnonzero(
-            np.bincount(labels, once) > _RESTLESS * np.bincount(labels)
-        ).tolist()
+        """Note the clusters in which unseen levels are to be expected.
 
-    def restless(self, labels: I32) -> Flags:
+        The rows whose level occurred once foretell the share of unseen ones (Good and Turing).
+        """
+        commonest_first = [*self.levels, *self.pooled]
+        repeated = [level for level in commonest_first[: self.repeated] if level is not None]
+        occurs_once = ~cells.is_in(repeated).fill_null(True).to_numpy()
+        expects_unseen = np.bincount(labels, occurs_once) > _OFTEN_UNSEEN * np.bincount(labels)
+        self.restless_in = np.flatnonzero(expects_unseen).tolist()
+
+    def expects_unseen(self, labels: I32) -> Flags:
         return np.isin(labels, self.restless_in)
 
     def candidates(self, centre: F64, steps: int) -> list[Cell]:
         return [*self.levels, *self.pooled[:1]]
 
     def encoded(self, values: list[Cell]) -> F64:
-        return np.diag(np.full(self.width, INDICATOR))[self.codes(pl.Series(values, dtype=pl.String))]
+        points = np.diag(np.full(self.width, _INDICATOR))
+        return points[self.codes(pl.Series(values, dtype=pl.String))]
 
     def codes(self, column: pl.Series) -> I32:
-        """Each cell's indicator. Any other level gets the one after the levels, which only pooling makes."""
-        other = len(self.levels)
-        known = {level: index for index, level in enumerate(self.levels) if level is not None}
-        absent = self.levels.index(None) if None in self.levels else other
-        column = self._as_known(column)
-        codes = column.replace_strict(known, default=other, return_dtype=pl.Int32) if known else None
-        found = np.full(len(column), other, np.int32) if codes is None else codes.to_numpy()
-        return np.where(column.is_null().to_numpy(), np.int32(absent), found)
+        """Return each cell's indicator.
 
-    def _as_known(self, column: pl.Series) -> pl.Series:
-        """With other spellings of its levels put right."""
+        Any other level gets the one after the levels, which exists only if some were pooled.
+        """
+        other_code = len(self.levels)
+        null_code = self.levels.index(None) if None in self.levels else other_code
+        known = {level: index for index, level in enumerate(self.levels) if level is not None}
+        column = self._respelt(column)
+        if known:
+            codes = column.replace_strict(known, default=other_code, return_dtype=pl.Int32).to_numpy()
+        else:
+            codes = np.full(len(column), other_code, np.int32)
+        return np.where(column.is_null().to_numpy(), np.int32(null_code), codes)
+
+    def _respelt(self, column: pl.Series) -> pl.Series:
+        """Return the column with other spellings of the known levels put right."""
         known = pl.Series([*self.levels, *self.pooled], dtype=pl.String).drop_nulls()
         if not self.any_case or known.is_empty() or column.is_in(known.implode()).all():
             return column
-        spelt = plain_key(column).replace_strict(plain_key(known), known, default=None)
-        return spelt.fill_null(column)
+        respelt = plain_key(column).replace_strict(plain_key(known), known, default=None)
+        return respelt.fill_null(column)

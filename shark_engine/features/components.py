@@ -12,16 +12,22 @@ from shark_engine.tables.typing.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, 
 
 #: Components that are kept beyond those that stand out, since part of the signal lies within the noise.
 #: With few rows for each number they are mostly chance, so there are this many for each row per number.
-_SPARE, _MOST_SPARE = 4, 48
+_SPARE = 4
+_MOST_SPARE = 48
 #: A vector this short is kept whole: it has too few directions to tell the level of its noise from.
 WHOLE = 16
+#: The components are found on a sample, so that their cost does not grow with the table.
 _SAMPLE_ROWS = 2**16
-#: A vector is drawn in to so many times the distance from the centre that 99% lie within. It stays an
+#: A vector is clipped to so many times the distance from the centre that 99% lie within. It stays an
 #: outlier, but no longer sets the components and the scale for all the rest.
-_REACH, _USUAL = 4.0, 0.99
+_REACH = 4.0
+_USUAL_QUANTILE = 0.99
+#: So many rows are enough for a median.
 _CENTRE_ROWS = 256
 #: By chance, the largest variance of noise passes its limit by a few of these, times rows^(-2/3).
 _MARGIN = 4.0
+#: A variance under this share of the largest is only float32 rounding.
+_ROUNDING = 1e-6
 
 
 class Components(NamedTuple):
@@ -34,15 +40,15 @@ class Components(NamedTuple):
 
 def principal_components(lists: pl.Series, length: int) -> Components:
     """Return the components of a sample of those cells that have `length` numbers."""
-    rows = (lists.list.len() == length).arg_true()
-    rows = rows.gather(probe_rows(len(rows), max(2, min(_SAMPLE_ROWS, SAMPLE_NUMBERS // length))))
-    values = np.concatenate([to_array(piece, length)[0] for piece in pieces(lists.gather(rows))])
+    values = _sample(lists, length)
     if not (values != values[:1]).any():
-        return Components(values[:1].sum(axis=0), np.eye(length, 1), np.zeros(1), 0, None)
+        mean = values[:1].sum(axis=0)  # zeros, if there is no vector at all
+        return Components(mean, np.eye(length, 1), np.zeros(1), 0, None)
     centre = np.median(values[probe_rows(len(values), _CENTRE_ROWS)], axis=0)
     values -= centre
-    reach = _REACH * float(np.quantile(_lengths(values), _USUAL, method="lower")) or None
-    _draw_in(values, reach)
+    usual_length = float(np.quantile(_lengths(values), _USUAL_QUANTILE, method="lower"))
+    reach = _REACH * usual_length if usual_length else None
+    _clip_lengths(values, reach)
     shift = values.mean(axis=0)
     values -= shift
     # Single precision is twice as fast, and at this scale no square overflows.
@@ -63,20 +69,29 @@ def project(lists: pl.Series, mean: F64, axes: F64, reach: float | None) -> tupl
     points = []
     present = []
     for piece in pieces(lists):
-        values, found = to_array(piece, len(mean))
-        points.append(np.zeros((len(piece), axes.shape[1])))
+        values, is_vector = to_array(piece, len(mean))
         offsets = values - mean
-        _draw_in(offsets, reach)
-        points[-1][found] = offsets @ axes
-        present.append(found)
+        _clip_lengths(offsets, reach)
+        coordinates = np.zeros((len(piece), axes.shape[1]))
+        coordinates[is_vector] = offsets @ axes
+        points.append(coordinates)
+        present.append(is_vector)
     return np.concatenate(points), np.concatenate(present)
+
+
+def _sample(lists: pl.Series, length: int) -> F64:
+    """Return some of the cells that have `length` numbers, as (rows, length)."""
+    rows = (lists.list.len() == length).arg_true()
+    most_rows = max(2, min(_SAMPLE_ROWS, SAMPLE_NUMBERS // length))
+    rows = rows.gather(probe_rows(len(rows), most_rows))
+    return np.concatenate([to_array(piece, length)[0] for piece in pieces(lists.gather(rows))])
 
 
 def _lengths(offsets: F64) -> F64:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
 
 
-def _draw_in(offsets: F64, reach: float | None) -> None:
+def _clip_lengths(offsets: F64, reach: float | None) -> None:
     """Shorten the offsets that are longer than `reach` to it."""
     if reach is not None:
         offsets *= reach / np.maximum(_lengths(offsets), reach)[:, None]
@@ -88,13 +103,16 @@ def _leading_axes(centred: np.ndarray) -> tuple[F64, F64]:
     gram = centred @ centred.T if rows < length else centred.T @ centred
     wanted = [max(0, len(gram) - MOST_COMPONENTS), len(gram) - 1]
     squares, axes = eigh(gram, subset_by_index=wanted)
-    spanned = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1]  # the rest is rounding
-    axes = centred.T @ axes[:, spanned] if rows < length else axes[:, spanned]
-    return squares[spanned].astype(np.float64) / rows, axes.astype(np.float64) / np.linalg.norm(axes, axis=0)
+    spanned = np.flatnonzero(squares > _ROUNDING * squares[-1])[::-1]
+    axes = axes[:, spanned]
+    if rows < length:
+        axes = centred.T @ axes
+    variances = squares[spanned].astype(np.float64) / rows
+    return variances, axes.astype(np.float64) / np.linalg.norm(axes, axis=0)
 
 
 def _above_noise(variances: F64, total: float, rows: int, length: int) -> int:
-    """Count the leading variances that exceed the most that noise of the remaining variance would have.
+    """Return how many leading variances exceed the most that noise of the remaining variance would have.
 
     That limit is the upper edge of the Marchenko-Pastur law.
     """

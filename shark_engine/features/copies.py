@@ -9,16 +9,23 @@ from scipy.stats import rankdata
 from shark_engine.features.probe import Probe
 from shark_engine.kernels.arrays import F32, F64, I64, Flags, Floats
 
-_COPY = 0.995  # an r²: the same measure in another unit, perhaps rounded
+#: Above this r², two features are the same measure in another unit, perhaps rounded.
+_COPY = 0.995
 #: Two features begin to count as near copies at the first r², and are so from the second. Real clusters
 #: seldom correlate the ranks of two columns so closely, since the order within a cluster differs.
-_NEAR_COPY = (0.85, 0.95)
+_NEAR_COPY_START = 0.85
+_NEAR_COPY = 0.95
 #: Below this r², one number is not taken for a rising or falling function of another.
 _WORTH_RANKING = 0.3
 #: Filled blanks hide a copy. So a number with blanks is compared again with a few others, without those rows.
-_PARTNERS, _WORTH_PAIRING, _FEWEST_IN_BOTH = 4, 0.1, 20
+_PARTNERS = 4
+#: Such a pair needs this r² as it was filled, and so many rows in which both have a value.
+_WORTH_PAIRING = 0.1
+_FEWEST_IN_BOTH = 20
 #: Flags are one category's indicators only if they cover this share of the rows. Rare ones miss by chance.
 _COVERED = 0.5
+#: Evenly spaced values have gaps that differ by rounding, so a gap between bands may be this much wider.
+_GAP_TOLERANCE = 1.01
 
 
 class Copies(NamedTuple):
@@ -35,36 +42,43 @@ def find_copies(probe: Probe) -> Copies:
     numbers = np.flatnonzero(probe.is_number & related[:, probe.is_number].any(axis=1))
     if len(numbers):
         pairs = np.ix_(numbers, numbers)
-        linear[pairs], monotonic[pairs] = _likeness(probe.values[:, probe.starts[numbers]], linear[pairs])
-    for one, other, values in _pairs_with_blanks(probe):
+        values = probe.values[:, probe.starts[numbers]]
+        linear[pairs], monotonic[pairs] = _likeness(values, linear[pairs])
+    for player, partner, values in _pairs_with_blanks(probe):
         squared = _squared_correlations(values)
-        if squared[0, 1] > _NEAR_COPY[0]:
-            pair = [one, other], [other, one]
-            linear[pair], monotonic[pair] = (found[0, 1] for found in _likeness(values, squared))
-    return Copies(linear > _COPY, np.interp(np.maximum(linear, monotonic), _NEAR_COPY, (0, 1)))
+        if squared[0, 1] > _NEAR_COPY_START:
+            pair_linear, pair_monotonic = _likeness(values, squared)
+            both_ways = ([player, partner], [partner, player])
+            linear[both_ways] = pair_linear[0, 1]
+            monotonic[both_ways] = pair_monotonic[0, 1]
+    near = np.interp(np.maximum(linear, monotonic), (_NEAR_COPY_START, _NEAR_COPY), (0, 1))
+    return Copies(linear > _COPY, near)
 
 
 def _likeness(values: F32, squared: F64) -> tuple[F64, F64]:
     """Return how nearly each two columns are linear, and monotonic, functions of each other, given their r².
 
-    Values alone are fooled by a far cluster, and ranks alone by a flood of zeros.
+    Values alone are fooled by a far cluster, and ranks alone by a great many zeros.
     """
-    ranks = _squared_correlations(rankdata(values, axis=0))
-    linear = np.where(ranks > _NEAR_COPY[1], squared, np.minimum(squared, ranks))
-    return linear, _squared_correlations(rankdata(values, "dense", axis=0)) * (squared > _WORTH_RANKING)
+    of_ranks = _squared_correlations(rankdata(values, axis=0))
+    linear = np.where(of_ranks > _NEAR_COPY, squared, np.minimum(squared, of_ranks))
+    of_dense_ranks = _squared_correlations(rankdata(values, "dense", axis=0))
+    return linear, np.where(squared > _WORTH_RANKING, of_dense_ranks, 0.0)
 
 
 def _pairs_with_blanks(probe: Probe) -> Iterator[tuple[int, int, F32]]:
     """Yield each number that has blanks with those most like it, and the rows that both have, (rows, 2)."""
     blanks = probe.traits.blanks
-    for one in [player for player in blanks if probe.is_number[player]]:
-        likeness = probe.correlations[one] * probe.is_number
-        for other in np.argsort(-likeness)[:_PARTNERS].tolist():
-            both = ~blanks[one] & ~blanks.get(other, blanks[one])
-            if likeness[other] > _WORTH_PAIRING and both.sum() >= _FEWEST_IN_BOTH:
-                values = np.column_stack([probe.number(one)[both], probe.number(other)[both]])
+    for player, is_blank in blanks.items():
+        if not probe.is_number[player]:
+            continue
+        likeness = np.where(probe.is_number, probe.correlations[player], 0.0)
+        for partner in np.argsort(-likeness)[:_PARTNERS].tolist():
+            in_both = ~is_blank & ~blanks.get(partner, is_blank)
+            if likeness[partner] > _WORTH_PAIRING and in_both.sum() >= _FEWEST_IN_BOTH:
+                values = np.column_stack([probe.number(player)[in_both], probe.number(partner)[in_both]])
                 if np.ptp(values, axis=0).all():
-                    yield one, other, values
+                    yield player, partner, values
 
 
 def indicator_runs(probe: Probe) -> list[I64]:
@@ -93,7 +107,7 @@ def is_banding(codes: I64, number: F32) -> bool:
     if is_border.all() or is_border.sum() != len(np.unique(codes)) - 1:
         return False
     gaps = np.diff(number[order])
-    return bool(gaps[is_border].max(initial=0) <= 1.01 * gaps[~is_border].max())
+    return bool(gaps[is_border].max(initial=0) <= _GAP_TOLERANCE * gaps[~is_border].max())
 
 
 def _squared_correlations(columns: Floats) -> F64:

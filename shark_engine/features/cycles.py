@@ -9,8 +9,8 @@ from pydantic import Field
 
 from shark_engine.features.encoder import Contrast, Encoder, Fitting
 from shark_engine.features.numbers import numbers
-from shark_engine.kernels.arrays import BLOCK, F32, F64, I64, Floats
-from shark_engine.kernels.columns import pack
+from shark_engine.features.points import write_points
+from shark_engine.kernels.arrays import F32, F64, I64, Flags, Floats
 from shark_engine.result import Cell, Defining
 from shark_engine.spec import Missing
 
@@ -33,9 +33,8 @@ class _Cycle(Encoder):
     def fit(cls, column: pl.Series, how: Fitting) -> Self:
         values = numbers(column, np.nan)
         counts = np.bincount(cls._steps(values[~np.isnan(values)]), minlength=cls.period)
-        return cls(
-            name=column.name, radius=_RADIUS.get(how.method, 1.0), fill=cls.first + int(counts.argmax())
-        )
+        commonest = cls.first + int(counts.argmax())
+        return cls(name=column.name, radius=_RADIUS.get(how.method, 1.0), fill=commonest)
 
     @classmethod
     def filling(cls, missing: Missing) -> str:
@@ -55,26 +54,17 @@ class _Cycle(Encoder):
 
     def write(self, column: pl.Series, blocks: F32, first: int) -> None:
         if len(column):
-            own_blocks = blocks[: math.ceil(len(column) / BLOCK)]
-            pack(self._points(numbers(column, self.fill)), np.zeros(2), np.ones(2), own_blocks, first)
+            write_points(self._points(numbers(column, self.fill)), blocks, first)
 
     def original(self, point: F64) -> float:
         steps = math.atan2(point[1], point[0]) / math.tau * self.period - _TURN
         return self.first + round(steps, 2) % self.period
 
     def defining(self, contrast: Contrast) -> Defining:
-        """By the stretch of the circle that the cluster has most in excess."""
-        steps = self._steps(numbers(contrast.values, self.fill))
-        inside, outside = (
-            np.bincount(steps[side], contrast.mass[side], self.period) / contrast.mass[side].sum()
-            for side in (contrast.inside, ~contrast.inside)
-        )
-        stretches = [
-            np.arange(start, start + length) % self.period
-            for length in range(1, self.period)
-            for start in range(self.period)
-        ]
-        best = max(stretches, key=lambda stretch: round((inside - outside)[stretch].sum(), 6))
+        """Return the arc of the circle that the cluster has most in excess."""
+        inside = self._shares(contrast, contrast.inside)
+        outside = self._shares(contrast, ~contrast.inside)
+        best = self._best_arc(inside - outside)
         ends = dict.fromkeys(self._spelt(self.first + int(step)) for step in (best[0], best[-1]))
         shares = f"in {inside[best].sum():.0%} against {outside[best].sum():.0%}"
         return Defining(
@@ -90,6 +80,20 @@ class _Cycle(Encoder):
 
     def encoded(self, values: list[Cell]) -> F64:
         return self._points(np.array(values, np.float64))
+
+    def _shares(self, contrast: Contrast, side: Flags) -> F64:
+        """Return the share of one side's rows at each step."""
+        steps = self._steps(numbers(contrast.values, self.fill))
+        mass = contrast.mass[side]
+        return np.asarray(np.bincount(steps[side], mass, self.period) / mass.sum())
+
+    def _best_arc(self, excess: F64) -> I64:
+        """Return the consecutive steps with the largest excess. Of equals but for rounding, the fewest."""
+        arcs = []
+        for length in range(1, self.period):
+            for start in range(self.period):
+                arcs.append(np.arange(start, start + length) % self.period)
+        return max(arcs, key=lambda arc: round(excess[arc].sum(), 6))
 
     def _spelt(self, value: int) -> str:
         return str(value)

@@ -11,7 +11,8 @@ MOST_VALUES = 8
 _COORDINATES = 3
 #: Chance gives the G statistic a mean of df and a variance of 2 df. So many deviations above that count.
 _DEVIATIONS = 3
-_PIECE = 128  # variables that are counted at once, to bound memory
+#: So many variables are counted at once, to bound memory.
+_PIECE = 128
 
 
 def number_codes(values: F32) -> I64:
@@ -21,8 +22,8 @@ def number_codes(values: F32) -> I64:
         return ranks
     quartiles = np.quantile(values, [0.25, 0.5, 0.75])
     # A value that fills a quartile, as zero often does, gets a code to itself.
-    flooded = quartiles[[np.mean(values == one) > 0.25 for one in quartiles]]
-    return np.searchsorted(quartiles, values) + np.searchsorted(flooded, values, side="right")
+    dominant = quartiles[[np.mean(values == quartile) > 0.25 for quartile in quartiles]]
+    return np.searchsorted(quartiles, values) + np.searchsorted(dominant, values, side="right")
 
 
 def point_codes(points: F32) -> I64:
@@ -34,8 +35,8 @@ def point_codes(points: F32) -> I64:
 
 def entropies(codes: I64) -> F64:
     """Return the entropy in nats of each row of `codes`, (variables, rows)."""
-    shares = [np.bincount(one) / len(one) for one in codes]
-    return np.array([-xlogy(one, one).sum() for one in shares])
+    distributions = [np.bincount(variable) / len(variable) for variable in codes]
+    return np.array([-xlogy(shares, shares).sum() for shares in distributions])
 
 
 def mutual_information(these: I64, those: I64) -> F64:
@@ -62,7 +63,7 @@ def mutual_information(these: I64, those: I64) -> F64:
 
 def _indicators(codes: I64) -> tuple[F32, I64, I64]:
     """Return a row of 0 and 1 for each level that occurs, and each variable's first level and count."""
-    levels = [np.flatnonzero(np.bincount(one)) for one in codes]
-    counts = np.array([len(own) for own in levels])
-    rows = [one == own[:, None] for one, own in zip(codes, levels, strict=True)]
+    levels = [np.flatnonzero(np.bincount(variable)) for variable in codes]
+    counts = np.array([len(occurring) for occurring in levels])
+    rows = [variable == occurring[:, None] for variable, occurring in zip(codes, levels, strict=True)]
     return np.concatenate(rows, dtype=np.float32), np.cumsum(counts) - counts, counts

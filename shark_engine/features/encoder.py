@@ -13,6 +13,8 @@ from shark_engine.spec import Method, Missing
 
 
 class Fitting(NamedTuple):
+    """The options under which encoders are fitted."""
+
     method: Method
     may_log: bool
     missing: Missing
@@ -46,7 +48,7 @@ class Encoder(BaseModel):
     @classmethod
     @abstractmethod
     def filling(cls, missing: Missing) -> str | None:
-        """What a missing cell becomes, in words; None if that is a value like any other."""
+        """Return what a missing cell becomes, in words, or None if that is a value like any other."""
 
     @property
     @abstractmethod
@@ -55,7 +57,7 @@ class Encoder(BaseModel):
     @property
     @abstractmethod
     def transform(self) -> str:
-        """The encoding's name in a result."""
+        """Return the encoding's name in a result."""
 
     @abstractmethod
     def write(self, column: pl.Series, blocks: F32, first: int) -> None:
@@ -63,19 +65,20 @@ class Encoder(BaseModel):
 
     @abstractmethod
     def original(self, point: F64) -> float | str | None:
-        """A typical value at an encoded point (width), in the column's own terms."""
+        """Return a typical value at an encoded point (width), in the column's own terms."""
 
     @abstractmethod
-    def defining(self, contrast: Contrast) -> Defining: ...
+    def defining(self, contrast: Contrast) -> Defining:
+        """Return how the feature sets a cluster apart from the other rows."""
 
     @property
     def votes(self) -> float:
-        """How much it counts in SHARK's criterion under `scaling=auto`, where a number counts 1."""
+        """Return how much it counts in SHARK's criterion under `scaling=auto`, where a number counts 1."""
         return 1.0
 
     @property
     def floor(self) -> float:
-        """What that criterion adds to its variance within clusters, as a multiple of its whole variance."""
+        """Return what that criterion adds to its variance within clusters, in whole variances."""
         return 0.0
 
     @property
@@ -84,50 +87,59 @@ class Encoder(BaseModel):
 
     @property
     def verbatim(self) -> bool:
-        """Whether its cells are read exactly as they were sent, and not as numbers."""
+        """Return whether its cells are read exactly as they were sent, and not as numbers."""
         return False
 
     @property
     def legible(self) -> bool:
-        """Whether its values mean something to a reader, as a bare code does not."""
+        """Return whether its values mean something to a reader, as a bare code does not."""
         return True
 
     def remember(self, cells: pl.Series, points: F32, labels: I32, centres: F64) -> None:
-        """Keep what `original` needs, if a point cannot be decoded, from a sample of the final clusters."""
+        """Keep what the encoder must know of the final clusters, given a sample of each."""
 
     def stand_in(self, labels: I32) -> pl.Series | None:
-        """A typical cell of each of these clusters, if new rows may lack the column."""
+        """Return a typical cell of each of these clusters, if new rows may lack the column."""
         return None
 
     def unseen(self, column: pl.Series) -> pl.Series | None:
-        """Which cells hold something that training never had, if that can be told."""
+        """Return which cells hold something that training never had, if that can be told."""
         return None
 
-    def restless(self, labels: I32) -> Flags:
-        """For each of these clusters, whether something unseen is common in it, and so no surprise."""
+    def expects_unseen(self, labels: I32) -> Flags:
+        """Return, for each of these clusters, whether unseen values are common in it."""
         return np.zeros(len(labels), np.bool_)
 
     def candidates(self, centre: F64, steps: int) -> list[Cell]:
-        """What a counterfactual may change a cell to: about `steps` values. None leaves it as it is."""
+        """Return about `steps` values that a counterfactual may change a cell to. There may be none."""
         return []
 
-    def on_the_way(self, point: F64, value: Cell) -> list[Cell]:
-        """Values from an encoded point toward a candidate, which ends the list."""
+    def steps_toward(self, point: F64, value: Cell) -> list[Cell]:
+        """Return values from an encoded point toward a candidate, which ends the list."""
         return [value]
 
     def encoded(self, values: list[Cell]) -> F64:
-        """(values, width), for candidates."""
+        """Return candidates as encoded points, (values, width)."""
         return np.empty((0, self.width))
 
     @property
     def extent(self) -> float:
-        """The encoded distance between its most different values."""
+        """Return the encoded distance between its most different values."""
         return 1.0
 
 
 def level_shares(name: str, level: Cell, usual: Cell, shares: tuple[float, float], score: float) -> Defining:
-    """A feature that is defining by the share of rows, inside and outside, that have one level."""
-    inside, outside = (round(min(max(float(share), 0), 1), 4) for share in shares)
+    """Return a feature that is defining by the shares of the rows, inside and outside, with one level."""
     return Defining(
-        name=name, inside=level, outside=usual, score=score, share_inside=inside, share_outside=outside
+        name=name,
+        inside=level,
+        outside=usual,
+        score=score,
+        share_inside=_rounded_share(shares[0]),
+        share_outside=_rounded_share(shares[1]),
     )
+
+
+def _rounded_share(share: float) -> float:
+    """Return the share within 0 and 1, which float32 rounding may have taken it past."""
+    return round(min(max(float(share), 0), 1), 4)

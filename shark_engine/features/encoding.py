@@ -9,7 +9,6 @@ import polars as pl
 from pydantic import Field
 
 from shark_engine.columns.kinds import Use
-from shark_engine.errors import InputError
 from shark_engine.features.categories import Category
 from shark_engine.features.cycles import Hour, Weekday
 from shark_engine.features.encoder import Encoder, Fitting
@@ -51,34 +50,26 @@ class Complete(NamedTuple):
 def apply_missing(
     frame: pl.DataFrame, uses: Mapping[str, Use], missing: Missing, chosen: Flags | None = None
 ) -> Complete:
-    """Drop or refuse the rows with missing cells, or say which cells the encoding will fill.
+    """Drop or refuse the rows with missing cells, or warn of the cells that the encoding will fill.
 
     The frame holds those of the input's rows that were `chosen`.
     """
-    filled = (column for column in frame if ENCODERS[uses[column.name]].filling(missing))
-    gaps = {column.name: gap for column in filled if (gap := _gaps(column)) is not None}
+    gaps = _gaps_by_column(frame, uses, missing)
     if not gaps:
         return Complete(frame, chosen, [])
     if missing == "error":
         row, name = min((int(gap.argmax()), name) for name, gap in gaps.items())
-        row = row if chosen is None else int(np.flatnonzero(chosen)[row])
-        detail = (
-            f"Row {row} (counted from 0) has no usable value in column {name!r}. "
-            "Mend it, or set `missing` to impute, zero or drop."
-        )
-        raise InputError("missing_value", detail, row, name)
+        if chosen is not None:
+            row = int(np.flatnonzero(chosen)[row])
+        raise in_fitting.missing_feature_value(row=row, column=name)
     if missing == "drop":
         kept = ~np.logical_or.reduce(list(gaps.values()))
-        count = int((~kept).sum())
-        return Complete(
-            frame.filter(kept),
-            both(chosen, kept),
-            [in_fitting.rows_dropped(count=count, total=len(kept))],
-        )
+        warning = in_fitting.rows_dropped(count=int((~kept).sum()), total=len(kept))
+        return Complete(frame.filter(kept), both(chosen, kept), [warning])
     warnings = []
     for name, gap in gaps.items():
-        count, fill = int(gap.sum()), ENCODERS[uses[name]].filling(missing)
-        warnings.append(in_fitting.cells_imputed(column=name, count=count, filling=fill))
+        filling = ENCODERS[uses[name]].filling(missing)
+        warnings.append(in_fitting.cells_imputed(column=name, count=int(gap.sum()), filling=filling))
     return Complete(frame, chosen, warnings)
 
 
@@ -94,12 +85,13 @@ def fit_encoding(
 
 
 def encode(encoders: Sequence[Encoder], frame: pl.DataFrame, progress: Progress = SILENT) -> F32:
-    """The blocks of the matrix."""
-    blocks, places = empty_blocks(frame.height, sum(encoder.width for encoder in encoders)), spans(encoders)
+    """Return the blocks of the frame's matrix."""
+    blocks = empty_blocks(frame.height, sum(encoder.width for encoder in encoders))
+    column_spans = spans(encoders)
     for start in range(0, frame.height, _RUN_ROWS):
         part = progress.part(start / frame.height, min(1, (start + _RUN_ROWS) / frame.height))
         rows = frame.slice(start, _RUN_ROWS)
-        for encoder, span in zip(encoders, places, strict=True):
+        for encoder, span in zip(encoders, column_spans, strict=True):
             part(span.start / blocks.shape[1])
             encoder.write(rows[encoder.name], blocks[start // BLOCK :], span.start)
     return blocks
@@ -111,23 +103,38 @@ def matrix_of(encoders: Sequence[Encoder], frame: pl.DataFrame, progress: Progre
 
 
 def players(encoders: Sequence[Encoder]) -> I32:
+    """Return the index of the encoder that each column of the matrix belongs to."""
     return np.repeat(np.arange(len(encoders), dtype=np.int32), [encoder.width for encoder in encoders])
 
 
 def spans(encoders: Sequence[Encoder]) -> list[slice]:
-    """Each encoder's columns of the matrix."""
+    """Return each encoder's columns of the matrix."""
     stops = np.cumsum([encoder.width for encoder in encoders]).tolist()
     return [slice(stop - encoder.width, stop) for encoder, stop in zip(encoders, stops, strict=True)]
 
 
 def decode(encoders: Sequence[Encoder], point: F64) -> dict[str, float | str | None]:
-    """A centre in the columns' own units. A category shows its commonest level."""
-    return {e.name: e.original(point[span]) for e, span in zip(encoders, spans(encoders), strict=True)}
+    """Return a centre in the columns' own units. A category shows its commonest level."""
+    pairs = zip(encoders, spans(encoders), strict=True)
+    return {encoder.name: encoder.original(point[span]) for encoder, span in pairs}
+
+
+def _gaps_by_column(frame: pl.DataFrame, uses: Mapping[str, Use], missing: Missing) -> dict[str, Flags]:
+    """Return the missing cells of each column that has some, unless they are values like any other."""
+    gaps = {}
+    for column in frame:
+        if ENCODERS[uses[column.name]].filling(missing) is None:
+            continue
+        gap = _gaps(column)
+        if gap is not None:
+            gaps[column.name] = gap
+    return gaps
 
 
 def _gaps(column: pl.Series) -> Flags | None:
+    """Return which cells are missing or infinite, or None if none is."""
     if column.dtype.is_float():
-        if not column.has_nulls() and math.isfinite(column.sum()):  # which copies no chunks
+        if not column.has_nulls() and math.isfinite(column.sum()):  # a sum copies no chunks
             return None
         finite = np.isfinite(column.to_numpy())
         return None if finite.all() else ~finite

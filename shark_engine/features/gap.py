@@ -5,10 +5,12 @@ from scipy.cluster.vq import kmeans, vq
 
 from shark_engine.kernels.arrays import F64
 
+#: These numbers of clusters are tried, as far as each cluster can have so many rows.
 _KS = (2, 4, 8, 16, 32)
 _ROWS_PER_CLUSTER = 10
 _STARTS = 2
-_SETTLED = 1e-3  # the change in the mean distance at which k-means stops, where the points have length 1
+#: k-means stops at this change in the mean distance, where the points have length 1.
+_TOLERANCE = 1e-3
 #: The points must lie nearer to their centres than the Gaussian's do by this share.
 _LEAST_GAP = 0.005
 #: Chance adds up to this share, divided by the root of a cluster's rows.
@@ -35,5 +37,6 @@ def has_clusters(points: F64) -> bool:
 
 def _distance(points: F64, k: int, rng: np.random.Generator) -> float:
     """Return the root mean square distance from the points to the nearest of k centres."""
-    centres, _ = kmeans(points, k, iter=_STARTS, thresh=_SETTLED, rng=rng)
-    return float(np.sqrt(np.square(vq(points, centres)[1]).mean()))
+    centres, _ = kmeans(points, k, iter=_STARTS, thresh=_TOLERANCE, rng=rng)
+    _, distances = vq(points, centres)
+    return float(np.sqrt(np.square(distances).mean()))

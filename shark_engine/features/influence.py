@@ -14,10 +14,16 @@ from shark_engine.matrix import Matrix
 #: Correlated features share their votes by half in a table of this many, and fully in a much wider one.
 #: A narrow table's correlations are mostly its clusters.
 _WIDE = 32
-_MOST_PLAYERS = 2048  # a wider table's correlations would take too long to find
+#: A wider table's correlations would take too long to find.
+_MOST_PLAYERS = 2048
 #: The least variance of a logged amount, as a share of its squared span: about (span / 5)² / 12.
 _RESOLUTION = 0.003
-_WORTH_SAYING = 0.9  # a share of a vote
+#: The span of a logged amount is between these quantiles, so that a stray value does not stretch it.
+_SPAN_QUANTILES = (0.01, 0.99)
+#: A feature that keeps this share of its vote or more is not reported as reduced.
+_WORTH_SAYING = 0.9
+#: Above this, a feature is more a copy of its partner than not.
+_MOSTLY_COPY = 0.5
 
 Cause = Literal["unrelated", "blanks", "copy", "correlated"]
 
@@ -52,10 +58,11 @@ def limit_influence(matrix: Matrix, traits: Traits) -> Influence:
     reductions = []
     for player in np.flatnonzero(shares < _WORTH_SAYING).tolist():
         partner = int(likeness[player].argmax())
+        sharing: Cause = "copy" if as_copies[player, partner] > _MOSTLY_COPY else "correlated"
         by_cause: dict[Cause, float] = {
             "unrelated": screened.for_values[player],
             "blanks": screened.for_blanks[player],
-            "copy" if as_copies[player, partner] > 0.5 else "correlated": shared[player],
+            sharing: shared[player],
         }
         cause = min(by_cause, key=by_cause.__getitem__)
         reductions.append(Reduction(player, float(shares[player]), cause, partner))
@@ -63,10 +70,13 @@ def limit_influence(matrix: Matrix, traits: Traits) -> Influence:
 
 
 def _resolutions(probe: Probe) -> F64:
-    """A logarithm magnifies jitter among small amounts, and would let it split a flood of like rows."""
+    """Return the least variance of each player, which is 0 unless it is logged.
+
+    A logarithm magnifies jitter among small amounts, and would let it split a large group of like rows.
+    """
     logged = np.flatnonzero(probe.traits.logged)
     resolutions = np.zeros(len(probe.widths))
-    low, high = np.quantile(probe.values[:, probe.starts[logged]], [0.01, 0.99], axis=0)
+    low, high = np.quantile(probe.values[:, probe.starts[logged]], _SPAN_QUANTILES, axis=0)
     resolutions[logged] = _RESOLUTION * (high - low) ** 2.0
     return resolutions
 
@@ -77,9 +87,12 @@ def _redundancy(probe: Probe) -> F64:
     That is their r², in a wide table with near-duplicates. So it is in a roll-up, whose many sums grow with
     a group's events, and whose features from one column count as copies.
     """
-    correlations, origins = probe.correlations, probe.traits.origins
+    correlations = probe.correlations
+    origins = probe.traits.origins
     if not origins:
-        return np.asarray(correlations * correlations.max() ** 8 / (1 + (_WIDE / len(correlations)) ** 4))
+        has_near_duplicates = correlations.max() ** 8  # near 0, unless some r² is near 1
+        narrowness = 1 + (_WIDE / len(correlations)) ** 4
+        return np.asarray(correlations * has_near_duplicates / narrowness)
     likeness = np.where(np.equal.outer(origins, origins), 1, correlations)
     np.fill_diagonal(likeness, 0)
     return likeness

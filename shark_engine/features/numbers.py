@@ -8,10 +8,17 @@ from pydantic import Field
 
 from shark_engine.features.encoder import Contrast, Encoder, Fitting, level_shares
 from shark_engine.features.scaling import Scale, fit_scales, write_scaled
-from shark_engine.kernels.arrays import F32, F64, Floats
+from shark_engine.kernels.arrays import F32, F64, Flags, Floats
 from shark_engine.matrix import probe_rows
 from shark_engine.result import Cell, Defining
 from shark_engine.spec import Missing
+
+#: So many cells are looked at first, since they show at little cost that most columns are not whole numbers.
+_GLANCE = 64
+#: A counterfactual tries so many values between a row's own and a candidate.
+_STEPS_TOWARD = 200
+#: A counterfactual's value is rounded to about this share of the column's scaled range.
+_PRECISION = 1e-4
 
 
 class Number(Encoder):
@@ -26,16 +33,10 @@ class Number(Encoder):
     def fit(cls, column: pl.Series, how: Fitting) -> Self:
         values = numbers(column, np.nan)
         gaps = np.isnan(values)
-        fill = 0.0
+        fill = 0.0 if how.missing == "zero" else _median(values, gaps)
         if gaps.any():
-            if how.missing != "zero" and not gaps.all():
-                fill = float(np.quantile(values[~gaps], 0.5, method="lower"))
             values = np.where(gaps, np.float64(fill), values)
         (scale,) = fit_scales(values[:, None], [column.name], how.method, how.may_log)
-        if how.missing != "zero" and not gaps.any():
-            probe = np.sort(values[probe_rows(len(values))])
-            fill = float(probe[len(probe) // 2])
-        head = values[:64]
         return cls(
             kind="boolean" if column.dtype == pl.Boolean else "number",
             name=column.name,
@@ -43,7 +44,7 @@ class Number(Encoder):
             scale=scale,
             low=float(values.min()),
             high=float(values.max()),
-            integer=bool((head == np.rint(head)).all() and (values == np.rint(values)).all()),
+            integer=_are_whole(values[:_GLANCE]) and _are_whole(values),
         )
 
     @classmethod
@@ -68,7 +69,8 @@ class Number(Encoder):
 
     @property
     def extent(self) -> float:
-        return float(np.ptp(self._ends)) or 1.0
+        extent = float(np.ptp(self._ends))
+        return extent if extent else 1.0
 
     def write(self, column: pl.Series, blocks: F32, first: int) -> None:
         write_scaled(numbers(column, self.fill)[:, None], [self.scale], blocks, first)
@@ -77,30 +79,29 @@ class Number(Encoder):
         return min(max(self.scale.original(float(point[0])), self.low), self.high)
 
     def defining(self, contrast: Contrast) -> Defining:
+        """Return the medians inside and outside, or the means if those are equal."""
         if self.is_flag:
-            flag = bool if self.kind == "boolean" else int
-            here, there = self.original(contrast.centre), self.original(contrast.outside)
-            shares = (here, there) if here > there else (1 - here, 1 - there)
-            return level_shares(self.name, flag(here > there), flag(there > 0.5), shares, contrast.score)
-        values, inside = numbers(contrast.values, self.fill), contrast.inside
-        sides = [(values[side].astype(np.float64), contrast.mass[side]) for side in (inside, ~inside)]
-        means = [float(np.average(side, weights=mass)) for side, mass in sides]
-        medians = [float(np.quantile(side, 0.5, weights=mass, method="inverted_cdf")) for side, mass in sides]
-        typical = medians if medians[0] != medians[1] else means
+            return self._defining_flag(contrast)
+        values = numbers(contrast.values, self.fill).astype(np.float64)
+        sides = (contrast.inside, ~contrast.inside)
+        typical = [weighted_quantile(values[side], contrast.mass[side], 0.5) for side in sides]
+        if typical[0] == typical[1]:
+            typical = [float(np.average(values[side], weights=contrast.mass[side])) for side in sides]
         return Defining(name=self.name, inside=typical[0], outside=typical[1], score=contrast.score)
 
     def candidates(self, centre: F64, steps: int) -> list[Cell]:
         if self.kind == "boolean":
             return [False, True]
         low, high = self._ends
-        return list(
-            dict.fromkeys(self._plain(np.append(centre, np.linspace(low, high, steps * (steps > 1)))))
-        )
+        grid = np.linspace(low, high, steps if steps > 1 else 0)
+        values = self._rounded(np.append(centre, grid))
+        return list(dict.fromkeys(values))
 
-    def on_the_way(self, point: F64, value: Cell) -> list[Cell]:
+    def steps_toward(self, point: F64, value: Cell) -> list[Cell]:
         if self.kind == "boolean":
             return [value]
-        return [*self._plain(np.linspace(point[0], self.encoded([value])[0, 0], 200)), value]
+        end = self.encoded([value])[0, 0]
+        return [*self._rounded(np.linspace(point[0], end, _STEPS_TOWARD)), value]
 
     def encoded(self, values: list[Cell]) -> F64:
         return self.scale.scaled(np.array(values, np.float64))[:, None]
@@ -109,18 +110,51 @@ class Number(Encoder):
     def _ends(self) -> F64:
         return self.scale.scaled(np.array([self.low, self.high]))
 
-    def _plain(self, scaled: F64) -> list[Cell]:
-        """Scaled values as short numbers in the column's units and range, whole if the column's are."""
+    def _defining_flag(self, contrast: Contrast) -> Defining:
+        """Return the shares of the value, set or unset, that the cluster has in excess."""
+        as_cell = bool if self.kind == "boolean" else int
+        set_inside = self.original(contrast.centre)
+        set_outside = self.original(contrast.outside)
+        is_set = set_inside > set_outside
+        shares = (set_inside, set_outside) if is_set else (1 - set_inside, 1 - set_outside)
+        return level_shares(self.name, as_cell(is_set), as_cell(set_outside > 0.5), shares, contrast.score)
+
+    def _rounded(self, scaled: F64) -> list[Cell]:
+        """Return scaled values as short numbers in the column's units and range, whole if its own are."""
         values = self.scale.unscaled(scaled)
         if self.integer:
             return [int(value) for value in np.clip(np.rint(values), self.low, self.high)]
-        spacing = np.abs(self.scale.unscaled(scaled + 1e-4 * np.ptp(self._ends)) - values)
+        spacing = np.abs(self.scale.unscaled(scaled + _PRECISION * np.ptp(self._ends)) - values)
         digits = -np.floor(np.log10(np.maximum(spacing, 1e-300)))
         rounded = (round(value, int(places)) for value, places in zip(values.tolist(), digits, strict=True))
         return [min(max(value, self.low), self.high) for value in rounded]
 
 
 def numbers(column: pl.Series, fill: float) -> Floats:
-    values: Floats = (column if column.dtype == pl.Float32 else column.cast(pl.Float64)).to_numpy()
+    """Return the cells as floats, with `fill` for those that are missing or infinite."""
+    if column.dtype != pl.Float32:
+        column = column.cast(pl.Float64)
+    values: Floats = column.to_numpy()
     finite = np.isfinite(values)
     return values if finite.all() else np.where(finite, values, np.float64(fill))
+
+
+def weighted_quantile(values: F64, mass: F64, share: float) -> float:
+    return float(np.quantile(values, share, weights=mass, method="inverted_cdf"))
+
+
+def _median(values: Floats, gaps: Flags) -> float:
+    """Return the median of the values, or 0 if all are missing.
+
+    If none is missing, only new rows will need it, and so it is taken from a probe.
+    """
+    if not gaps.any():
+        probe = np.sort(values[probe_rows(len(values))])
+        return float(probe[len(probe) // 2])
+    if gaps.all():
+        return 0.0
+    return float(np.quantile(values[~gaps], 0.5, method="lower"))
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool((values == np.rint(values)).all())

@@ -1,24 +1,38 @@
 """What sets some cells of text apart from others, in a reader's terms: templates, tokens and shape."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from shark_engine.columns.prose import DOMAIN, PATH, URL
-from shark_engine.kernels.arrays import F64, Flags
+from shark_engine.features.adjectives import character_adjectives, length_adjectives
+from shark_engine.features.tokens import distinctive_tokens, domain_labels, items_and_pairs, words
+from shark_engine.kernels.arrays import F64, I64, Flags
 from shark_engine.result import cut
 
-_OTHERS, _LONGEST, _MOST_ITEMS = 400, 1000, 300  # what is read of the sample
-_TOKENS, _SAID = 8, 4
-_TOKEN = re.compile(r"(?<![^\s\"'])[-/]{1,2}[^\W\d][\w-]*(?![\w/-])|\w+(?:[.$-]\w+)*")
-_FILLERS = {"an", "and", "at", "by", "for", "from", "in", "is", "of", "on", "the", "to", "with"}
+#: Cells are compared in Python. So only so many of the other rows are read, and so much of each cell.
+_OUTSIDE_ROWS = 400
+_CHARACTERS_READ = 1000
+_ITEMS_READ = 300
+#: A description names so many tokens, and quotes so many characters of a value.
+_TOKENS_SAID = 4
+_LONGEST_QUOTE = 80
+#: What this share of a cluster's cells has is said of the cluster.
 _MOSTLY = 0.6
+#: A value sets a cluster apart if it is this many times as common there as outside.
+_LEAST_RATIO = 2
+#: A template says too little with fewer words than this, or with no more if it begins with a mask.
+_FEWEST_WORDS = 2
+#: A parent domain has at most so many labels.
+_MOST_LABELS = 4
+
+_NOUNS = {"names": DOMAIN, "URLs": URL, "paths": rf"({PATH})\S*$"}
+_WORD = r"[^\W\d]{2,}"
+_MASKED_COMMAND = r"""^["']?<\*>["']?\s+[-/]"""
+_FOLDERS = r"""(?:[^\\/"\s]{0,40}[\\/])(?:[^\\/"]{1,60}[\\/]){2,}"""
 
 
 class Words(NamedTuple):
@@ -26,127 +40,122 @@ class Words(NamedTuple):
     description: str
 
 
+class _Majority(NamedTuple):
+    """A value or template that most of a cluster's cells have."""
+
+    value: str
+    share: float
+    share_outside: float
+
+    def clause(self, verb: str) -> str:
+        predicate = f"{verb} “{_shortened(self.value)}”" if self.value else "is empty"
+        return f"{predicate} in {self.share:.0%} against {self.share_outside:.0%}"
+
+
 def describe(cells: pl.Series, templates: pl.Series | None, inside: Flags, mass: F64) -> Words:
-    """`mass` says how many rows each cell stands for."""
-    ends = np.cumsum(mass * ~inside)
-    others = np.searchsorted(ends, (np.arange(_OTHERS) + 0.5) * ends[-1] / _OTHERS)
+    """Return what sets the cells `inside` apart. `mass` says how many rows each cell stands for."""
+    outside = _outside_rows(inside, mass)
     if cells.dtype == pl.List:
-        here, there = (
-            side.list.head(_MOST_ITEMS).to_list() for side in (cells.filter(inside), cells[others])
-        )
-        tokens = _telling(here, there, _items)
-        if not any(here):
-            return Words(tokens, "is empty")
-        return Words(tokens, f"holds {_with([*_lengths(here, there), 'lists'], tokens)}")
-    own = cells.filter(inside).str.head(_LONGEST)
-    here, there = own.to_list(), cells[others].str.head(_LONGEST).to_list()
-    noun = next(
-        (noun for noun, shape in _NOUNS.items() if own.str.contains(shape).sum() > _MOSTLY * len(own)), "text"
-    )
-    tokens = _telling(here, there, _labels if noun == "names" else _words)
-    for column, verb in ((cells, "is"), (templates, "is like")):
-        if column is not None and (clause := _commonest(column.filter(inside), column[others], verb)):
-            return Words(tokens, clause)
-    phrase = [*_lengths(here, there), *_look(here, there), noun]
-    if noun == "names" and (parent := _parent(here)):
-        return Words(tokens, f"holds {_with(phrase, [])} under {parent}")
-    if not tokens and (clause := _commonest(cells.filter(inside), cells[others], "is", rarity=1)):
-        return Words(tokens, clause)
-    return Words(tokens, f"holds {_with(phrase, tokens)}")
+        return _describe_lists(cells.filter(inside), cells[outside])
+    template_clause = None
+    if templates is not None:
+        template_clause = _template_clause(templates.filter(inside), templates[outside])
+    return _describe_text(cells.filter(inside), cells[outside], template_clause)
 
 
-_NOUNS = {"names": DOMAIN, "URLs": URL, "paths": rf"({PATH})\S*$"}
+def _outside_rows(inside: Flags, mass: F64) -> I64:
+    """Return a systematic sample of the other rows, each as often as its mass says."""
+    cumulative = np.cumsum(np.where(inside, 0.0, mass))
+    midpoints: F64 = (np.arange(_OUTSIDE_ROWS) + 0.5) * cumulative[-1] / _OUTSIDE_ROWS
+    return np.searchsorted(cumulative, midpoints)
 
 
-def _commonest(here: pl.Series, there: pl.Series, verb: str, rarity: float = 2) -> str | None:
-    """A value or template that most of the cells have, and few others; unless it hides what it is about."""
-    value, count = min(Counter(here.fill_null("")).items(), key=lambda pair: (-pair[1], pair[0]))
-    share, elsewhere = count / len(here), (there.fill_null("") == value).sum() / len(there)
-    if share < _MOSTLY or elsewhere > share / rarity:
+def _describe_lists(inside: pl.Series, outside: pl.Series) -> Words:
+    inside_lists = inside.list.head(_ITEMS_READ).to_list()
+    outside_lists = outside.list.head(_ITEMS_READ).to_list()
+    tokens = distinctive_tokens(inside_lists, outside_lists, items_and_pairs)
+    if not any(inside_lists):
+        return Words(tokens, "is empty")
+    return Words(tokens, _holds(length_adjectives(inside_lists, outside_lists), "lists", tokens))
+
+
+def _describe_text(inside: pl.Series, outside: pl.Series, template_clause: str | None) -> Words:
+    """Return the most specific description that fits: a value, a template, a domain, or tokens and shape."""
+    heads = inside.str.head(_CHARACTERS_READ)
+    inside_texts = heads.to_list()
+    outside_texts = outside.str.head(_CHARACTERS_READ).to_list()
+    noun = _noun(heads)
+    tokens = distinctive_tokens(inside_texts, outside_texts, domain_labels if noun == "names" else words)
+
+    majority = _majority(inside, outside)
+    if majority and majority.share_outside <= majority.share / _LEAST_RATIO:
+        return Words(tokens, majority.clause("is"))
+    if template_clause:
+        return Words(tokens, template_clause)
+    adjectives = length_adjectives(inside_texts, outside_texts)
+    adjectives += character_adjectives(inside_texts, outside_texts)
+    parent = _parent_domain(inside_texts) if noun == "names" else None
+    if parent:
+        return Words(tokens, f"{_holds(adjectives, noun, [])} under {parent}")
+    # With no token to name, a value will do that is no commoner outside.
+    if not tokens and majority and majority.share_outside <= majority.share:
+        return Words(tokens, majority.clause("is"))
+    return Words(tokens, _holds(adjectives, noun, tokens))
+
+
+def _noun(cells: pl.Series) -> str:
+    for noun, pattern in _NOUNS.items():
+        if cells.str.contains(pattern).sum() > _MOSTLY * len(cells):
+            return noun
+    return "text"
+
+
+def _majority(inside: pl.Series, outside: pl.Series) -> _Majority | None:
+    counts = Counter(inside.fill_null(""))
+    value = min(counts, key=lambda value: (-counts[value], value))
+    share = counts[value] / len(inside)
+    if share < _MOSTLY:
         return None
-    if verb != "is" and (
-        value.startswith("<*>") + 2 > len(re.findall(r"[^\W\d]{2,}", value)) or _is_command(here)
-    ):
+    return _Majority(value, share, float((outside.fill_null("") == value).sum() / len(outside)))
+
+
+def _template_clause(inside: pl.Series, outside: pl.Series) -> str | None:
+    """Return a clause for the template that most cells have and few others, unless it hides their subject."""
+    majority = _majority(inside, outside)
+    if majority is None or majority.share_outside > majority.share / _LEAST_RATIO:
         return None
-    return f"{f'{verb} “{_short(value)}”' if value else 'is empty'} in {share:.0%} against {elsewhere:.0%}"
+    fewest_words = _FEWEST_WORDS + 1 if majority.value.startswith("<*>") else _FEWEST_WORDS
+    if len(re.findall(_WORD, majority.value)) < fewest_words:
+        return None
+    # A template masks paths, and so the program that a command line runs.
+    if inside.str.contains(_MASKED_COMMAND).any():
+        return None
+    return majority.clause("is like")
 
 
-def _is_command(templates: pl.Series) -> bool:
-    """A template masks paths, and so the program that a command line runs."""
-    return bool(templates.str.contains(r"""^["']?<\*>["']?\s+[-/]""").any())
+def _shortened(value: str) -> str:
+    """Return the value cut to a quote. The folders of a long one give way first, since its end tells more."""
+    if len(value) > _LONGEST_QUOTE:
+        value = re.sub(_FOLDERS, "…/", value[:_CHARACTERS_READ])
+    return cut(" ".join(value.split()), _LONGEST_QUOTE)
 
 
-def _short(value: str) -> str:
-    """The folders of a long value give way first, since its end tells more."""
-    if len(value) > 80:
-        value = re.sub(r"""(?:[^\\/"\s]{0,40}[\\/])(?:[^\\/"]{1,60}[\\/]){2,}""", "…/", value[:_LONGEST])
-    return cut(" ".join(value.split()), 80)
+def _parent_domain(names: list[str]) -> str | None:
+    """Return the longest domain of two labels or more that most of the names lie under."""
+    counts: Counter[str] = Counter()
+    for name in names:
+        above = name.lower().strip(".").split(".")[1:]
+        labels = above[-_MOST_LABELS:]
+        counts.update(".".join(labels[start:]) for start in range(len(labels) - 1))
+    parents = [parent for parent, count in counts.items() if count > _MOSTLY * len(names)]
+    return max(parents, key=len, default=None)
 
 
-def _telling(here: list[str], there: list[str], split: Callable[[str], Iterable[str]]) -> list[str]:
-    """Tokens that are common here and rare there. Of equals, those that come first."""
-    inside, outside = (
-        Counter(t for cell in side for t in dict.fromkeys(split(cell))) for side in (here, there)
-    )
-    gains = {}
-    for token, count in inside.items():
-        share, elsewhere = count / len(here), outside[token] / len(there)
-        if count >= min(2, len(here)) and share >= max(0.08, 2 * elsewhere):
-            # A file's name tells more than its folders, and an item more than a pair.
-            gains[token] = (share - elsewhere) * (1.5 if "." in token else 0.8 if " → " in token else 1)
-    return [cut(token, 40) for token in sorted(gains, key=lambda token: -round(gains[token], 2))[:_TOKENS]]
-
-
-def _words(cell: str) -> Iterable[str]:
-    tokens = (token for token in _TOKEN.findall(cell.lower()) if token not in _FILLERS)
-    return (token for token in tokens if 2 * sum(map(str.isdigit, token)) < len(token) > 1)
-
-
-def _labels(cell: str) -> Iterable[str]:
-    labels = cell.lower().strip(".").split(".")
-    return [*labels[:-1], f".{labels[-1]}"]
-
-
-def _items(cell: Iterable[str]) -> Iterable[str]:
-    return [*map(str, cell), *(f"{one} → {other}" for one, other in pairwise(cell))]
-
-
-def _parent(names: list[str]) -> str | None:
-    """The longest domain of two labels or more that most of the names lie under."""
-    split = [name.lower().strip(".").split(".")[1:][-4:] for name in names]
-    parents = Counter(".".join(labels[at:]) for labels in split for at in range(len(labels) - 1))
-    return max(
-        (name for name, count in parents.items() if count > _MOSTLY * len(names)), key=len, default=None
-    )
-
-
-def _lengths(here: list[str], there: list[str]) -> list[str]:
-    ratio = (np.median(list(map(len, here))) + 1) / (np.median(list(map(len, there))) + 1)
-    return ["long"] if ratio >= 1.4 else ["short"] if ratio <= 0.7 else []
-
-
-def _look(here: list[str], there: list[str]) -> list[str]:
-    inside, outside = (
-        np.median([_measures(cell[:200]) for cell in side[::2]], axis=0) for side in (here, there)
-    )
-    entropy, digits, capitals, consonants = inside - outside
-    marks = {
-        "high-entropy": entropy > 0.3 and (digits > 0.05 or capitals > 0.15 or consonants > 0.08),
-        "digit-heavy": digits > 0.1,
-        "upper-case": capitals > 0.4,
-        "vowel-poor": consonants > 0.12,
-    }
-    return [mark for mark, holds in marks.items() if holds][:2]
-
-
-def _measures(cell: str) -> tuple[float, float, float, float]:
-    counts, size = Counter(cell), max(len(cell), 1)
-    entropy = -sum(count / size * math.log2(count / size) for count in counts.values())
-    letters = [one for one in cell.lower() if "a" <= one <= "z"]
-    consonants = sum(one not in "aeiou" for one in letters) / max(len(letters), 1)
-    return entropy, sum(map(str.isdigit, cell)) / size, sum(map(str.isupper, cell)) / size, consonants
-
-
-def _with(phrase: list[str], tokens: list[str]) -> str:
-    adjectives = ", ".join(phrase[:-1]) or ("" if tokens else "varied")
-    return f"{adjectives} {phrase[-1]}".strip() + (f" with {', '.join(tokens[:_SAID])}" if tokens else "")
+def _holds(adjectives: list[str], noun: str, tokens: list[str]) -> str:
+    """Return a clause such as "holds long, digit-heavy text with error, disk"."""
+    if not adjectives and not tokens:
+        return f"holds varied {noun}"
+    phrase = f"{', '.join(adjectives)} {noun}" if adjectives else noun
+    if tokens:
+        phrase += f" with {', '.join(tokens[:_TOKENS_SAID])}"
+    return f"holds {phrase}"

@@ -11,7 +11,8 @@ from shark_engine.features.dependence import MOST_VALUES, number_codes, point_co
 from shark_engine.kernels.arrays import F32, F64, I64, Flags
 from shark_engine.matrix import Matrix, probe_rows
 
-_UNEVEN = 1.1  # the widest gap between a number's values, over the narrowest
+#: A number is uneven if the widest gap between its values is more than this many times the narrowest.
+_UNEVEN = 1.1
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Traits:
 
 
 class Probe:
+    """The sampled rows. Its arrays are (players), unless they say otherwise."""
+
     def __init__(self, matrix: Matrix, traits: Traits) -> None:
         self.matrix = matrix
         self.traits = traits
@@ -51,7 +54,7 @@ class Probe:
 
     @cached_property
     def levels(self) -> I64:
-        """How many levels each category has, or values each number with few; 0 for any other player."""
+        """Return how many levels each category has, or values each number with few; 0 for the rest."""
         levels = np.where(self.is_category, self.widths, 0)
         might_have_few = self.is_number & (self.matrix.entropies <= np.log(MOST_VALUES + 1))
         for player in np.flatnonzero(might_have_few).tolist():
@@ -61,7 +64,7 @@ class Probe:
 
     @cached_property
     def codes(self) -> I64:
-        """Each player's cells as small whole numbers, (players, rows)."""
+        """Return each player's cells as small whole numbers, (players, rows)."""
         codes = np.empty((len(self.widths), len(self.values)), np.int64)
         for player, start in enumerate(self.starts):
             columns = self.values[:, start : start + self.widths[player]]
@@ -75,10 +78,14 @@ class Probe:
 
     @cached_property
     def correlations(self) -> F64:
-        """r² between each two players, and 0 on the diagonal. Of several columns, the RV coefficient."""
+        """Return the r² of each two players, and 0 on the diagonal.
+
+        For a player of several columns it is the RV coefficient.
+        """
         centred = self.values - self.values.mean(axis=0, dtype=np.float64)
-        products = self.matrix.by_player(self.matrix.by_player((centred.T @ centred) ** 2).T)
-        own = np.sqrt(np.maximum(products.diagonal(), 1e-200))
-        squared = products / own / own[:, None]
+        by_column = (centred.T @ centred) ** 2
+        products = self.matrix.by_player(self.matrix.by_player(by_column).T)
+        norms = np.sqrt(np.maximum(products.diagonal(), 1e-200))
+        squared = products / norms / norms[:, None]
         np.fill_diagonal(squared, 0)
         return np.asarray(squared)

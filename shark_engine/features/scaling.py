@@ -7,17 +7,28 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import F32, F64, Floats
 from shark_engine.kernels.columns import LARGEST, pack, widen
 from shark_engine.matrix import probe_rows
 from shark_engine.matrix.threads import blocks_of, each, for_each, spans
+from shark_engine.messages import in_fitting
 from shark_engine.spec import Method
 
 #: A column is heavy-tailed above this skewness, which is that of the exponential distribution.
 _HEAVY = 2.0
-_CENTRE_ROWS = 255  # enough for a median, though not for a tail
-_STRIP = 256  # columns that are probed at once, within the cache
+#: So many rows are enough for a median, though not for a tail.
+_CENTRE_ROWS = 255
+#: So many columns are probed at once, within the cache.
+_STRIP = 256
+#: Magnitudes between these, and exponents up to this, stay clear of the limits of float64.
+_HUGE = 1e300
+_TINY = 1e-300
+_LARGEST_EXPONENT = 700
+#: The relative error of float32.
+_ROUNDING = 1e-7
+#: Rows of up to so many columns are laid side by side, so many at a time, to fill whole vector registers.
+_SHORT_ROW = 512
+_ROWS_SIDE_BY_SIDE = 32
 
 
 class Scale(BaseModel):
@@ -39,16 +50,19 @@ class Scale(BaseModel):
         values = scaled * self.spread + self.center
         if self.knee is None:
             return values
-        return np.copysign(self.knee * np.expm1(np.minimum(np.abs(values), 700)), values)
+        return np.copysign(self.knee * np.expm1(np.minimum(np.abs(values), _LARGEST_EXPONENT)), values)
 
     def original(self, scaled: float) -> float:
-        """One value in the column's own units, without the digits that float32 rounding made up."""
+        """Return one value in the column's own units, without the digits that float32 rounding made up."""
         value = scaled * self.spread + self.center
-        error = 1e-7 * (abs(scaled) * self.spread + 1e-6 * abs(value))
+        error = _ROUNDING * (abs(scaled) * self.spread + 1e-6 * abs(value))
         if self.knee is not None:
             value = float(self.unscaled(np.array(scaled)))
             error *= abs(value) + self.knee
-        return round(value, -math.ceil(math.log10(error))) + 0.0 if 0 < error < math.inf else value
+        if not 0 < error < math.inf:
+            return value
+        digits = -math.ceil(math.log10(error))
+        return round(value, digits) + 0.0  # adding 0.0 takes the sign off -0.0
 
 
 @dataclass(frozen=True)
@@ -64,118 +78,177 @@ class Scales:
     def of(cls, scales: "Scales | Sequence[Scale]") -> "Scales":
         if isinstance(scales, Scales):
             return scales
-        knees = {v: scale.knee for v, scale in enumerate(scales) if scale.knee is not None}
-        centres, spreads = [scale.center for scale in scales], [scale.spread for scale in scales]
-        return cls(scales[0].method, knees, np.array(centres), np.array(spreads))
+        knees = {index: scale.knee for index, scale in enumerate(scales) if scale.knee is not None}
+        centres = np.array([scale.center for scale in scales])
+        spreads = np.array([scale.spread for scale in scales])
+        return cls(scales[0].method, knees, centres, spreads)
 
     def __len__(self) -> int:
         return len(self.centres)
 
-    def __getitem__(self, v: int) -> Scale:
-        center, spread = float(self.centres[v]), float(self.spreads[v])
-        return Scale(method=self.method, knee=self.knees.get(v), center=center, spread=spread)
+    def __getitem__(self, index: int) -> Scale:
+        return Scale(
+            method=self.method,
+            knee=self.knees.get(index),
+            center=float(self.centres[index]),
+            spread=float(self.spreads[index]),
+        )
 
     def __iter__(self) -> Iterator[Scale]:
-        return (self[v] for v in range(len(self)))
+        return (self[index] for index in range(len(self)))
 
 
 def fit_scales(
     values: Floats, names: Sequence[object], method: Method, may_log: bool, ends: F64 | None = None
 ) -> Scales:
-    """A scale for each column of `values`, (n, c) and finite. `ends` are their `extremes`, if known.
+    """Return a scale for each column of `values`, (n, c) and finite. `ends` are their `extremes`, if known.
 
     The centre is the median, so that float32 keeps its precision where most rows are.
     """
     lows, highs = extremes(values) if ends is None else ends
-    with np.errstate(over="ignore"):
-        centres, spreads, knees = np.empty(len(lows)), highs - lows, {}
-    if (too_far := spreads > (LARGEST if method == "none" else 1e300)).any():
-        name, low, high = str(names[v := int(too_far.argmax())]), lows[v], highs[v]
-        remedy = "Choose another scaling, or rescale it." if method == "none" else "Rescale or ignore it."
-        detail = f"Column {name!r} runs from {low:g} to {high:g}, too far to compute with. {remedy}"
-        raise InputError("value_too_large", detail, column=name)
-    rows = probe_rows(len(values)) if may_log else probe_rows(len(values), _CENTRE_ROWS)
-    for left in range(0, len(centres), _STRIP):
-        probe, middle = values[rows, left : left + _STRIP].T.copy(), len(rows) // 2
-        if may_log:
-            probe.sort(axis=1)
-        else:
-            probe.partition(middle, axis=1)
-        centres[left : left + _STRIP] = probe[:, middle]
-        for v, column in enumerate(probe if may_log else (), left):
-            knee = _knee(column.astype(np.float64), float(lows[v]), float(highs[v]), len(values))
-            if knee is not None:
-                low, centres[v], high = _compress(np.array([lows[v], centres[v], highs[v]]), knee)
-                knees[v], spreads[v] = knee, high - low
-    spreads[(spreads <= 1e-300) | (method == "none")] = 1.0
+    spreads = _ranges(lows, highs, names, method)
+    knees: dict[int, float] = {}
+    if may_log:
+        centres, knees = _medians_and_knees(values, lows, highs)
+    else:
+        centres = _medians(values)
+    for index, knee in knees.items():
+        low, centre, high = _compress(np.array([lows[index], centres[index], highs[index]]), knee)
+        centres[index] = centre
+        spreads[index] = high - low
+    spreads[(spreads <= _TINY) | (method == "none")] = 1.0
 
-    def standardise(v: int) -> None:
-        spreads[v] *= float(((_compress(values[:, v], knees.get(v)) - centres[v]) / spreads[v]).std()) or 1.0
+    def standardise(index: int) -> None:
+        # The values are divided by their range first, so that no square overflows.
+        scaled = (_compress(values[:, index], knees.get(index)) - centres[index]) / spreads[index]
+        deviation = float(scaled.std())
+        if deviation:
+            spreads[index] *= deviation
 
-    for_each(standardise, range(len(centres) if method == "zscore" else 0))
+    if method == "zscore":
+        for_each(standardise, range(len(centres)))
     return Scales(method, knees, centres, spreads)
 
 
 def write_scaled(values: Floats, scales: Scales | Sequence[Scale], blocks: F32, column: int) -> None:
     """Scale `values`, (n, c), into `blocks` from `column` on."""
     scales = Scales.of(scales)
-    knees, centres, factors = scales.knees, np.array(scales.centres), 1 / scales.spreads
+    knees = scales.knees
+    centres = np.array(scales.centres)
+    factors = 1 / scales.spreads
 
     def write(span: slice) -> None:
-        part, out = values[span], blocks[blocks_of(span)]
+        part = values[span]
+        out = blocks[blocks_of(span)]
+        # All columns are written in one pass as if none were logged. The logged ones are then overwritten.
         if len(knees) < len(centres):
             pack(np.ascontiguousarray(part), centres, factors, out, column)
-        for v, knee in knees.items():
-            logs = _compress(part[:, v], knee)[:, None]
-            pack(logs, centres[v : v + 1], factors[v : v + 1], out, column + v)
+        for index, knee in knees.items():
+            logs = _compress(part[:, index], knee)[:, None]
+            pack(logs, centres[index : index + 1], factors[index : index + 1], out, column + index)
 
     for_each(write, spans(*values.shape))
 
 
 def unscaled(points: F64, scales: Scales) -> F64:
-    """`points` (n, c) in the columns' own units."""
+    """Return `points`, (n, c), in the columns' own units."""
     values = points * scales.spreads + scales.centres
-    for v in scales.knees:
-        values[:, v] = scales[v].unscaled(points[:, v])
+    for index in scales.knees:
+        values[:, index] = scales[index].unscaled(points[:, index])
     return values
 
 
 def extremes(values: Floats) -> F64:
-    """(2, c) minima and maxima, in one reading. They are all finite only if the values are."""
+    """Return the minima and maxima, (2, c), in one reading. They are all finite only if the values are."""
     width = values.shape[1]
     if width == 1:
         return np.array([values.min(axis=0), values.max(axis=0)], np.float64)
-    fold = 1 if width > 512 else 32  # short rows are laid side by side, to fill whole vectors
+    side_by_side = _ROWS_SIDE_BY_SIDE if width <= _SHORT_ROW else 1
 
-    def of_span(span: slice) -> Floats:
+    def candidates_of(span: slice) -> Floats:
+        """Return a few rows among which the span's extremes are."""
         part = np.ascontiguousarray(values[span])
-        ends, whole = np.tile(part[0], (2, fold)), len(part) - len(part) % fold
-        widen(part[:whole].reshape(-1, fold * width), *ends)
+        ends = np.tile(part[0], (2, side_by_side))
+        whole = len(part) - len(part) % side_by_side
+        widen(part[:whole].reshape(-1, side_by_side * width), *ends)
         return np.concatenate([ends.reshape(-1, width), part[whole:]])
 
-    found = np.concatenate(list(each(of_span, spans(*values.shape))))
-    return np.array([found.min(axis=0), found.max(axis=0)], np.float64)
+    candidates = np.concatenate(list(each(candidates_of, spans(*values.shape))))
+    return np.array([candidates.min(axis=0), candidates.max(axis=0)], np.float64)
+
+
+def _ranges(lows: F64, highs: F64, names: Sequence[object], method: Method) -> F64:
+    """Return each column's range, and refuse one that is too wide to compute with."""
+    with np.errstate(over="ignore"):
+        ranges = highs - lows
+    too_wide = ranges > (LARGEST if method == "none" else _HUGE)
+    if too_wide.any():
+        index = int(too_wide.argmax())
+        raise in_fitting.range_too_wide_to_scale(
+            column=str(names[index]), low=float(lows[index]), high=float(highs[index]), method=method
+        )
+    return ranges
+
+
+def _medians(values: Floats) -> F64:
+    """Return each column's median in a small probe."""
+    rows = probe_rows(len(values), _CENTRE_ROWS)
+    middle = len(rows) // 2
+    medians = np.empty(values.shape[1])
+    for left in range(0, len(medians), _STRIP):
+        strip = values[rows, left : left + _STRIP].T.copy()
+        strip.partition(middle, axis=1)
+        medians[left : left + _STRIP] = strip[:, middle]
+    return medians
+
+
+def _medians_and_knees(values: Floats, lows: F64, highs: F64) -> tuple[F64, dict[int, float]]:
+    """Return each column's median, and the knees of the heavy-tailed ones, from one sorted probe."""
+    rows = probe_rows(len(values))
+    medians = np.empty(values.shape[1])
+    knees = {}
+    for left in range(0, len(medians), _STRIP):
+        strip = values[rows, left : left + _STRIP].T.copy()
+        strip.sort(axis=1)
+        medians[left : left + _STRIP] = strip[:, len(rows) // 2]
+        for index, probe in enumerate(strip, left):
+            knee = _knee(probe.astype(np.float64), float(lows[index]), float(highs[index]), len(values))
+            if knee is not None:
+                knees[index] = knee
+    return medians, knees
 
 
 def _compress(values: Floats, knee: float | None) -> F64:
+    """Return t(x), as `Scale` defines it."""
     wide = values.astype(np.float64)
     if knee is None:
         return wide
-    return np.copysign(np.log1p(np.minimum(np.abs(wide), 1e300 * min(knee, 1)) / knee), wide)
+    largest = _HUGE * min(knee, 1)  # that can be divided by the knee
+    return np.copysign(np.log1p(np.minimum(np.abs(wide), largest) / knee), wide)
 
 
 def _knee(probe: F64, low: float, high: float, rows: int) -> float | None:
-    """Where the logarithm takes over, for a heavy-tailed column of amounts; None for any other.
+    """Return where the logarithm takes over in a heavy-tailed column of amounts, or None for any other.
 
-    `probe` is sorted. An amount is never negative, but for a rare slip or a marker such as −1.
+    That is the 5th percentile of the positive values. `probe` is sorted.
     """
     positive = probe[np.searchsorted(probe, 0, side="right") :]
-    if not len(positive) or positive[0] == high or probe[len(probe) // 100] < -min(1, high / 1000):
+    if not len(positive) or positive[0] == high:
         return None
-    # The probe may have missed the largest value, so that is added with the weight of one row.
-    unit = (np.append(probe, high) - low) / (high - low)
-    counts = np.append(np.full(len(probe), rows / len(probe)), rows > len(probe)) / rows
-    unit -= counts @ unit / counts.sum()
-    if counts @ (unit * unit * unit) <= _HEAVY * (counts @ (unit * unit)) ** 1.5:
+    # An amount is never negative, but for a rare slip or a small marker such as −1.
+    first_percentile = probe[len(probe) // 100]
+    largest_marker = min(1, high / 1000)
+    if first_percentile < -largest_marker or _is_light_tailed(probe, low, high, rows):
         return None
     return float(positive[len(positive) // 20])
+
+
+def _is_light_tailed(probe: F64, low: float, high: float, rows: int) -> bool:
+    # The probe may have missed the largest value, so that is added with the weight of one row.
+    rows_at_high = 1 if rows > len(probe) else 0
+    weights = np.append(np.full(len(probe), rows / len(probe)), rows_at_high) / rows
+    centred = (np.append(probe, high) - low) / (high - low)
+    centred -= weights @ centred / weights.sum()
+    variance = weights @ (centred * centred)
+    third_moment = weights @ (centred * centred * centred)
+    return bool(third_moment <= _HEAVY * variance**1.5)

@@ -13,15 +13,20 @@ from shark_engine.features.evidence import PLAIN, Evidence
 from shark_engine.features.probe import Probe
 from shark_engine.kernels.arrays import F64, I64, Flags
 
-_FEWEST_ROWS = 20  # on fewer, no dependence can be told from chance
+#: On fewer rows, no dependence can be told from chance.
+_FEWEST_ROWS = 20
 #: What is left of a vote that tells nothing. It still decides between rows that are alike in all else.
 _LEAST_SHARE = 0.25
-_LEAST_SHARE_OF_BAND = 0.02  # the number that it was cut from has a whole vote already
+#: Bands keep less, since the number that they were cut from has a whole vote already.
+_LEAST_SHARE_OF_BAND = 0.02
 #: A flag of less entropy is set in under 2% of the rows. It may mark a small group, but no large one.
 _LEAST_ENTROPY = 0.1
 #: Columns are blank together if the r² between their patterns of blanks is above this.
 _BLANK_TOGETHER = 0.5
-_FEWEST_BLANKS, _MANY_BLANKS = 0.02, 0.25  # shares of the rows
+#: A pattern of blanks counts if at least this share of the rows is blank, and this share is not.
+_FEWEST_BLANKS = 0.02
+#: With more than this share of blanks, the value that fills them acts like a level.
+_MANY_BLANKS = 0.25
 
 
 class Screening(NamedTuple):
@@ -33,27 +38,28 @@ class Screening(NamedTuple):
 
 
 def screen(probe: Probe, near_copies: F64) -> Screening:
-    """`near_copies`, (players, players), is as `find_copies` gives it."""
+    """Return what each player keeps of its vote. `near_copies` is as `find_copies` gives it."""
     players = len(probe.widths)
     kept = Screening(*np.ones((3, players)))
     blocks = _blank_blocks(probe)
     filled = _often_filled(probe, blocks)
     discrete = np.flatnonzero((probe.levels > 1) & ~probe.traits.trusted)
-    if len(probe.values) < _FEWEST_ROWS or not (len(discrete) or blocks or filled or near_copies.any()):
+    has_any_to_screen = len(discrete) > 0 or bool(blocks) or bool(filled) or near_copies.any()
+    if len(probe.values) < _FEWEST_ROWS or not has_any_to_screen:
         return kept
     evidence = Evidence(probe, _codes_apart_from_blanks(probe, blocks), near_copies > 0)
-    kept.of_copies[:] = [evidence.support(player, ~evidence.kin[player]) for player in range(players)]
+    kept.of_copies[:] = [evidence.support(player, ~evidence.family[player]) for player in range(players)]
     for player in discrete.tolist():
         if evidence.entropies[player] > _LEAST_ENTROPY or player in evidence.indicators:
             kept.for_values[player] = _share_for_values(evidence, player, probe.is_uneven(player))
-    for blanks, block in enumerate(blocks, players):
-        outside = evidence.all_but([blanks, *block]) & ~evidence.twins[blanks]
-        told_by_blanks = evidence.support(blanks, outside) if outside.any() else 1.0
+    for pattern, block in enumerate(blocks, players):  # the variable that says where the block is blank
+        outside = evidence.all_but([pattern, *block]) & ~evidence.equivalent[pattern]
+        told_by_blanks = evidence.support(pattern, outside) if outside.any() else 1.0
         kept.for_values[block] = np.maximum(kept.for_values[block], told_by_blanks)
         one_vote = 1 / probe.traits.votes[block].sum()
-        kept.for_blanks[block] = max(told_by_blanks, _own_structure(evidence, block, outside), one_vote)
+        kept.for_blanks[block] = max(told_by_blanks, _inner_structure(evidence, block, outside), one_vote)
     for player in filled:
-        told = evidence.support(player, ~evidence.kin[player])
+        told = evidence.support(player, ~evidence.family[player])
         kept.for_values[player] = max(told, (1 - probe.traits.blanks[player].mean()) ** 2)
     kept.for_blanks[probe.traits.trusted] = 1
     # Shares are relative: if every feature tells only a little, the most telling one keeps its vote.
@@ -67,11 +73,12 @@ def _share_for_values(evidence: Evidence, player: int, is_amount: bool) -> float
     """Return the share of its vote that a discrete player keeps.
 
     What it tells about amounts and text counts in full. What it tells about other categories counts for
-    half if unrelated amounts have a structure, and about its kin for nothing if any unrelated features do.
+    half if unrelated amounts have a structure. What it tells about its family counts for nothing if any
+    unrelated features have one.
     The few values of an amount are clusters in themselves, unless unrelated features have a structure.
     """
-    kin = evidence.kin[player]
-    others = evidence.varies & ~kin
+    family = evidence.family[player]
+    others = evidence.varies & ~family
     if not others.any():
         return 1.0
     unrelated = others & evidence.unrelated_to(player)
@@ -79,19 +86,19 @@ def _share_for_values(evidence: Evidence, player: int, is_amount: bool) -> float
     rival_amounts = evidence.structure_among(unrelated & evidence.is_measure)
     by_others = evidence.support(player, others) * (1 - rival_amounts / 2)
     support = max(by_amounts, by_others)
-    if (kin & evidence.is_measure).any():  # it is a number's bands
+    if (family & evidence.is_measure).any():  # it is a number's bands
         return max(support, _LEAST_SHARE_OF_BAND)
     if player not in evidence.indicators:
-        by_itself = 1.0 if is_amount else evidence.support(player, kin & ~evidence.twins[player])
+        by_itself = 1.0 if is_amount else evidence.support(player, family & ~evidence.equivalent[player])
         support = max(support, by_itself * (1 - evidence.structure_among(unrelated)))
-    return max(support, _LEAST_SHARE / kin.sum())
+    return max(support, _LEAST_SHARE / family.sum())
 
 
-def _own_structure(evidence: Evidence, block: I64, outside: Flags) -> float:
+def _inner_structure(evidence: Evidence, block: I64, outside: Flags) -> float:
     """Return how far columns that are blank together have values with a structure that no other shows."""
     inside = ~evidence.all_but(block.tolist())
-    among_them = np.mean([evidence.support(one, inside) for one in block.tolist()])
-    with_others = np.mean([evidence.support(one, outside) for one in block.tolist()])
+    among_them = np.mean([evidence.support(player, inside) for player in block.tolist()])
+    with_others = np.mean([evidence.support(player, outside) for player in block.tolist()])
     return float(among_them * max(0, 1 - with_others / PLAIN))
 
 
@@ -99,7 +106,7 @@ def _blank_blocks(probe: Probe) -> list[I64]:
     """Return each set of two or more players that are blank in about the same rows, or in just the others."""
     blanks = probe.traits.blanks
     gappy = np.array(
-        [one for one, rows in blanks.items() if _FEWEST_BLANKS < rows.mean() < 1 - _FEWEST_BLANKS]
+        [player for player, blank in blanks.items() if _FEWEST_BLANKS < blank.mean() < 1 - _FEWEST_BLANKS]
     )
     if len(gappy) < 2:
         return []
@@ -110,14 +117,14 @@ def _blank_blocks(probe: Probe) -> list[I64]:
 
 
 def _often_filled(probe: Probe, blocks: list[I64]) -> list[int]:
-    """Return the other amounts with many blanks. Filling those makes a flood of one value, like a level."""
+    """Return the other amounts with many blanks."""
     in_blocks = {player for block in blocks for player in block.tolist()}
-    return [
-        player
-        for player, blank in probe.traits.blanks.items()
-        if probe.is_number[player] and not probe.levels[player]
-        if player not in in_blocks and blank.mean() > _MANY_BLANKS
-    ]
+    filled = []
+    for player, blank in probe.traits.blanks.items():
+        is_amount = probe.is_number[player] and not probe.levels[player]
+        if is_amount and player not in in_blocks and blank.mean() > _MANY_BLANKS:
+            filled.append(player)
+    return filled
 
 
 def _codes_apart_from_blanks(probe: Probe, blocks: list[I64]) -> I64:
@@ -125,11 +132,12 @@ def _codes_apart_from_blanks(probe: Probe, blocks: list[I64]) -> I64:
 
     A block's blank cells are filled at random from their columns, so that they tell nothing a second time.
     """
-    codes, rng = probe.codes.copy(), np.random.default_rng(0)
+    codes = probe.codes.copy()
+    rng = np.random.default_rng(0)
     patterns = []
     for block in blocks:
         blanks = [probe.traits.blanks[player] for player in block.tolist()]
-        aligned = [one if np.corrcoef(one, blanks[0])[0, 1] > 0 else ~one for one in blanks]
+        aligned = [blank if np.corrcoef(blank, blanks[0])[0, 1] > 0 else ~blank for blank in blanks]
         patterns.append(np.mean(aligned, axis=0) > 0.5)
         for player, blank in zip(block, blanks, strict=True):
             codes[player, blank] = rng.choice(codes[player, ~blank], blank.sum())

@@ -9,17 +9,21 @@ from pydantic import Field
 from shark_engine.features.embedding import Embedding
 from shark_engine.features.encoder import Contrast, Encoder, Fitting
 from shark_engine.features.phrases import describe
-from shark_engine.kernels.arrays import BLOCK, F32, F64, I32
-from shark_engine.kernels.columns import pack
+from shark_engine.features.points import write_points
+from shark_engine.kernels.arrays import F32, F64, I32
 from shark_engine.kernels.strings import LONGEST_TEXT
 from shark_engine.result import Defining, plain_text
 from shark_engine.spec import Missing
 
+#: A typical list is stored in the model, and so is cut to so many items of so many characters.
 _TYPICAL_ITEMS = 300
+_LONGEST_ITEM = 100
+#: Centres are stored rounded, so one within this squared distance of another is the same.
+_SAME_CENTRE = 1e-9
 
 
 class Text(Encoder):
-    """A missing cell is an empty one."""
+    """A column of text or of lists. A missing cell is an empty one."""
 
     dense = True
 
@@ -40,7 +44,7 @@ class Text(Encoder):
 
     @property
     def verbatim(self) -> bool:
-        """A list of bare numbers, such as 1,17, could be taken for one number."""
+        """Return True for text, and for lists of bare numbers: 1,17 could be taken for one number."""
         return self.kind == "text" or all(item.isdigit() for cell in self.typical for item in cell)
 
     @property
@@ -49,7 +53,7 @@ class Text(Encoder):
 
     @property
     def votes(self) -> float:
-        """Text spans so many directions that no partition explains much, and a noisy number would win."""
+        # Text spans so many directions that no partition explains much, and a noisy number would win.
         return 4.0
 
     @property
@@ -59,15 +63,20 @@ class Text(Encoder):
     def write(self, column: pl.Series, blocks: F32, first: int) -> None:
         if len(column):
             points = np.ascontiguousarray(self.embedding.apply(_filled(column)))
-            pack(points, np.zeros(self.width), np.ones(self.width), blocks[: -(-len(column) // BLOCK)], first)
+            write_points(points, blocks, first)
 
     def remember(self, cells: pl.Series, points: F32, labels: I32, centres: F64) -> None:
-        gaps = ((points - centres[labels]) ** 2).sum(axis=1)
-        nearest = [int(np.where(labels == cluster, gaps, np.inf).argmin()) for cluster in range(len(centres))]
-        cells = _filled(cells.gather(nearest))
+        """Keep the cell nearest to each centre, since a point cannot be turned back into text."""
+        distances = ((points - centres[labels]) ** 2).sum(axis=1)
+        nearest = [
+            int(np.where(labels == cluster, distances, np.inf).argmin()) for cluster in range(len(centres))
+        ]
+        typical = _filled(cells.gather(nearest))
         if self.kind == "list":
-            cells = cells.list.head(_TYPICAL_ITEMS).list.eval(pl.element().str.head(100))
-        self.typical = (cells.str.head(LONGEST_TEXT) if self.kind == "text" else cells).to_list()
+            typical = typical.list.head(_TYPICAL_ITEMS).list.eval(pl.element().str.head(_LONGEST_ITEM))
+        else:
+            typical = typical.str.head(LONGEST_TEXT)
+        self.typical = typical.to_list()
         self.typical_at = centres.round(6).tolist()
 
     def stand_in(self, labels: I32) -> pl.Series:
@@ -75,24 +84,26 @@ class Text(Encoder):
         return pl.Series(self.name, self.typical, dtype).gather(labels)
 
     def original(self, point: F64) -> str:
-        return plain_text(self.typical[int(((np.array(self.typical_at) - point) ** 2).sum(axis=1).argmin())])
+        distances = ((np.array(self.typical_at) - point) ** 2).sum(axis=1)
+        return plain_text(self.typical[int(distances.argmin())])
 
     def defining(self, contrast: Contrast) -> Defining:
         words = describe(_filled(contrast.values), contrast.templates, contrast.inside, contrast.mass)
-        others = np.array(self.typical_at) - contrast.centre
-        apart = np.where(
-            (others**2).sum(axis=1) > 1e-9,
-            ((others + contrast.centre - contrast.outside) ** 2).sum(1),
-            np.inf,
-        )
         return Defining(
             name=self.name,
             inside=self.original(contrast.centre),
-            outside=plain_text(self.typical[int(apart.argmin())]),
+            outside=self._typical_outside(contrast),
             score=contrast.score,
             tokens=words.tokens,
             description=words.description,
         )
+
+    def _typical_outside(self, contrast: Contrast) -> str:
+        """Return the typical cell of the other cluster that lies nearest to the mean of the other rows."""
+        offsets = np.array(self.typical_at) - contrast.centre
+        is_other = (offsets**2).sum(axis=1) > _SAME_CENTRE
+        distances = ((offsets + contrast.centre - contrast.outside) ** 2).sum(axis=1)
+        return plain_text(self.typical[int(np.where(is_other, distances, np.inf).argmin())])
 
 
 def _filled(column: pl.Series) -> pl.Series:

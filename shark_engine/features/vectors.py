@@ -10,8 +10,8 @@ from pydantic import Field
 from shark_engine.features.components import WHOLE, Components, principal_components, project
 from shark_engine.features.encoder import Contrast, Encoder, Fitting
 from shark_engine.features.gap import has_clusters
-from shark_engine.kernels.arrays import BLOCK, F32, F64
-from shark_engine.kernels.columns import pack
+from shark_engine.features.points import write_points
+from shark_engine.kernels.arrays import F32, F64
 from shark_engine.matrix import probe_rows
 from shark_engine.result import Defining
 from shark_engine.spec import Missing
@@ -27,8 +27,12 @@ _FEW = 4
 #: With so many votes and no floor, clusters of near-copies would gain most, and one would get all the
 #: other rows. This floor leaves the criterion nearly linear in the vector's dispersion, as in k-means.
 _FLOOR = 4.0
-_TESTED_ROWS, _TESTED_COMPONENTS = 2048, 32
-_SHOWN, _SHOWN_IN_SUMMARY = 8, 3  # numbers of a vector
+#: The test for clusters runs k-means many times, and so only on so many rows and components.
+_TESTED_ROWS = 2048
+_TESTED_COMPONENTS = 32
+#: So many numbers of a vector are shown.
+_SHOWN = 8
+_SHOWN_IN_SUMMARY = 3
 
 
 class Vector(Encoder):
@@ -47,17 +51,17 @@ class Vector(Encoder):
 
     @classmethod
     def fit(cls, column: pl.Series, how: Fitting) -> Self:
-        found = principal_components(column, commonest_length(column) or 1)
-        spread = float(np.sqrt(found.variances[0]))
+        principal = principal_components(column, commonest_length(column) or 1)
+        spread = float(np.sqrt(principal.variances[0]))
         return cls(
             kind="vector",
             name=column.name,
-            mean=found.mean.tolist(),
-            axes=b64encode(found.axes.astype("<f4").tobytes()).decode(),
-            components=found.axes.shape[1],
+            mean=principal.mean.tolist(),
+            axes=b64encode(principal.axes.astype("<f4").tobytes()).decode(),
+            components=principal.axes.shape[1],
             scale=_SPREAD[how.method] / spread if spread and how.method in _SPREAD else 1.0,
-            reach=found.reach,
-            dimensions=_dimensions(column, found),
+            reach=principal.reach,
+            dimensions=_dimensions(column, principal),
             zero_fill=how.missing == "zero",
         )
 
@@ -93,8 +97,7 @@ class Vector(Encoder):
         points, present = project(column, mean, axes, self.reach)
         if self.zero_fill:
             points[~present] = -mean @ axes
-        own_blocks = blocks[: -(-len(column) // BLOCK)]
-        pack(points, np.zeros(self.width), np.full(self.width, self.scale), own_blocks, first)
+        write_points(points, blocks, first, self.scale)
 
     def original(self, point: F64) -> str:
         return self._spelt(point, _SHOWN)
@@ -119,23 +122,26 @@ class Vector(Encoder):
 
 
 def spelt(vector: F64, most: int) -> str:
+    """Return the vector as text, with at most so many of its numbers."""
     items = [f"{number:.4g}" for number in vector[:most]]
-    return "[" + ", ".join(items + ["…"] * (len(vector) > most)) + "]"
+    if len(vector) > most:
+        items.append("…")
+    return "[" + ", ".join(items) + "]"
 
 
-def _dimensions(column: pl.Series, found: Components) -> float:
+def _dimensions(column: pl.Series, principal: Components) -> float:
     """Return the votes: one for noise, and else about one for each direction in which the vectors spread."""
-    if not found.variances[0]:
+    if not principal.variances[0]:
         return 1.0
-    shares = found.variances / found.variances.sum()
+    shares = principal.variances / principal.variances.sum()
     effective = 1 / float(shares @ shares)  # the participation ratio
-    if len(found.mean) <= WHOLE:
+    if len(principal.mean) <= WHOLE:
         return effective
-    if not found.distinct:
+    if not principal.distinct:
         return 1.0
     sample = column.gather(probe_rows(len(column), _TESTED_ROWS))
-    axes = found.axes[:, : min(found.distinct, _TESTED_COMPONENTS)]
-    points, present = project(sample, found.mean, axes, found.reach)
-    if found.distinct > _FEW and not has_clusters(points[present]):
+    axes = principal.axes[:, : min(principal.distinct, _TESTED_COMPONENTS)]
+    points, present = project(sample, principal.mean, axes, principal.reach)
+    if principal.distinct > _FEW and not has_clusters(points[present]):
         return 1.0
     return effective + min(effective, _EXTRA_VOTES)

@@ -28,7 +28,10 @@ _WARNINGS = {
     "blanks": in_fitting.features_blank_together,
     "copy": in_fitting.copied_features,
 }
-_WORTH_A_WARNING = 0.6  # a share of a vote
+#: A feature that keeps this share of its vote or more gets no warning.
+_WORTH_A_WARNING = 0.6
+#: A message quotes so many characters of a name.
+_LONGEST_NAME = 100
 
 
 class Vote(NamedTuple):
@@ -51,7 +54,10 @@ def with_votes(
     trusted: Collection[str],
     origins: Sequence[str],
 ) -> Votes:
-    """Settle the votes of the matrix that `encoders` made of `frame`. For the rest, see `Traits`."""
+    """Return the matrix that `encoders` made of `frame`, with its votes settled.
+
+    `Traits` says what `trusted` and `origins` are.
+    """
     names = [encoder.name for encoder in encoders]
     traits = Traits(
         votes=np.array([encoder.votes for encoder in encoders]),
@@ -63,9 +69,10 @@ def with_votes(
     )
     limited, reductions = limit_influence(matrix, traits)
     reduced = {}
-    for one in reductions:
-        partner = cut(names[one.partner], 100)
-        reduced[names[one.player]] = Vote(round(one.share, 3), _REASONS[one.cause].format(partner=partner))
+    for reduction in reductions:
+        partner = cut(names[reduction.partner], _LONGEST_NAME)
+        reason = _REASONS[reduction.cause].format(partner=partner)
+        reduced[names[reduction.player]] = Vote(round(reduction.share, 3), reason)
     return Votes(_with_floors(limited, encoders), reduced, _warnings(reductions, names))
 
 
@@ -85,11 +92,12 @@ def _blanks(frame: pl.DataFrame) -> dict[int, np.ndarray]:
 
 
 def _warnings(reductions: list[Reduction], names: list[str]) -> list[Problem]:
+    notable = [reduction for reduction in reductions if reduction.share < _WORTH_A_WARNING]
     warnings = []
     for cause, warning in _WARNINGS.items():
-        hit = [names[one.player] for one in reductions if one.cause == cause and one.share < _WORTH_A_WARNING]
-        if not hit:
+        affected = [names[reduction.player] for reduction in notable if reduction.cause == cause]
+        if not affected:
             continue
-        column = hit[0] if len(hit) == 1 else None
-        warnings.append(warning(column=column, names=[cut(name, 100) for name in hit]))
+        column = affected[0] if len(affected) == 1 else None
+        warnings.append(warning(column=column, names=[cut(name, _LONGEST_NAME) for name in affected]))
     return warnings

@@ -23,7 +23,7 @@ _FUNCTION_WORDS = (
 
 
 def term_weights(cells: pl.Series) -> F64:
-    """A weight for every possible term, by the words that occur in these cells."""
+    """Return a weight for every possible term, by the words that occur in these cells."""
     weights = np.ones(2**TERM_BITS)
     words = cells.str.to_lowercase().str.extract_all(r"[\p{L}\d]+").explode().drop_nulls().unique()
     weights[token_terms(*utf8(words))] = _WORD

@@ -1,5 +1,6 @@
 """Messages about encoding features, fitting a model and predicting with it."""
 
+from shark_engine.errors import InputError, error, suggestion
 from shark_engine.problem import some_names, warning
 
 
@@ -62,6 +63,46 @@ def not_converged(*, algorithm: str, passes: int) -> str:
 @warning("empty_clusters")
 def empty_clusters(*, algorithm: str, count: int, k: int) -> str:
     return f"{algorithm} left {count} of {k} clusters empty, and they were dropped."
+
+
+@error(InputError, "missing_value")
+def missing_feature_value(*, row: int, column: str) -> str:
+    return (
+        f"Row {row} (counted from 0) has no usable value in column {column!r}. "
+        "Mend it, or set `missing` to impute, zero or drop."
+    )
+
+
+@error(InputError, "value_too_large")
+def range_too_wide_to_scale(*, column: str, low: float, high: float, method: str) -> str:
+    remedy = "Choose another scaling, or rescale it." if method == "none" else "Rescale or ignore it."
+    return f"Column {column!r} runs from {low:g} to {high:g}, too far to compute with. {remedy}"
+
+
+@error(InputError, "invalid_model")
+def unreadable_model(*, location: list[str], reason: str) -> str:
+    where = ".".join(location) or "the file"
+    return f"This is no model that this version of SHARK can open ({where}: {reason})."
+
+
+@error(InputError, "mixed_units")
+def unit_differs_from_model(*, column: str, unit: str, model_unit: str) -> str:
+    return f"Column {column!r} is in {unit!r}, but the model's was in {model_unit!r}. Convert it."
+
+
+@error(InputError, "unknown_cluster")
+def unknown_target_cluster(*, cluster: int, k: int) -> str:
+    return f"There is no cluster {cluster}. The clusters are 0 to {k - 1}."
+
+
+@error(InputError, "unknown_column")
+def unknown_immutable_column(*, column: str, features: list[str]) -> str:
+    return f"`immutable` names {column[:100]!r}, which is not a column.{suggestion(column, features)}"
+
+
+@error(InputError, "missing_value")
+def row_to_explain_was_dropped() -> str:
+    return "The row has a missing cell, so `missing=drop` gives it no cluster."
 
 
 def _listed(names: list[str]) -> str:

@@ -23,36 +23,38 @@ class Geometry(NamedTuple):
 
     @property
     def weights(self) -> F64:
-        """(k, players) the metric as distances use it, with each cluster's scaled to sum to 1."""
+        """Return the metric as distances use it, (k, players), with each cluster's scaled to sum to 1."""
         shares = self.metric / self.metric.sum(axis=-1, keepdims=True)
         return np.broadcast_to(shares, (len(self.centres), shares.shape[-1]))
 
     def nearest(self, matrix: Matrix) -> I32:
-        """The cluster in which each row costs least."""
+        """Return the cluster in which each row costs least."""
         return nearest(matrix, *self)
 
     def distances(self, matrix: Matrix, labels: I32) -> F64:
-        """(n) each row's weighted Euclidean distance to the centre that `labels` gives it."""
+        """Return each row's weighted Euclidean distance to the centre that `labels` gives it."""
         return np.sqrt(matrix.own_distances(labels, np.array(self.centres), self.weights))
 
     def costs(self, point: F64, players: I32) -> F64:
-        """(k, players) what each feature adds to one row's cost in each cluster."""
-        firsts = np.flatnonzero(np.diff(players, prepend=-1))
-        return np.asarray(np.add.reduceat((point - self.centres) ** 2, firsts, axis=1) * self.metric)
+        """Return what each feature adds to one row's cost in each cluster, as (k, players)."""
+        first_columns = np.flatnonzero(np.diff(players, prepend=-1))
+        squared_distances = np.add.reduceat((point - self.centres) ** 2, first_columns, axis=1)
+        return np.asarray(squared_distances * self.metric)
+
+    def totals(self, costs: F64) -> F64:
+        """Return the row's whole cost in each cluster, given its `costs` by feature."""
+        offsets = 0 if self.offsets is None else self.offsets
+        return np.asarray(costs.sum(axis=1) + offsets)
 
     def folded(self, point: F64, players: I32, fixed: Flags) -> Self:
-        """For rows that all equal `point` in the `fixed` players: those become one last player, which is 0.
+        """Return the geometry for rows that all equal `point` in the `fixed` players.
 
-        It has their summed weight w, and a centre c in each cluster such that w c² is their summed cost.
+        Those become one last player, whose value in every row is 0. It has their summed weight w, and a
+        centre c in each cluster such that w c² is their summed cost.
         """
         weight = self.metric[..., fixed].sum(axis=-1, keepdims=True)
         cost = self.costs(point, players)[:, fixed].sum(axis=1, keepdims=True)
-        centres = np.hstack([self.centres[:, ~fixed[players]], np.sqrt(cost / np.where(weight, weight, 1))])
-        return self._replace(
-            centres=np.ascontiguousarray(centres),
-            metric=np.ascontiguousarray(np.concatenate([self.metric[..., ~fixed], weight], axis=-1)),
-        )
-
-    def totals(self, costs: F64) -> F64:
-        """(k) the whole of those costs."""
-        return np.asarray(costs.sum(axis=1) + (0 if self.offsets is None else self.offsets))
+        centre = np.sqrt(cost / np.where(weight, weight, 1))
+        centres = np.hstack([self.centres[:, ~fixed[players]], centre])
+        metric = np.concatenate([self.metric[..., ~fixed], weight], axis=-1)
+        return self._replace(centres=np.ascontiguousarray(centres), metric=np.ascontiguousarray(metric))

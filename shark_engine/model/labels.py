@@ -9,11 +9,11 @@ from shark_engine.transform.filters import in_place
 
 
 def label_rows(
-    found: Mapping[str, np.ndarray], kept: np.ndarray | None, ids: pl.Series | None
+    columns: Mapping[str, np.ndarray], kept: np.ndarray | None, ids: pl.Series | None
 ) -> pl.DataFrame:
-    """One row for each input row. `found` has the values of those that were `kept`; the rest get nulls."""
-    return in_place(pl.DataFrame(dict(found)), kept).select(
+    """Return one row for each input row. `columns` hold those that were `kept`, and the rest get nulls."""
+    return in_place(pl.DataFrame(dict(columns)), kept).select(
         pl.int_range(pl.len(), dtype=pl.Int64).alias("row"),
-        pl.lit(None if ids is None else ids).cast(pl.String).alias("id"),
+        pl.lit(ids).cast(pl.String).alias("id"),
         pl.all(),
     )

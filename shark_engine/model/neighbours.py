@@ -13,12 +13,19 @@ from shark_engine.matrix import Matrix
 from shark_engine.model.geometry import Geometry
 from shark_engine.progress import Progress
 
-_FEWEST, _MOST, _ROWS_EACH, _MOST_NUMBERS = 4, 64, 15, 100_000
+#: There is one small cluster for so many rows, within these bounds.
+_ROWS_PER_CLUSTER = 15
+_FEWEST_CLUSTERS = 4
+_MOST_CLUSTERS = 64
+#: A wide table gets fewer, so that their centres add no more than about this many numbers to the model.
+_MOST_NUMBERS = 100_000
 #: A row is measured against the nearest small clusters that together hold this share of the rows, so that
 #: a handful of odd rows cannot vouch for one another.
-_SHARE = 0.05
-#: A small cluster's variance is this much its own, the rest pooled, plus this share of the column's.
-_OWN, _WIDENED = 0.7, 0.1
+_NEIGHBOURHOOD = 0.05
+#: A small cluster has few rows, so only this share of its variance is its own, and the rest is pooled.
+_UNPOOLED = 0.7
+#: This share of the whole column's variance is added, so that no small cluster is very narrow.
+_WIDENED = 0.1
 
 
 class SmallClusters(BaseModel):
@@ -31,16 +38,24 @@ class SmallClusters(BaseModel):
 
     @classmethod
     def fit(cls, sample: Matrix, seed: int, progress: Progress) -> Self | None:
-        """None for a table too small to have any."""
-        count = min(_MOST, sample.rows // _ROWS_EACH, max(2 * _FEWEST, _MOST_NUMBERS // sample.width))
-        if count < _FEWEST or not (varies := sample.totals > 0).any():
+        """Return the small clusters of a sample, or None if it is too small or too uniform to have any."""
+        affordable = max(2 * _FEWEST_CLUSTERS, _MOST_NUMBERS // sample.width)
+        count = min(_MOST_CLUSTERS, sample.rows // _ROWS_PER_CLUSTER, affordable)
+        if count < _FEWEST_CLUSTERS:
             return None
-        means, within, sizes = small_clusters(sample, count, np.random.default_rng([seed, 0, 0, 3]), progress)
-        n, votes = sizes.sum(), sample.votes * varies
-        floors = np.where(varies, sample.floors + _WIDENED * sample.totals, n) / n
-        variances = _OWN * within / sizes[:, None] + (1 - _OWN) * within.sum(axis=0) / n + floors
+        varies = sample.totals > 0
+        if not varies.any():
+            return None
+        rng = np.random.default_rng([seed, 0, 0, 3])
+        means, dispersions, sizes = small_clusters(sample, count, rng, progress)
+        rows = sizes.sum()
+        votes = np.where(varies, sample.votes, 0.0)
+        unpooled = _UNPOOLED * dispersions / sizes[:, None]
+        pooled = (1 - _UNPOOLED) * dispersions.sum(axis=0) / rows
+        floors = np.where(varies, sample.floors + _WIDENED * sample.totals, rows) / rows
+        variances = unpooled + pooled + floors
         return cls(
-            shares=(sizes / n).tolist(),
+            shares=(sizes / rows).tolist(),
             centers=means.tolist(),
             weights=(votes / variances).tolist(),
             offsets=(np.log(variances) @ votes).tolist(),
@@ -51,17 +66,20 @@ class SmallClusters(BaseModel):
         return Geometry(np.array(self.centers), np.array(self.weights), np.array(self.offsets))
 
     def unusualness(self, matrix: Matrix) -> F64:
-        """(n) each row's mean cost among its neighbours."""
-        (centres, metric, _), scores = self.geometry, np.empty(matrix.rows)
-        offsets, shares = np.array([self.offsets, self.shares], np.float32)
-        for rows, piece in matrix.pieces(8 * len(centres)):  # which stay in the cache
+        """Return each row's mean cost among its neighbours."""
+        centres, metric, _ = self.geometry
+        offsets = np.array(self.offsets, np.float32)
+        shares = np.array(self.shares, np.float32)
+        scores = np.empty(matrix.rows)
+        for rows, piece in matrix.pieces(8 * len(centres)):  # small enough to stay in the cache
             distances = np.ascontiguousarray(piece.distances(centres, metric))
-            mean_of_cheapest(distances, offsets, shares, _SHARE, scores[rows])
+            mean_of_cheapest(distances, offsets, shares, _NEIGHBOURHOOD, scores[rows])
         return scores
 
     def against(self, point: F64, players: I32) -> tuple[F64, F64]:
-        """What each feature adds to one row's mean cost, and the centre that counts most in it."""
+        """Return what each feature adds to one row's mean cost, and the centre that counts most in it."""
         costs = self.geometry.costs(point, players)
-        order = np.argsort(self.geometry.totals(costs), kind="stable")
-        parts = np.diff(np.minimum(np.cumsum(np.array(self.shares)[order]), _SHARE), prepend=0) / _SHARE
-        return parts @ costs[order], self.geometry.centres[order[parts.argmax()]]
+        cheapest_first = np.argsort(self.geometry.totals(costs), kind="stable")
+        covered = np.minimum(np.cumsum(np.array(self.shares)[cheapest_first]), _NEIGHBOURHOOD)
+        weights = np.diff(covered, prepend=0) / _NEIGHBOURHOOD
+        return weights @ costs[cheapest_first], self.geometry.centres[cheapest_first[weights.argmax()]]

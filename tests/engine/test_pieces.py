@@ -12,7 +12,7 @@ from shark_engine.explain.explanation import explain
 from shark_engine.features.numbers import Number
 from shark_engine.job import pipeline
 from shark_engine.job.outcome import load_anomalies
-from shark_engine.model import Model, fitted
+from shark_engine.model import pieces
 from shark_engine.model.warnings import merge_warnings
 from shark_engine.result import notices_of
 from shark_engine.spec import Spec
@@ -64,7 +64,7 @@ def test_pieces_give_what_the_whole_gives(monkeypatch, missing, where):
     model = fit(missing=missing, where=where, text=["note"])
     tables = [model.read(flawed()), model.read(flawed().drop("note")), model.read(flawed()[9:])]
     whole = [outcome(model, table) for table in tables]
-    monkeypatch.setattr(Model, "_piece_rows", 17)
+    monkeypatch.setattr(pieces, "rows_per_piece", lambda model: 17)
     assert [outcome(model, table) for table in tables] == whole
 
 
@@ -83,8 +83,8 @@ def test_columns_that_no_record_has_are_encoded_once(monkeypatch, missing, algor
     model = fit(missing=missing, algorithm=algorithm, text=["note"])
     table = replace(model.read(TRAINING[["x"]]), records=True)
     whole = outcome(model, table)
-    monkeypatch.setattr(fitted, "_PIECE_CELLS", 100)
-    monkeypatch.setattr(Model, "_piece_rows", 50)
+    monkeypatch.setattr(pieces, "_PIECE_CELLS", 100)
+    monkeypatch.setattr(pieces, "rows_per_piece", lambda model: 50)
     written, write = [], Number.write
     monkeypatch.setattr(
         Number, "write", lambda one, cells, *to: (written.extend([one] * len(cells)), write(one, cells, *to))
