@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from shark_engine.errors import suggestion
+from shark_engine.messages import in_search
 
 AlgorithmName = Literal["shark", "shark_local", "kmeans", "fwsa", "lwkmeans", "kmtd", "wkmeans", "ewkm"]
 Value = float | Literal["auto"]
+#: The maximum of a parameter that has no natural one.
 LARGEST_VALUE = 1e6
 
 
@@ -18,6 +19,11 @@ class Parameter(BaseModel):
     minimum: float
     maximum: float = LARGEST_VALUE
     auto: bool = Field(default=False, description='Whether "auto" is allowed.')
+
+    def allows(self, value: Value) -> bool:
+        if value == "auto":
+            return self.auto
+        return self.minimum <= value <= self.maximum
 
 
 class AlgorithmInfo(BaseModel):
@@ -68,16 +74,14 @@ CATALOG: dict[AlgorithmName, AlgorithmInfo] = {
 
 
 def with_defaults(algorithm: AlgorithmName, given: Mapping[str, Value]) -> dict[str, Value]:
-    """Every parameter of the algorithm. Raises ValueError for one that it does not take or allow."""
+    """Return every parameter of the algorithm. One that it does not take or allow is an InputError."""
     known = CATALOG[algorithm].params
     for name, value in given.items():
         if name not in known:
-            takes = f"It takes {' and '.join(known)}" if known else "It takes none"
-            raise ValueError(f"{algorithm} has no parameter {name[:100]!r}.{suggestion(name, known)} {takes}")
+            raise in_search.unknown_algorithm_parameter(algorithm=algorithm, name=name, known=list(known))
         parameter = known[name]
-        if not (parameter.auto if value == "auto" else parameter.minimum <= value <= parameter.maximum):
-            auto = ' or "auto"' if parameter.auto else ""
-            raise ValueError(
-                f"{name} must be a number from {parameter.minimum:g} to {parameter.maximum:g}{auto}"
+        if not parameter.allows(value):
+            raise in_search.algorithm_parameter_out_of_range(
+                name=name, minimum=parameter.minimum, maximum=parameter.maximum, allows_auto=parameter.auto
             )
     return {name: given.get(name, parameter.default) for name, parameter in known.items()}

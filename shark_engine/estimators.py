@@ -1,21 +1,21 @@
 """The algorithms as scikit-learn estimators."""
 
-import os
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from shark_engine.algorithms.assignment import ids_by_size, labels_of
+from shark_engine.algorithms.assignment import LABEL_CELLS, ids_by_size, labels_of
 from shark_engine.algorithms.lloyd import normalised
+from shark_engine.algorithms.run import Run
 from shark_engine.catalog import CATALOG, AlgorithmName, Value
-from shark_engine.errors import InputError
 from shark_engine.explain.relevance import relevance
 from shark_engine.features.influence import limit_influence
 from shark_engine.features.probe import Traits
@@ -23,6 +23,7 @@ from shark_engine.features.scaling import extremes, fit_scales, unscaled, write_
 from shark_engine.kernels.arrays import F32, F64, I32, Floats
 from shark_engine.matrix import Matrix, empty_blocks, from_blocks, threads, to_rows
 from shark_engine.matrix.sampling import in_proportion
+from shark_engine.messages import in_search
 from shark_engine.model import Geometry
 from shark_engine.search.plan import fit
 from shark_engine.search.starts import scaling_of
@@ -53,7 +54,7 @@ scaling : {{"auto", "range", "zscore", "none"}}, default="auto"
     How the columns are scaled. Only "auto" may also take logarithms.
 random_state : int, RandomState instance or None, default=0
     The same data, parameters and integer give the same result.
-{own}n_jobs : int, default=None
+{parameters}n_jobs : int, default=None
     The number of threads. None means 1, and -1 one for each processor. It never changes the result.
 
 Attributes
@@ -90,14 +91,17 @@ feature_names_in_ : ndarray of shape (n_features_in_,)
 
 
 def _docstring(algorithm: AlgorithmName) -> str:
-    own = []
-    for name, one in CATALOG[algorithm].params.items():
-        kind = 'float or "auto"' if one.auto else "float"
-        own.append(f"{_argument(name)} : {kind}, default={one.default!r}\n    {one.description}\n")
-    return _DOCSTRING.format(summary=CATALOG[algorithm].summary, own="".join(own))
+    info = CATALOG[algorithm]
+    entries = []
+    for name, parameter in info.params.items():
+        kind = 'float or "auto"' if parameter.auto else "float"
+        entries.append(f"{_argument(name)} : {kind}, default={parameter.default!r}\n")
+        entries.append(f"    {parameter.description}\n")
+    return _DOCSTRING.format(summary=info.summary, parameters="".join(entries))
 
 
 def _argument(parameter: str) -> str:
+    """Return the estimator's name for a parameter. `lambda` is a keyword of Python."""
     return "lam" if parameter == "lambda" else parameter
 
 
@@ -106,13 +110,13 @@ class _Threaded:
     n_jobs: int | None = None
 
     def _threads(self) -> AbstractContextManager[None]:
-        count: Any = 1 if self.n_jobs is None else self.n_jobs
-        if not isinstance(count, Integral) or not count:
-            raise InputError("invalid_spec", f"n_jobs must be None or a non-zero integer, not {count!r}.")
-        if int(count) > 0:
-            return threads.using(int(count))
-        processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return threads.using((processors or 1) + 1 + int(count))
+        n_jobs: Any = 1 if self.n_jobs is None else self.n_jobs
+        if not isinstance(n_jobs, Integral) or not n_jobs:
+            raise in_search.invalid_n_jobs(given=repr(n_jobs))
+        count = int(n_jobs)
+        if count < 0:  # −1 is every processor, −2 all but one, and so on
+            count += joblib.cpu_count() + 1
+        return threads.using(count)
 
 
 @dataclass(repr=False, eq=False)
@@ -130,7 +134,8 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls.__doc__ = cls.__doc__ or _docstring(cls._algorithm)
+        if not cls.__doc__:
+            cls.__doc__ = _docstring(cls._algorithm)
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the clusters.
@@ -150,29 +155,23 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
             The fitted estimator.
         """
         with self._threads():
-            spec, (values, ends) = self._spec(), self._validate(X, reset=True)
+            spec = self._spec()
+            values, ends = self._validate(X, reset=True)
             mass = _mass(sample_weight, values)
             matrix = self._fit_matrix(values, ends, mass, spec)
             run = fit(matrix, spec, self._first_centres(spec))
             self._centres, self._metric, self._offsets = Geometry.of(run)
-            whole = matrix.rows == len(values)
-            labels = labels_of(matrix, run) if whole else self._geometry.nearest(self._matrix(values))
+            if matrix.rows == len(values):
+                labels = labels_of(matrix, run)
+            else:  # rows of weight 0 were left out of the fit
+                labels = self._geometry.nearest(self._matrix(values))
             self._ids = ids_by_size(labels, len(run.centres), mass)
             self.labels_ = self._public(labels)
-        self._n_features_out = self.n_clusters_ = len(run.centres)
-        self.cluster_centers_ = unscaled(run.centres[np.argsort(self._ids)], self._scales)
-        self.feature_weights_ = normalised(run.weights)
-        if (own := run.cluster_weights) is not None:
-            self.cluster_weights_ = own[np.argsort(self._ids)]
-        self.params_ = {name: run.params[name] for name in spec.params}
-        self.shapley_values_ = run.dispersions
-        self.relevance_ = relevance(matrix, run)
-        self.objective_, self.criterion_ = run.objective, run.criterion
-        self.n_iter_, self.converged_ = run.iterations, run.converged
+        self._set_fitted_attributes(matrix, run, spec)
         return self
 
     def fit_transform(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> F64:
-        """`fit`, then `transform`."""
+        """Fit, and return what `transform` gives for the same rows."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: ArrayLike) -> I32:
@@ -205,7 +204,8 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         """
         with self._threads():
             squared = self._new_rows(X).distances(self._centres, self._geometry.weights)
-        return np.sqrt(squared[np.argsort(self._ids)].T, dtype=np.float64)
+        by_public_id = squared[np.argsort(self._ids)]
+        return np.sqrt(by_public_id.T, dtype=np.float64)
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Say how closely rows lie around their centres.
@@ -225,26 +225,55 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         with self._threads():
             matrix = self._new_rows(X)
             squares = self._geometry.distances(matrix, self._geometry.nearest(matrix)) ** 2
-        return -float(squares @ _check_sample_weight(sample_weight, squares, ensure_non_negative=True))
+        weights = _check_sample_weight(sample_weight, squares, ensure_non_negative=True)
+        return -float(squares @ weights)
 
     @property
     def _geometry(self) -> Geometry:
         return Geometry(self._centres, self._metric, self._offsets)  # pickles hold these three
 
+    def _set_fitted_attributes(self, matrix: Matrix, run: Run, spec: Spec) -> None:
+        by_public_id = np.argsort(self._ids)
+        self.n_clusters_ = len(run.centres)
+        self._n_features_out = self.n_clusters_
+        self.cluster_centers_ = unscaled(run.centres[by_public_id], self._scales)
+        self.feature_weights_ = normalised(run.weights)
+        cluster_weights = run.cluster_weights
+        if cluster_weights is not None:
+            self.cluster_weights_ = cluster_weights[by_public_id]
+        self.params_ = {name: run.params[name] for name in spec.params}
+        self.shapley_values_ = run.dispersions
+        self.relevance_ = relevance(matrix, run)
+        self.objective_ = run.objective
+        self.criterion_ = run.criterion
+        self.n_iter_ = run.iterations
+        self.converged_ = run.converged
+
     def _public(self, labels: I32) -> I32:
+        """Return a run's labels as the caller sees them, with 0 for the largest cluster."""
         ids = np.empty(len(labels), np.int32)
-        threads.for_each(lambda span: self._ids.take(labels[span], out=ids[span]), threads.spans(len(ids), 8))
+
+        def look_up(span: slice) -> None:
+            self._ids.take(labels[span], out=ids[span])
+
+        threads.for_each(look_up, threads.spans(len(ids), LABEL_CELLS))
         return ids
 
     def _fit_matrix(self, values: Floats, ends: F64 | None, mass: F64 | None, spec: Spec) -> Matrix:
-        """The rows that have a say. Scales, floors and votes are judged on the rows that they stand for."""
+        """Fit the scales, and return the matrix of the rows whose weight is above 0.
+
+        Scales, floors and votes are judged on the rows repeated in proportion to their weights.
+        """
         names = getattr(self, "feature_names_in_", range(values.shape[1]))
-        typical = values if mass is None else values[in_proportion(mass)]
+        typical = values
+        if mass is not None:
+            typical = values[in_proportion(mass)]
+            ends = None  # they may be those of a row of weight 0
         method, adapt = scaling_of(spec)
-        self._scales = fit_scales(typical, names, method, adapt, ends if mass is None else None)
+        self._scales = fit_scales(typical, names, method, adapt, ends)
         matrix = self._matrix(typical)
         if adapt:
-            logged = [v in self._scales.knees for v in range(matrix.width)]
+            logged = [column in self._scales.knees for column in range(matrix.width)]
             matrix = limit_influence(matrix, Traits.of_numbers(logged)).matrix
         if mass is None:
             return matrix
@@ -256,34 +285,39 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         seed: Any = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        fields = {
+        params = {name: getattr(self, _argument(name)) for name in CATALOG[self._algorithm].params}
+        options = {
             "algorithm": self._algorithm,
             "k": self.n_clusters,
             "restarts": self.n_init,
             "seed": int(seed),
+            "max_iter": self.max_iter,
+            "protocol": self.protocol,
+            "scaling": self.scaling,
+            "params": params,
         }
-        shared = {name: getattr(self, name) for name in ("max_iter", "protocol", "scaling")}
-        params = {name: getattr(self, _argument(name)) for name in CATALOG[self._algorithm].params}
-        return parse_options(Spec, fields | shared | {"params": params})
+        return parse_options(Spec, options)
 
     def _first_centres(self, spec: Spec) -> F64 | None:
+        """Return `init` in scaled units, if it was given."""
         if self.init is None:
             return None
-        shape: tuple[object, ...] = (spec.k, len(self._scales))
-        centres: F64 = np.empty(0)
-        with suppress(TypeError, ValueError):
+        width = len(self._scales)
+        try:
             centres = np.asarray(self.init, np.float64)
-        if centres.shape != shape or not np.isfinite(centres).all():
-            detail = f"init must be None, or finite centres of shape (n_clusters, columns) = {shape}."
-            raise InputError("invalid_spec", detail)
+        except (TypeError, ValueError):
+            raise in_search.invalid_initial_centres(k=spec.k, width=width) from None
+        if centres.shape != (spec.k, width) or not np.isfinite(centres).all():
+            raise in_search.invalid_initial_centres(k=spec.k, width=width)
         return to_rows(self._blocks(centres), len(centres)).astype(np.float64)
 
     def _validate(self, X: ArrayLike, *, reset: bool) -> tuple[Floats, F64 | None]:
-        """The values, and their `extremes` if those were what showed them to be finite."""
+        """Return the values, and their `extremes` if those were what showed them to be finite."""
         # On a small table, scikit-learn's checks cost as much as several passes.
-        plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.flags.c_contiguous
-        if plain and np.size(X) and np.isfinite(ends := extremes(np.asarray(X))).all():
-            return validate_data(self, X, reset=reset, skip_check_array=True), ends
+        if _is_plain_array(X):
+            ends = extremes(np.asarray(X))
+            if np.isfinite(ends).all():
+                return validate_data(self, X, reset=reset, skip_check_array=True), ends
         try:
             return validate_data(self, X, reset=reset, dtype=_FLOATS, order="C"), None
         except (TypeError, ValueError) as error:
@@ -293,7 +327,8 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
 
     def _new_rows(self, X: ArrayLike) -> Matrix:
         check_is_fitted(self)
-        return self._matrix(self._validate(X, reset=False)[0])
+        values, _ = self._validate(X, reset=False)
+        return self._matrix(values)
 
     def _blocks(self, values: Floats) -> F32:
         blocks = empty_blocks(*values.shape)
@@ -304,7 +339,15 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         return from_blocks(self._blocks(values), len(values))
 
 
+def _is_plain_array(X: ArrayLike) -> bool:
+    """Return whether X is a table of floats, not empty, that the kernels can read as it is."""
+    return (
+        type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.flags.c_contiguous and X.size > 0
+    )
+
+
 def _mass(sample_weight: ArrayLike | None, values: Floats) -> F64 | None:
+    """Return the rows' weights, scaled up to a mean of at least 1, or None if all are 1."""
     if sample_weight is None:
         return None
     mass: F64 = _check_sample_weight(sample_weight, values, dtype=np.float64, ensure_non_negative=True)

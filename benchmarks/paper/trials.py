@@ -15,7 +15,7 @@ from benchmarks.synthetic import gaussian_clusters, range_scaled
 from shark_engine import estimators
 from shark_engine.algorithms.lloyd import iterate
 from shark_engine.algorithms.partition import Partition
-from shark_engine.algorithms.rules import floored_rule
+from shark_engine.algorithms.shark_weights import floored_weighting
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import F64, I64
 from shark_engine.matrix import from_values
@@ -127,7 +127,7 @@ def _fit(trial: Trial, values: F64, truth: I64) -> tuple[I64, F64]:
         scaled = range_scaled(values)
         matrix = from_values(scaled)
         centres = np.array([scaled[truth == cluster].mean(axis=0) for cluster in range(k)])
-        rule = floored_rule(matrix)
+        rule = floored_weighting(matrix)
         # The weights start true as well: under the usual ones, noise would draw the centres away.
         weights = rule.reweigh(((scaled - centres[truth]) ** 2).sum(axis=0), rule.initial)
         partition = Partition(matrix, centres)

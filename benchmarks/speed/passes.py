@@ -82,7 +82,7 @@ def kernel(shape: Shape, flops: float, bandwidth: float, targets: Targets) -> di
     """Both rules take the same number of passes from the same centres, the dear first one included."""
     values, _ = shape.scaled()
     matrix, (centres, passes) = from_values(values), slow_start(values, shape.k)
-    rules = {one: one.rule(matrix, Setup(shape.k, False, passes)) for one in (kmeans, shark)}
+    rules = {one: one.weighting(matrix, Setup(shape.k, False, passes)) for one in (kmeans, shark)}
 
     def run(algorithm: object, passes: int) -> int:
         rule = rules[algorithm]

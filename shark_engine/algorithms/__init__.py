@@ -1,1 +1,4 @@
-"""One file per algorithm, and the seeding, iteration and search that they share."""
+"""One file for each algorithm, and the seeding and iteration that they share.
+
+The paper's Algorithm 1 is `lloyd.iterate`, with the weights of `shark_weights.paper_weighting`.
+"""

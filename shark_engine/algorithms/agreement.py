@@ -3,29 +3,40 @@
 import numpy as np
 from sklearn.metrics import silhouette_score
 
-from shark_engine.kernels.arrays import F64, I32
+from shark_engine.kernels.arrays import F64, I32, I64
 from shark_engine.matrix import Matrix, probe_rows
 
+#: A contingency table with more cells than this is counted by sorting, to bound its memory.
+_MOST_CELLS = 2**24
 
-def adjusted_rand(one: I32, other: I32) -> float:
-    """The adjusted Rand index of two labellings by codes from 0.
+
+def adjusted_rand(first: I32, second: I32) -> float:
+    """Return the adjusted Rand index of two labellings by codes from 0.
 
     scikit-learn's sorts and checks its input, which on a million rows costs more than clustering them.
     """
-    width = int(other.max()) + 1
-    pairs = one.astype(np.int64) * width + other
-    cells = np.bincount(pairs) if (int(one.max()) + 1) * width < 2**24 else np.unique_counts(pairs).counts
-    both, first, second, every = (
-        float(counts @ (counts - 1.0))
-        for counts in (cells, np.bincount(one), np.bincount(other), np.array([len(one)]))
-    )
-    expected = first * second / (every or 1)
-    most = (first + second) / 2
-    return 1.0 if both == most else (both - expected) / (most - expected)
+    height = int(first.max()) + 1
+    width = int(second.max()) + 1
+    cells = first.astype(np.int64) * width + second
+    cell_counts = np.bincount(cells) if height * width < _MOST_CELLS else np.unique_counts(cells).counts
+    together_in_both = _pairs_within(cell_counts)
+    together_in_first = _pairs_within(np.bincount(first))
+    together_in_second = _pairs_within(np.bincount(second))
+    all_pairs = _pairs_within(np.array([len(first)]))
+    expected = together_in_first * together_in_second / max(all_pairs, 1)
+    most = (together_in_first + together_in_second) / 2
+    if together_in_both == most:
+        return 1.0
+    return (together_in_both - expected) / (most - expected)
+
+
+def _pairs_within(sizes: I64) -> float:
+    """Return the number of ordered pairs of rows that share a group, for groups of these sizes."""
+    return float(sizes @ (sizes - 1.0))
 
 
 def silhouette(matrix: Matrix, labels: I32, weights: F64) -> float | None:
-    """The mean silhouette width under the player weights, on a fixed sample of at most 2,048 rows."""
+    """Return the mean silhouette width under the player weights, on a fixed sample of at most 2,048 rows."""
     rows = probe_rows(matrix.rows)
     if not 1 < len(np.unique(labels[rows])) < len(rows):
         return None

@@ -10,11 +10,14 @@ from shark_engine.matrix import Matrix
 from shark_engine.matrix.threads import each, for_each, spans
 from shark_engine.progress import SILENT, Progress
 
+#: When labels are shared among threads, each counts as this many cells of a pass.
+LABEL_CELLS = 8
+
 
 def nearest(
     matrix: Matrix, centres: F64, metric: F64, offsets: F64 | None = None, progress: Progress = SILENT
 ) -> I32:
-    """The cheapest cluster of each row. `offsets` (k) go with a `metric` of (k, players)."""
+    """Return the cheapest cluster of each row. `offsets` (k) go with a `metric` of (k, players)."""
     # The arrays are copied, as those of an unpickled model may be read-only.
     if offsets is None:
         partition = Partition(matrix, centres, labels_only=True)
@@ -25,25 +28,28 @@ def nearest(
     def label(part: tuple[slice, Matrix]) -> None:
         rows, piece = part
         progress()
-        cheapest(np.ascontiguousarray(piece.distances(centres, metric)), np.array(offsets), labels[rows])
+        distances = np.ascontiguousarray(piece.distances(centres, metric))
+        cheapest(distances, np.array(offsets), labels[rows])
 
     for_each(label, list(matrix.pieces(len(centres))))
     return labels
 
 
 def labels_of(matrix: Matrix, run: Run, progress: Progress = SILENT) -> I32:
-    """The labels that `run` gives the rows it was fitted on."""
+    """Return the labels that `run` gives the rows it was fitted on."""
     if run.converged and run.labels is not None:
         return run.labels
     return nearest(matrix, run.centres, run.metric, run.offsets, progress)
 
 
 def ids_by_size(labels: I32, k: int, mass: F64 | None = None) -> I32:
-    """The public id of each of a run's clusters: 0 for the largest."""
+    """Return the public id of each of a run's clusters: 0 for the largest."""
 
     def count(span: slice) -> F64:
-        return np.bincount(labels[span], None if mass is None else mass[span], k).astype(np.float64)
+        weights = None if mass is None else mass[span]
+        return np.bincount(labels[span], weights, k).astype(np.float64)
 
-    sizes = np.sum(list(each(count, spans(len(labels), 8))), axis=0)
+    sizes = np.sum(list(each(count, spans(len(labels), LABEL_CELLS))), axis=0)
     # Sums of weights that differ only by rounding are tied.
-    return np.argsort(np.argsort(-sizes.round(6), kind="stable")).astype(np.int32)
+    largest_first = np.argsort(-sizes.round(6), kind="stable")
+    return np.argsort(largest_first).astype(np.int32)

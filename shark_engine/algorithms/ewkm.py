@@ -13,15 +13,18 @@ from shark_engine.algorithms.seeding import first_centres
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
 
+#: Weights are held above what float32 can tell from zero, so that the other features still break ties.
+_LEAST_EXPONENT = -60
 
-def rule(gamma: float) -> Callable[[Groups], Costs]:
+
+def weighting(gamma: float) -> Callable[[Groups], Costs]:
     def reweigh(groups: Groups) -> Costs:
         least = groups.within.min(axis=1, keepdims=True)
-        # Held above what float32 can tell from zero, so that the other features still break ties.
-        powers = np.exp(np.maximum((least - groups.within) / gamma, -60))
+        powers = np.exp(np.maximum((least - groups.within) / gamma, _LEAST_EXPONENT))
         totals = powers.sum(axis=1, keepdims=True)
         # At these weights, Σ w D + γ Σ w ln w comes to −γ ln Σ exp(−D / γ).
-        return Costs(powers / totals, np.zeros(len(least)), float((least - gamma * np.log(totals)).sum()))
+        objective = float((least - gamma * np.log(totals)).sum())
+        return Costs(metric=powers / totals, offsets=np.zeros(len(least)), objective=objective)
 
     return reweigh
 
@@ -30,12 +33,14 @@ def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> R
     equal = equal_weights(len(matrix.totals))
     centres = first_centres(matrix, setup, equal, rng, progress, at_random=setup.paper)
     labels = nearest(matrix, centres, equal)
-    return iterate_locally(matrix, labels, setup.k, rule(setup.number("gamma")), setup.max_iter, progress)
+    reweigh = weighting(setup.number("gamma"))
+    return iterate_locally(matrix, labels, setup.k, reweigh, setup.max_iter, progress)
 
 
 def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
     labels = nearest(matrix, run.centres, run.metric, run.offsets, progress)
-    return iterate_locally(matrix, labels, setup.k, rule(setup.number("gamma")), setup.max_iter, progress)
+    reweigh = weighting(setup.number("gamma"))
+    return iterate_locally(matrix, labels, setup.k, reweigh, setup.max_iter, progress)
 
 
 ALGORITHM = Algorithm(start, resume)

@@ -22,27 +22,40 @@ class Costs(NamedTuple):
     objective: float
 
     def weights(self, sizes: F64) -> F64:
-        """(players) the mean of the rows' own."""
-        return np.asarray(sizes @ (self.metric / self.metric.sum(axis=1, keepdims=True)) / sizes.sum())
+        """Return one weight for each player: the mean of the clusters' weights over the rows."""
+        cluster_weights = self.metric / self.metric.sum(axis=1, keepdims=True)
+        return np.asarray(sizes @ cluster_weights / sizes.sum())
 
 
 def groups_of(matrix: Matrix, labels: I32, k: int) -> Groups:
-    def moments(span: slice) -> tuple[F64, F64, F64]:
-        found = np.zeros((k, matrix.width)), np.zeros((k, matrix.width)), np.zeros(k)
-        cluster_moments(matrix.blocks[blocks_of(span)], matrix.mass[span], labels[span], *found)
-        return found
+    """Return the means, sums of squares and sizes of the k clusters that the labels make."""
 
-    parts = each(moments, spans(matrix.rows, matrix.width))
-    sums, squares, sizes = totals = next(parts)
-    for part in parts:
-        for total, more in zip(totals, part, strict=True):
-            total += more
+    def moments_of(span: slice) -> tuple[F64, F64, F64]:
+        sums = np.zeros((k, matrix.width))
+        squares = np.zeros((k, matrix.width))
+        sizes = np.zeros(k)
+        cluster_moments(matrix.blocks[blocks_of(span)], matrix.mass[span], labels[span], sums, squares, sizes)
+        return sums, squares, sizes
+
+    parts = each(moments_of, spans(matrix.rows, matrix.width))
+    sums, squares, sizes = next(parts)
+    for more_sums, more_squares, more_sizes in parts:
+        sums += more_sums
+        squares += more_squares
+        sizes += more_sizes
     return groups_from(matrix, sums, squares, sizes)
 
 
 def groups_from(matrix: Matrix, sums: F64, squares: F64, sizes: F64) -> Groups:
-    means = sums / np.maximum(sizes, 1e-9)[:, None]
-    return Groups(means, matrix.by_player(np.maximum(squares - means * sums, 0)), sizes)
+    """Return the clusters that have these Σ x and Σ x², each (k, m), and these sizes."""
+    means = sums / divisible(sizes)[:, None]
+    within = np.maximum(squares - means * sums, 0)
+    return Groups(means, matrix.by_player(within), sizes)
+
+
+def divisible(sizes: F64) -> F64:
+    """Return cluster sizes that can be divided by, even those of empty clusters."""
+    return np.maximum(sizes, 1e-9)
 
 
 def iterate_locally(
@@ -53,7 +66,7 @@ def iterate_locally(
     max_iter: int,
     progress: Progress = SILENT,
 ) -> Run:
-    """From `labels`: move the centres, reweigh and assign, until no label changes.
+    """Return the run from `labels` that moves the centres, reweighs and assigns until no label changes.
 
     A pass that would empty a cluster is not taken, and ends the run unconverged.
     """
@@ -62,17 +75,19 @@ def iterate_locally(
         passes += 1
         groups = groups_of(matrix, labels, k)
         costs = reweigh(groups)
-        following = nearest(matrix, groups.means, costs.metric, costs.offsets, progress)
-        converged = np.array_equal(following, labels)
-        if converged or passes == max_iter or not np.bincount(following, minlength=k).all():
+        new_labels = nearest(matrix, groups.means, costs.metric, costs.offsets, progress)
+        converged = np.array_equal(new_labels, labels)
+        if converged or passes == max_iter:
             break
-        labels = following
+        if np.bincount(new_labels, minlength=k).min() == 0:
+            break
+        labels = new_labels
     return Run(
         centres=groups.means,
         weights=costs.weights(groups.sizes),
         metric=costs.metric,
         offsets=costs.offsets,
-        dispersions=groups.within.sum(axis=0),
+        dispersions=groups.dispersions,
         sizes=groups.sizes,
         criterion=costs.objective,
         objective=costs.objective,

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from shark_engine.kernels.arrays import BLOCK, F64, I32
+from shark_engine.kernels.arrays import BLOCK, EMPTY_SIZE, F64, I32
 from shark_engine.kernels.assign import assign, summarise
 from shark_engine.kernels.coarse import assign_coarsely
 from shark_engine.kernels.simd import FAST_PAIRS
@@ -16,10 +16,15 @@ from shark_engine.progress import SILENT, Progress
 _STRIDE = 2**31
 #: Screening needs two more copies of the matrix, so it is for those that fit in a cache, as samples do.
 _MOST_SCREENED = 2**21
-_FEWEST_SCREENED = 256  # columns × clusters
+#: Screening is not worth its set-up below this many columns × clusters.
+_FEWEST_SCREENED = 256
+#: A squared distance below this share of the largest possible is only rounding.
+_ROUNDING = 1e-24
 
 
 class Partition:
+    """The state of a run between passes. With `labels_only`, it keeps no sums and can only assign."""
+
     def __init__(
         self, matrix: Matrix, centres: F64, *, repairs: bool = True, labels_only: bool = False
     ) -> None:
@@ -32,49 +37,68 @@ class Partition:
         self.dispersions: F64 = np.zeros(len(matrix.entropies))  # φ, per player
         self._labels: I32 = np.full(len(matrix.blocks) * BLOCK, -1, np.int32)
         self._stride = BLOCK * max(1, _STRIDE // (BLOCK * matrix.width * max(k, 16)))
-        worthwhile = matrix.blocks.size <= _MOST_SCREENED and k * matrix.width >= _FEWEST_SCREENED
-        worthwhile &= not labels_only or "coarse" in vars(matrix)  # one pass does not repay the copies
-        self.screens = FAST_PAIRS and worthwhile  # in 16 bits; the labels are the same
+        # Whether rows are first screened in 16 bits. The labels are the same either way.
+        self.screens = _is_worth_screening(matrix, k, labels_only)
 
     @property
     def labels(self) -> I32:
         return self._labels[: self.matrix.rows]
 
     def with_centres(self, centres: F64) -> "Partition":
-        """A copy with other centres, whose next pass pays only for the rows that move."""
+        """Return a copy with other centres, whose next pass pays only for the rows that move."""
         other = copy.copy(self)
         other.centres = centres
-        other.sizes, other.sums = self.sizes.copy(), self.sums.copy()
-        other.dispersions, other._labels = self.dispersions.copy(), self._labels.copy()
+        other.sizes = self.sizes.copy()
+        other.sums = self.sums.copy()
+        other.dispersions = self.dispersions.copy()
+        other._labels = self._labels.copy()
         return other
 
     def assign(self, weights: F64, progress: Progress = SILENT) -> int:
-        """Move each row to its nearest centre under the player weights; count the rows that moved."""
-        x = self.matrix
-        spread = weights if len(weights) == len(x.players) else weights[x.players]
-        state = (self.centres, spread, self._labels, self.sums, self.sizes)
-        moved = done = 0
+        """Move each row to its nearest centre under the player weights, and return how many moved."""
+        matrix = self.matrix
+        if len(weights) != matrix.width:
+            weights = weights[matrix.players]
+        moved = 0
+        done = 0
         if self.screens:
             progress()
-            moved, done = assign_coarsely(x.coarse, x.dense, x.mass, x.reach, *state)
-            self.screens = done == x.rows
-        elif len(parts := spans(x.rows, x.width)) > 1:
+            moved, done = self._assign_screened(weights)
+            self.screens = done == matrix.rows
+        else:
+            parts = spans(matrix.rows, matrix.width)
+            if len(parts) > 1:
+                progress()
+                return self._assign_in_threads(parts, weights)
+        for start in range(done, matrix.rows, self._stride):
             progress()
-            return self._assign_apart(parts, spread)
-        for start in range(done, x.rows, self._stride):
-            progress()
-            moved += assign(x.blocks, x.mass, x.reach, start, min(start + self._stride, x.rows), *state)
+            span = slice(start, min(start + self._stride, matrix.rows))
+            moved += self._assign_span(span, weights, self.sums, self.sizes)
         return moved
 
-    def _assign_apart(self, parts: list[slice], weights: F64) -> int:
-        """Each span of rows finds its own change to the sums, so that threads can take them at once."""
-        x, moved = self.matrix, 0
+    def _assign_screened(self, weights: F64) -> tuple[int, int]:
+        """Return how many rows moved, and how many were done before screening was given up."""
+        matrix = self.matrix
+        rows = (matrix.coarse, matrix.dense, matrix.mass, matrix.reach)
+        moved, done = assign_coarsely(*rows, self.centres, weights, self._labels, self.sums, self.sizes)
+        return moved, done
+
+    def _assign_span(self, span: slice, weights: F64, sums: F64, sizes: F64) -> int:
+        """Return how many of a span's rows moved, and add their moves to `sums` and `sizes`."""
+        matrix = self.matrix
+        rows = (matrix.blocks, matrix.mass, matrix.reach, span.start, span.stop)
+        return int(assign(*rows, self.centres, weights, self._labels, sums, sizes))
+
+    def _assign_in_threads(self, parts: list[slice], weights: F64) -> int:
+        """Return how many rows moved. Each span finds its own change to the sums, so all can run at once."""
 
         def changes(span: slice) -> tuple[int, F64, F64]:
-            sums, sizes = np.zeros(self.sums.shape), np.zeros(len(self.sizes))
-            state = (self.centres, weights, self._labels, sums, sizes)
-            return assign(x.blocks, x.mass, x.reach, span.start, span.stop, *state), sums, sizes
+            sums = np.zeros(self.sums.shape)
+            sizes = np.zeros(len(self.sizes))
+            count = self._assign_span(span, weights, sums, sizes)
+            return count, sums, sizes
 
+        moved = 0
         for count, sums, sizes in each(changes, parts):
             moved += count
             self.sums += sums
@@ -82,23 +106,33 @@ class Partition:
         return moved
 
     def update(self) -> int:
-        """Move the centres to the means and measure the dispersions; count the empty clusters."""
-        x = self.matrix
-        rows = (x.blocks, x.mass, x.rows, x.players, x.squares)
+        """Move the centres to the means, measure the dispersions, and return how many clusters are empty."""
+        matrix = self.matrix
+        rows = (matrix.blocks, matrix.mass, matrix.rows, matrix.players, matrix.squares)
         return int(summarise(*rows, self._labels, self.sums, self.sizes, self.centres, self.dispersions))
 
     def repair(self, weights: F64) -> None:
         """Give each empty cluster the row that is farthest from its centre. No dispersion can rise by it."""
-        x = self.matrix
-        rounding = 1e-24 * float(weights[x.players] @ x.reach**2)
-        for cluster in np.flatnonzero(self.sizes < 1e-6):
-            far = x.own_distances(self._labels, self.centres, weights)
-            row = int(far.argmax())
-            if far[row] <= rounding:
+        matrix = self.matrix
+        rounding = _ROUNDING * float(weights[matrix.players] @ matrix.reach**2)
+        for cluster in np.flatnonzero(self.sizes < EMPTY_SIZE):
+            distances = matrix.own_distances(self._labels, self.centres, weights)
+            row = int(distances.argmax())
+            if distances[row] <= rounding:
                 return  # fewer distinct rows than clusters, as a sample may have
-            count = x.mass[row] if len(x.mass) else 1.0
-            values = count * x.take(np.array([row]))[0].astype(np.float64)
+            count = matrix.mass[row] if len(matrix.mass) else 1.0
+            values = count * matrix.take(np.array([row]))[0].astype(np.float64)
             self.sums[self._labels[row]] -= values
             self.sizes[self._labels[row]] -= count
-            self.sums[cluster], self.sizes[cluster], self._labels[row] = values, count, cluster
+            self.sums[cluster] = values
+            self.sizes[cluster] = count
+            self._labels[row] = cluster
             self.update()
+
+
+def _is_worth_screening(matrix: Matrix, k: int, labels_only: bool) -> bool:
+    if not FAST_PAIRS or matrix.blocks.size > _MOST_SCREENED or k * matrix.width < _FEWEST_SCREENED:
+        return False
+    # One pass does not repay the copies, unless they have been made already.
+    has_copies = "coarse" in vars(matrix)
+    return has_copies or not labels_only

@@ -14,18 +14,28 @@ from shark_engine.progress import Progress
 
 
 class Groups(NamedTuple):
+    """The statistics of k clusters."""
+
     means: F64  # (k, m)
     within: F64  # (k, players) sums of squares about the means
     sizes: F64  # (k)
 
+    @property
+    def dispersions(self) -> F64:
+        """Return φ, each player's sum of squares within all the clusters."""
+        return np.asarray(self.within.sum(axis=0))
 
+
+#: From given clusters, the weights and the objective that an algorithm would have for them.
 Appraisal = Callable[[Groups], tuple[F64, float]]
 
 
 @dataclass(frozen=True)
 class Setup:
+    """The settings of one start."""
+
     k: int
-    paper: bool
+    paper: bool  # whether to follow the published procedure
     max_iter: int
     params: Mapping[str, Value] = field(default_factory=dict)
     centres: F64 | None = None  # (k, m) the caller's own start
@@ -58,12 +68,12 @@ class Run:
 
     @property
     def shared_metric(self) -> F64:
-        """(players) one metric for all the clusters, to draw and measure them in."""
+        """Return one metric (players) for all the clusters, to draw and measure them in."""
         return self.metric if self.offsets is None else self.weights
 
     @property
     def cluster_weights(self) -> F64 | None:
-        """(k, players), each row summing to 1, if the clusters weigh the players differently."""
+        """Return weights (k, players) that sum to 1 in each cluster, if the clusters have their own."""
         if self.offsets is None or (self.metric == self.metric[:, :1]).all():
             return None
         return np.asarray(self.metric / self.metric.sum(axis=1, keepdims=True))
@@ -71,6 +81,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Algorithm:
+    """The functions that make up an algorithm. Only the first two are required."""
+
     #: One run from a random start, or None if the protocol discards it.
     start: Callable[[Matrix, Setup, Generator, Progress], Run | None]
     #: Carries a run that was found on a sample over to all the rows.

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from shark_engine.algorithms import shark
 from shark_engine.algorithms.assignment import labels_of, nearest
 from shark_engine.algorithms.local import iterate_locally
-from shark_engine.algorithms.rules import local_rule
 from shark_engine.algorithms.run import Algorithm, Appraisal, Groups, Run, Setup
+from shark_engine.algorithms.shark_weights import local_weighting
 from shark_engine.kernels.arrays import F64, I32
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
@@ -16,40 +16,52 @@ from shark_engine.progress import Progress
 
 def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
     pooled = shark.ALGORITHM.start(matrix, setup, rng, progress)
-    return pooled and _with_own_weights(matrix, pooled, setup, progress)
+    if pooled is None:
+        return None
+    return _with_cluster_weights(matrix, pooled, setup, progress)
 
 
 def regroup(matrix: Matrix, labels: I32, setup: Setup, progress: Progress) -> Run:
-    return _with_own_weights(matrix, shark.regroup(matrix, labels, setup, progress), setup, progress)
+    pooled = shark.regroup(matrix, labels, setup, progress)
+    return _with_cluster_weights(matrix, pooled, setup, progress)
 
 
-def _with_own_weights(matrix: Matrix, pooled: Run, setup: Setup, progress: Progress) -> Run:
+def _with_cluster_weights(matrix: Matrix, pooled: Run, setup: Setup, progress: Progress) -> Run:
     labels = labels_of(matrix, pooled)
-    run = iterate_locally(matrix, labels, setup.k, local_rule(matrix), setup.max_iter, progress)
+    run = iterate_locally(matrix, labels, setup.k, local_weighting(matrix), setup.max_iter, progress)
     # Starts rank by the fixed point of SHARK that they set out from: that picks better ones on real tables.
     return replace(run, criterion=pooled.criterion)
 
 
 def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
     labels = nearest(matrix, run.centres, run.metric, run.offsets, progress)
-    whole = iterate_locally(matrix, labels, setup.k, local_rule(matrix), setup.max_iter, progress)
-    return replace(whole, criterion=run.criterion)
+    on_all_rows = iterate_locally(matrix, labels, setup.k, local_weighting(matrix), setup.max_iter, progress)
+    return replace(on_all_rows, criterion=run.criterion)
 
 
 def appraise(matrix: Matrix, _: Setup) -> Appraisal:
-    rule = local_rule(matrix)
+    reweigh = local_weighting(matrix)
 
-    def of(groups: Groups) -> tuple[F64, float]:
-        costs = rule(groups)
+    def appraisal(groups: Groups) -> tuple[F64, float]:
+        costs = reweigh(groups)
         return costs.weights(groups.sizes), costs.objective
 
-    return of
+    return appraisal
 
 
 def step(matrix: Matrix, run: Run, _: Setup, groups: Groups) -> Run:
-    costs = local_rule(matrix)(groups)
-    moved = replace(run, centres=groups.means, sizes=groups.sizes, dispersions=groups.within.sum(axis=0))
-    return replace(moved, weights=costs.weights(groups.sizes), **costs._asdict())
+    reweigh = local_weighting(matrix)
+    costs = reweigh(groups)
+    return replace(
+        run,
+        centres=groups.means,
+        sizes=groups.sizes,
+        dispersions=groups.dispersions,
+        weights=costs.weights(groups.sizes),
+        metric=costs.metric,
+        offsets=costs.offsets,
+        objective=costs.objective,
+    )
 
 
 ALGORITHM = Algorithm(start, resume, appraise=appraise, step=step, regroup=regroup)

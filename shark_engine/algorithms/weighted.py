@@ -1,12 +1,13 @@
-"""Turns a weighting rule into a whole algorithm: seeding, iteration and relocation."""
+"""Turns a weighting into a whole algorithm: seeding, iteration and relocation."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from shark_engine.algorithms.lloyd import Rule, iterate
+from shark_engine.algorithms.lloyd import Weighting, iterate
 from shark_engine.algorithms.partition import Partition
 from shark_engine.algorithms.relocation import relocate
 from shark_engine.algorithms.run import Algorithm, Appraisal, Groups, Run, Setup
@@ -15,44 +16,75 @@ from shark_engine.kernels.arrays import F64
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
 
-_SETTLING = 10  # steps, for a rule whose weights drift
+#: Weights that drift toward their value, as FWSA's do, get this many steps to settle.
+_SETTLING_STEPS = 10
+
+MakeWeighting = Callable[[Matrix, Setup], Weighting]
 
 
-def weighted_kmeans(
-    make_rule: Callable[[Matrix, Setup], Rule], *, paper_seeds_at_random: bool = True
-) -> Algorithm:
-    def start(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress) -> Run | None:
-        rule = make_rule(matrix, setup)
-        at_random = setup.paper and paper_seeds_at_random
-        centres = first_centres(matrix, setup, rule.metric(rule.initial), rng, progress, at_random=at_random)
-        partition = Partition(matrix, centres, repairs=not setup.paper)
-        run = iterate(partition, rule.initial, rule, setup.max_iter, progress)
-        if setup.paper:
-            return run if run.sizes.all() else None
-        if setup.centres is not None:
-            return run
-        return relocate(partition, run, rule, setup.max_iter, rng, progress)
+def weighted_kmeans(make_weighting: MakeWeighting, *, paper_seeds_at_random: bool = True) -> Algorithm:
+    """Return k-means with the feature weights that `make_weighting` defines."""
+    return Algorithm(
+        start=partial(_start, make_weighting, paper_seeds_at_random),
+        resume=partial(_resume, make_weighting),
+        appraise=partial(_appraise, make_weighting),
+        step=partial(_step, make_weighting),
+    )
 
-    def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
-        rule = make_rule(matrix, setup)
-        return iterate(Partition(matrix, run.centres), run.weights, rule, setup.max_iter, progress)
 
-    def appraise(matrix: Matrix, setup: Setup) -> Appraisal:
-        rule = make_rule(matrix, setup)
+def _start(
+    make_weighting: MakeWeighting,
+    paper_seeds_at_random: bool,
+    matrix: Matrix,
+    setup: Setup,
+    rng: Generator,
+    progress: Progress,
+) -> Run | None:
+    weighting = make_weighting(matrix, setup)
+    at_random = setup.paper and paper_seeds_at_random
+    centres = first_centres(
+        matrix, setup, weighting.metric(weighting.initial), rng, progress, at_random=at_random
+    )
+    partition = Partition(matrix, centres, repairs=not setup.paper)
+    run = iterate(partition, weighting.initial, weighting, setup.max_iter, progress)
+    if setup.paper:
+        return run if run.sizes.all() else None
+    if setup.centres is not None:
+        return run
+    return relocate(partition, run, weighting, setup.max_iter, rng, progress)
 
-        def settled(groups: Groups) -> tuple[F64, float]:
-            phi, weights = groups.within.sum(axis=0), rule.initial
-            for _ in range(_SETTLING):
-                if np.array_equal(weights, weights := rule.reweigh(phi, weights)):
-                    break
-            return weights, rule.objective(phi, weights)
 
-        return settled
+def _resume(make_weighting: MakeWeighting, matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
+    weighting = make_weighting(matrix, setup)
+    return iterate(Partition(matrix, run.centres), run.weights, weighting, setup.max_iter, progress)
 
-    def step(matrix: Matrix, run: Run, setup: Setup, groups: Groups) -> Run:
-        rule, phi = make_rule(matrix, setup), groups.within.sum(axis=0)
-        weights = rule.reweigh(phi, run.weights)
-        moved = replace(run, centres=groups.means, sizes=groups.sizes, dispersions=phi, weights=weights)
-        return replace(moved, metric=rule.metric(weights), objective=rule.objective(phi, weights))
 
-    return Algorithm(start, resume, appraise=appraise, step=step)
+def _appraise(make_weighting: MakeWeighting, matrix: Matrix, setup: Setup) -> Appraisal:
+    weighting = make_weighting(matrix, setup)
+
+    def settle(groups: Groups) -> tuple[F64, float]:
+        dispersions = groups.dispersions
+        weights = weighting.initial
+        for _ in range(_SETTLING_STEPS):
+            previous = weights
+            weights = weighting.reweigh(dispersions, previous)
+            if np.array_equal(previous, weights):
+                break
+        return weights, weighting.objective(dispersions, weights)
+
+    return settle
+
+
+def _step(make_weighting: MakeWeighting, matrix: Matrix, run: Run, setup: Setup, groups: Groups) -> Run:
+    weighting = make_weighting(matrix, setup)
+    dispersions = groups.dispersions
+    weights = weighting.reweigh(dispersions, run.weights)
+    return replace(
+        run,
+        centres=groups.means,
+        sizes=groups.sizes,
+        dispersions=dispersions,
+        weights=weights,
+        metric=weighting.metric(weights),
+        objective=weighting.objective(dispersions, weights),
+    )

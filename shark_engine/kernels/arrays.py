@@ -13,3 +13,6 @@ Flags = NDArray[np.bool_]
 #: Rows are stored in float32 blocks of this many, as (blocks, columns, BLOCK), so that one
 #: vector register holds the same column of many rows.
 BLOCK = 32
+
+#: A cluster whose size is below this is empty. Sizes are running sums of weights, so may not return to 0.
+EMPTY_SIZE = 1e-6

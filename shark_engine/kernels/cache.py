@@ -1,6 +1,8 @@
 """Numba's cache, made to notice a change in any file of this package.
 
 Numba hashes only a kernel's own file, though helpers and constants from others are compiled into it.
+Its only hook for another hash, NUMBA_CACHE_LOCATOR_CLASSES, would apply to all code in the caller's process.
+So this module uses private parts of Numba, whose version has an upper bound in pyproject.toml.
 """
 
 import hashlib
@@ -16,7 +18,7 @@ _DIGEST = hashlib.sha256(b"\0".join(path.read_bytes() for path in _SOURCES)).hex
 
 
 def compiled(function: Callable[..., Any], signatures: tuple[str, ...], **options: Any) -> Any:
-    """As `njit(signatures, cache=True, **options)(function)`."""
+    """Return what `njit(signatures, cache=True, **options)(function)` does, with the stricter cache."""
     dispatcher = njit(**options)(function)
     if config.DISABLE_JIT:
         return dispatcher
@@ -26,9 +28,10 @@ def compiled(function: Callable[..., Any], signatures: tuple[str, ...], **option
         for name, value in function.__globals__.items()
         if name.isupper() and isinstance(value, int | float)
     }
-    dispatcher._cache = cache = FunctionCache(function)
-    stamp = cache._impl.locator.get_source_stamp(), _DIGEST, numbers
+    cache = FunctionCache(function)
+    stamp = (cache._impl.locator.get_source_stamp(), _DIGEST, numbers)
     cache._cache_file = IndexDataCacheFile(cache.cache_path, cache._impl.filename_base, stamp)
+    dispatcher._cache = cache
     for signature in signatures:
         dispatcher.compile(signature)
     dispatcher.disable_compile()

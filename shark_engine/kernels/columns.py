@@ -10,18 +10,25 @@ from shark_engine.kernels.transpose import SIDE, pack_square
 
 #: Scaled values are held within this, so that their products fit in float32.
 LARGEST = 1e15
+#: A hash table of a column's values has 2 to this power of slots.
 _SLOT_BITS = 12
 _VALUES = [f"Array({kind}, 2, 'C', readonly=True)" for kind in ("f4", "f8")]
-_AHEAD = 4096  # how many values before their use they are fetched
+#: How many values before their use they are fetched.
+_AHEAD = 4096
+#: A long row is fetched this many values at a time.
+_STRIP = 256
+#: The number of float32 values in a cache line.
+_LINE = 16
 
 
 @inline
 def _slot_of(key: np.uint32) -> np.int64:
+    """Return a key's slot in a hash table, by Fibonacci hashing."""
     return (np.int64(key) * 0x9E3779B1 >> (32 - _SLOT_BITS)) & ((1 << _SLOT_BITS) - 1)
 
 
 @inline
-def _held(value: float) -> float:
+def _clipped(value: float) -> float:
     value = value if value < LARGEST else LARGEST
     return value if value > -LARGEST else -LARGEST
 
@@ -30,22 +37,24 @@ def _held(value: float) -> float:
 def pack(values: Floats, centres: F64, factors: F64, blocks: F32, column: int) -> None:
     """Write (values − centres) · factors, for `values` (n, c), from `column` on in zeroed `blocks`."""
     n, width = values.shape
-    ahead = 64 if width > 256 else (1 + 128 // width) * BLOCK * width  # along a long row, or blocks on
+    # A long row is fetched further along itself, and short ones some blocks ahead.
+    ahead = 4 * _LINE if width > _STRIP else (1 + 128 // width) * BLOCK * width
     for block in range((n + BLOCK - 1) // BLOCK):
-        first, to = block * BLOCK, (block * blocks.shape[1] + column) * BLOCK
+        first = block * BLOCK
+        target = (block * blocks.shape[1] + column) * BLOCK
         if width < SIDE or first + BLOCK > n:
             for v in range(width):
                 for lane in range(min(BLOCK, n - first)):
                     value = (values[np.uint64(first + lane), v] - centres[v]) * factors[v]
-                    blocks[block, np.uint64(column + v), lane] = _held(value)
+                    blocks[block, np.uint64(column + v), lane] = _clipped(value)
             continue
         for left in range(0, width, SIDE):
             v = min(left, width - SIDE)  # the last square overlaps the one before
             for lane in range(0, BLOCK, SIDE):
-                at = (first + lane) * width + v
+                source = (first + lane) * width + v
                 for row in range(SIDE):
-                    simd.prefetch(values, at + row * width + ahead)
-                pack_square(values, at, centres, factors, v, LARGEST, blocks, to + v * BLOCK + lane)
+                    simd.prefetch(values, source + row * width + ahead)
+                pack_square(values, source, centres, factors, v, LARGEST, blocks, target + v * BLOCK + lane)
 
 
 @kernel(*(f"void(Array({kind}, 2, 'C', readonly=True), {kind}[::1], {kind}[::1])" for kind in ("f4", "f8")))
@@ -53,13 +62,15 @@ def widen(values: Floats, lows: Floats, highs: Floats) -> None:
     """Make `lows` and `highs` (c) take in the rows of `values` (n, c). A NaN stays in `lows`."""
     n, width = values.shape
     for i in range(n):
-        for left in range(0, width, 256):
-            count = min(256, width - left)
-            for line in range(0, count, 16):
+        for left in range(0, width, _STRIP):
+            count = min(_STRIP, width - left)
+            for line in range(0, count, _LINE):
                 simd.prefetch(values, i * width + left + line + _AHEAD)
             for step in range(count):
                 v = np.uint64(left + step)
-                x, low, high = values[i, v], lows[v], highs[v]
+                x = values[i, v]
+                low = lows[v]
+                high = highs[v]
                 lows[v] = x if (x < low) | np.isnan(x) else low
                 highs[v] = x if x > high else high
 
@@ -79,7 +90,8 @@ def moments(blocks: F32, mass: F64, out: F64) -> None:
         for v in range(width):
             simd.prefetch(blocks, (block * width + v) * BLOCK + _AHEAD)
             simd.prefetch(blocks, (block * width + v) * BLOCK + _AHEAD + BLOCK // 2)
-            total = square = 0.0
+            total = 0.0
+            square = 0.0
             for lane in range(lanes):
                 x = np.float64(blocks[block, v, lane])
                 total += counts[lane] * x
@@ -95,7 +107,9 @@ def moments(blocks: F32, mass: F64, out: F64) -> None:
 def find_repeats(bits: NDArray[np.uint32], rows: I64, out: NDArray[np.bool_]) -> None:
     """Set out[v] if two of these few rows have the same value in column v."""
     slots = 1 << _SLOT_BITS
-    keys, columns = np.zeros(slots, np.uint32), np.zeros(slots, np.int32)  # a slot is free if not v + 1's
+    keys = np.zeros(slots, np.uint32)
+    # A slot is taken only if it is marked v + 1, so the table need not be cleared between columns.
+    columns = np.zeros(slots, np.int32)
     for v in range(len(out)):
         for i in rows:
             key = bits[i // BLOCK, v, i % BLOCK]
@@ -106,12 +120,13 @@ def find_repeats(bits: NDArray[np.uint32], rows: I64, out: NDArray[np.bool_]) ->
             if columns[slot] == v + 1:
                 out[v] = True
                 break
-            keys[slot], columns[slot] = key, v + 1
+            keys[slot] = key
+            columns[slot] = v + 1
 
 
 @kernel("f8(u4[:,:,::1], i8, i8)")
 def entropy(bits: NDArray[np.uint32], rows: int, column: int) -> float:
-    """The entropy, in nats, of a column's distinct values; `bits` is the blocks seen as integers.
+    """Return the entropy, in nats, of a column's distinct values; `bits` is the blocks seen as integers.
 
     Once the table of values is half full, each value that is not in it counts as occurring once.
     """
@@ -127,10 +142,11 @@ def entropy(bits: NDArray[np.uint32], rows: int, column: int) -> float:
         if counts[slot]:
             counts[slot] += 1
         elif distinct < slots // 2:
-            keys[slot], counts[slot] = key, 1
+            keys[slot] = key
+            counts[slot] = 1
             distinct += 1
-    crowding = 0.0
+    count_logs = 0.0
     for count in counts:
         if count > 1:
-            crowding += count * np.log(count)
-    return float(np.log(rows) - crowding / rows)
+            count_logs += count * np.log(count)
+    return float(np.log(rows) - count_logs / rows)

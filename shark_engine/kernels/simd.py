@@ -28,9 +28,10 @@ _INTS = ir.VectorType(_INT, LANES)
 
 
 def kernel(*signatures: str, reorder: bool = False) -> Any:
-    """Compile now, into the cache. Kernels release the GIL so that heartbeat threads keep running.
+    """Return a decorator that compiles a function at once, into the cache.
 
-    With `reorder`, sums may be reassociated, which lets LLVM vectorise them.
+    Kernels release the GIL so that heartbeat threads keep running. With `reorder`, sums may be
+    reassociated, which lets LLVM vectorise them.
     """
     fastmath = {"reassoc", "contract"} if reorder else False
     return partial(compiled, signatures=signatures, nogil=True, error_model="numpy", fastmath=fastmath)
@@ -55,11 +56,13 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def address_of(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    """Return a pointer into an intrinsic's first argument, at the offset that is its second."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
 
 def call(builder: Any, name: str, returns: Any, args: Any) -> Any:
+    """Emit a call to the LLVM function of this name, and return its value."""
     kind = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
@@ -102,6 +105,8 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
+    """Return a vector with the value in every lane."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _splat(builder, args[0])
 
@@ -110,7 +115,7 @@ def splat(_: Any, value: Any) -> Any:
 
 @intrinsic
 def spread(_: Any, array: Any, offset: Any) -> Any:
-    """One element of the array, in every lane."""
+    """Return one element of the array, in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = address_of(context, builder, signature, args, ir.FloatType())
@@ -121,7 +126,7 @@ def spread(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c."""
+    """Return a * b + c."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, args)
@@ -131,20 +136,27 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def add_pair_products(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a₀ b₀ + a₁ b₁ + c, where each lane holds the bits of two int16 in a and b, and of an int32 in c."""
+    """Return a₀ b₀ + a₁ b₁ + c. A lane holds the bits of two int16 in a and b, and of an int32 in c."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
-        products = builder.mul(*(builder.sext(builder.bitcast(arg, narrow), wide) for arg in args[:2]))
-        halves = (_INTS([*range(half, 2 * LANES, 2)]) for half in (0, 1))
-        pairs = builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
-        return builder.bitcast(builder.add(pairs, builder.bitcast(args[2], _INTS)), _FLOATS)
+        narrow = ir.VectorType(ir.IntType(16), 2 * LANES)
+        wide = ir.VectorType(_INT, 2 * LANES)
+        left = builder.sext(builder.bitcast(args[0], narrow), wide)
+        right = builder.sext(builder.bitcast(args[1], narrow), wide)
+        products = builder.mul(left, right)
+        evens = builder.shuffle_vector(products, products, _INTS(list(range(0, 2 * LANES, 2))))
+        odds = builder.shuffle_vector(products, products, _INTS(list(range(1, 2 * LANES, 2))))
+        pairs = builder.add(evens, odds)
+        total = builder.add(pairs, builder.bitcast(args[2], _INTS))
+        return builder.bitcast(total, _FLOATS)
 
     return vector(vector, vector, vector), emit
 
 
 @intrinsic
 def from_integers(_: Any, bits: Any) -> Any:
+    """Return as floats the int32 values whose bits the lanes hold."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.sitofp(builder.bitcast(args[0], _INTS), _FLOATS)
 
@@ -153,6 +165,8 @@ def from_integers(_: Any, bits: Any) -> Any:
 
 @intrinsic
 def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Return `then` in each lane where a < b, and `otherwise` in the rest."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
 
@@ -161,7 +175,7 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def lanes_not_above(_: Any, a: Any, b: Any) -> Any:
-    """A bit for each lane where a <= b, or where either is NaN."""
+    """Return a bit for each lane where a <= b, or where either is NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _bits(builder, builder.fcmp_unordered("<=", args[0], args[1]))
@@ -171,30 +185,31 @@ def lanes_not_above(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def lanes_unlike(_: Any, array: Any, offset: Any, value: Any) -> Any:
-    """A bit for each lane where the int32 array differs from `value`."""
+    """Return a bit for each lane where the int32 array differs from `value`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        held = builder.load(address_of(context, builder, signature, args, _INTS), align=4, typ=_INTS)
-        return _bits(builder, builder.icmp_signed("!=", held, builder.fptosi(args[2], _INTS)))
+        integers = builder.load(address_of(context, builder, signature, args, _INTS), align=4, typ=_INTS)
+        return _bits(builder, builder.icmp_signed("!=", integers, builder.fptosi(args[2], _INTS)))
 
     return types.int64(array, types.intp, vector), emit
 
 
 @intrinsic
 def largest_magnitude(_: Any, value: Any) -> Any:
-    """max |x| over the lanes. Without their signs, floats are in the order of their bits."""
+    """Return max |x| over the lanes. Without their signs, floats are in the order of their bits."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = builder.and_(builder.bitcast(args[0], _INTS), _INTS([0x7FFFFFFF] * LANES))
-        return builder.bitcast(
-            call(builder, f"llvm.vector.reduce.umax.v{LANES}i32", _INT, [bits]), ir.FloatType()
-        )
+        largest = call(builder, f"llvm.vector.reduce.umax.v{LANES}i32", _INT, [bits])
+        return builder.bitcast(largest, ir.FloatType())
 
     return types.float32(vector), emit
 
 
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
+    """Return the position of the lowest bit that is set. There must be one."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(1))
 
@@ -202,6 +217,8 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 def _elementwise(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    """Return an intrinsic of two vectors, whose instruction `operation` emits."""
+
     def typed(_: Any, a: Any, b: Any) -> Any:
         return vector(vector, vector), lambda context, builder, signature, args: operation(builder, *args)
 

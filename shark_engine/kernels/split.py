@@ -22,7 +22,9 @@ def cut(
             along += rows[i, v] * normals[cluster, v]
         side = 1 if along > thresholds[cluster] else 0
         if side != beyond[i]:
-            count = (side - beyond[i]) * (mass[i] if len(mass) else 1.0)
+            direction = side - beyond[i]  # 1 if the row has crossed outwards, and −1 if inwards
+            row_mass = mass[i] if len(mass) else 1.0
+            count = direction * row_mass
             beyond[i] = side
             sizes[cluster] += count
             for v in range(m):
@@ -31,7 +33,7 @@ def cut(
 
 @kernel("void(i4[::1], f8[::1], i8[::1])")
 def highest_of_each(labels: I32, scores: F64, out: I64) -> None:
-    """out[l] = the row of cluster l with the highest score; left at −1 for an empty cluster."""
+    """Set out[l] to the row of cluster l with the highest score. It stays −1 for an empty cluster."""
     for i in range(len(scores)):
         cluster = labels[i]
         if out[cluster] < 0 or scores[i] > scores[out[cluster]]:

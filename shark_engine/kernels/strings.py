@@ -11,8 +11,12 @@ Bytes = NDArray[np.uint8]
 
 
 def utf8(column: pl.Series) -> tuple[Bytes, I64]:
-    """The cells end to end, and where each starts (n + 1). A long cell is cut, and a missing one is empty."""
+    """Return the cells' bytes end to end, and where each cell starts (n + 1).
+
+    A long cell is cut, and a missing one is empty.
+    """
     cells = column.alias("").fill_null("").str.head(LONGEST_TEXT)
     starts = np.zeros(len(cells) + 1, np.int64)
     np.cumsum(cells.str.len_bytes().to_numpy(), out=starts[1:])
-    return np.frombuffer(bytearray(cells.str.join("").cast(pl.Binary).item()), np.uint8), starts
+    joined = cells.str.join("").cast(pl.Binary).item()
+    return np.frombuffer(bytearray(joined), np.uint8), starts

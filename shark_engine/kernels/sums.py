@@ -8,20 +8,25 @@ from numpy.typing import NDArray
 from shark_engine.kernels.arrays import F64
 from shark_engine.kernels.simd import kernel
 
-_PARTS, _BASE = 3, 2.0**30
+#: A value is cut into three whole numbers of 30 bits, of which an int64 can add up billions exactly.
+_PARTS = 3
+_BASE = 2.0**30
 
 
 @kernel("f8[::1](Array(f8, 1, 'C', readonly=True), Array(u4, 1, 'C', readonly=True), i8)")
 def group_sums(values: F64, members: NDArray[np.uint32], count: int) -> F64:
-    """Finite `values` are added as whole numbers, to 90 bits below the largest of their group."""
+    """Return the sum of the finite `values` in each of `count` groups.
+
+    They are added as whole numbers, to 90 bits below the largest of their group.
+    """
     units = np.zeros(count)
-    for at, group in enumerate(members):
-        units[group] = max(units[group], abs(values[at]))
+    for i, group in enumerate(members):
+        units[group] = max(units[group], abs(values[i]))
     for group in range(count):
         units[group] = math.ldexp(0.5, math.frexp(units[group])[1])
     parts = np.zeros((count, _PARTS), np.int64)
-    for at, group in enumerate(members):
-        rest = values[at] / units[group]
+    for i, group in enumerate(members):
+        rest = values[i] / units[group]
         for part in range(_PARTS):
             whole = np.int64(rest * _BASE)
             parts[group, part] += whole

@@ -9,8 +9,9 @@ from shark_engine.kernels.simd import kernel
 
 @kernel("void(u1[:,::1], i8[::1], b1[::1], f8[::1], f8[:,:,::1])")
 def tally(bins: NDArray[np.uint8], rows: I64, inside: Flags, mass: F64, out: F64) -> None:
-    """out[inside, column, bin] += mass, for each of the `rows`."""
+    """Add the mass of each of the `rows` to out[inside, column, bin], for every column."""
     for row in rows:
-        side, weight = int(inside[row]), mass[row]
+        side = int(inside[row])
+        weight = mass[row]
         for column in range(bins.shape[1]):
             out[side, column, bins[row, column]] += weight

@@ -14,6 +14,7 @@ from shark_engine.messages import (
     in_jobs,
     in_json,
     in_logs,
+    in_search,
     in_transforms,
 )
 
@@ -27,5 +28,6 @@ __all__ = [
     "in_jobs",
     "in_json",
     "in_logs",
+    "in_search",
     "in_transforms",
 ]

@@ -9,17 +9,26 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from shark_engine.algorithms.ranking import is_one_wide_feature
+from shark_engine.algorithms.misfit import is_one_wide_feature
 from shark_engine.algorithms.run import Run
-from shark_engine.kernels.arrays import F64, I64
+from shark_engine.kernels.arrays import EMPTY_SIZE, F64, I64
 from shark_engine.matrix import Matrix
 from shark_engine.messages import in_fitting
 from shark_engine.problem import Problem
 
-SHARP = 2.0  # the least sharpness of an elbow
-_LEVEL = 0.02  # of the mean slope so far: a lesser one is no more level
-_PREFERRED = 0.01  # the lead in score of a k that is chosen for another reason
-_MOST_CORRELATED = 500  # columns for which the whole covariance is affordable
+#: At an elbow, the curve is at least this many times as steep before as after.
+LEAST_SHARPNESS = 2.0
+#: The slope after a point counts as at least this share of the mean slope up to it.
+_MINIMUM_SLOPE = 0.02
+#: With fewer points than this after it, a point cannot be told to be an elbow.
+_FEWEST_POINTS_AFTER = 3
+#: The lead in score that is given to a k which is chosen for another reason.
+PREFERRED_LEAD = 0.01
+#: A BIC below this, over the square root of the rows, may be chance.
+_CHANCE_BIC = 3
+#: The whole covariance is affordable up to this many columns, and needs so many rows for each.
+_MOST_CORRELATED = 500
+_ROWS_PER_COLUMN = 10
 
 
 class Fit(NamedTuple):
@@ -31,108 +40,131 @@ class Fit(NamedTuple):
 
     @classmethod
     def of(cls, sample: Matrix, centres: F64, dispersions: F64, sizes: F64) -> Self:
-        varies = sample.totals > 0
+        varies = sample.varies
         ratios = (sample.totals + sample.floors)[varies] / (dispersions + sample.floors)[varies]
-        narrow = sample.width <= min(_MOST_CORRELATED, sample.rows / 10)
-        return cls(float(sample.votes[varies] @ np.log(ratios)), sizes, centres if narrow else None)
+        fall = float(sample.votes[varies] @ np.log(ratios))
+        is_testable = sample.width <= min(_MOST_CORRELATED, sample.rows / _ROWS_PER_COLUMN)
+        return cls(fall, sizes, centres if is_testable else None)
 
     @property
     def gain(self) -> float:
         return self.fall - 2 * _entropy(self.sizes)
 
 
-class Curve:
+class GainCurve:
     """The fits' figures, in the order of k."""
 
     def __init__(self, sample: Matrix, fits: Mapping[int, Fit]) -> None:
-        self.sample, self.fits, n = sample, fits, sample.rows
+        self.sample = sample
+        self.fits = fits
         self.ks: I64 = np.array(list(fits))
         self.falls: F64 = np.array([fit.fall for fit in fits.values()])
-        self.gains: F64 = np.array([fit.gain for fit in fits.values()])
-        self.bic: F64 = self.gains - (self.ks - 1) * (np.minimum(sample.votes, 1).sum() + 1) * np.log(n) / n
+        gains = np.array([fit.gain for fit in fits.values()])
+        # Each further cluster has a mean for each feature, and a size.
+        parameters = (self.ks - 1) * (np.minimum(sample.votes, 1).sum() + 1)
+        #: The gain less the BIC's penalty, so that higher is better.
+        self.bic: F64 = gains - parameters * np.log(sample.rows) / sample.rows
         self.peak = int(self.bic.argmax())
-        self.per_log: F64 = np.where(self.ks <= self.ks[self.peak], self.gains, self.bic) / np.log(
-            self.ks + 0.5
-        )
+        penalised_past_peak = np.where(self.ks <= self.ks[self.peak], gains, self.bic)
+        self.gains_per_log_k: F64 = penalised_past_peak / np.log(self.ks + 0.5)
 
     def has_structure(self) -> bool:
-        return self.bic[self.peak] > 3 / np.sqrt(self.sample.rows) and _beats_one_gaussian(
-            self.sample, self.fits
-        )
+        """Return whether some k beats one cluster, and also one Gaussian with correlations."""
+        beats_chance = self.bic[self.peak] > _CHANCE_BIC / np.sqrt(self.sample.rows)
+        return bool(beats_chance) and _beats_one_gaussian(self.sample, self.fits)
 
-    def sharpness(self, at: int) -> float:
-        """How many times steeper the curve is before that place than after it."""
-        ks, falls = self.ks, self.falls
-        if at >= len(ks) - 3:  # too little of the curve follows to tell
+    def sharpness(self, index: int) -> float:
+        """Return how many times steeper the curve is before the point at this index than after it."""
+        if index >= len(self.ks) - _FEWEST_POINTS_AFTER:
             return 0.0
-        others = np.flatnonzero(ks != ks[at])
-        slopes = (falls[others] - falls[at]) / (ks[others] - ks[at])
-        before = slopes[:at].min(initial=falls[at] / max(ks[at] - 1, 1))
-        return float(before / max(slopes[at:].max(), _LEVEL * falls[at] / ks[at], 1e-12))
+        k = self.ks[index]
+        fall = self.falls[index]
+        others = np.flatnonzero(self.ks != k)
+        slopes = (self.falls[others] - fall) / (self.ks[others] - k)
+        slope_from_one_cluster = fall / max(k - 1, 1)
+        before = slopes[:index].min(initial=slope_from_one_cluster)
+        after = max(slopes[index:].max(), _MINIMUM_SLOPE * fall / k, 1e-12)
+        return float(before / after)
 
 
 class Decision(NamedTuple):
+    """The chosen k, and the score of each k that was tried."""
+
     k: int
     scores: dict[int, float]  # the highest is chosen
     structured: bool = True  # whether any k describes the rows better than one cluster does
 
     @classmethod
     def of(cls, ks: list[int], scores: F64, structured: bool) -> Self:
-        scores = scores if structured else np.minimum.accumulate(scores)  # so that the least k is chosen
+        if not structured:
+            scores = np.minimum.accumulate(scores)  # so that the least k is chosen
         return cls(ks[scores.argmax()], dict(zip(ks, scores.tolist(), strict=True)), structured)
 
     def preferring(self, k: int) -> Self:
         """Return the decision for another k of its range, which then has the highest score."""
         if k == self.k:
             return self
-        return self._replace(k=k, scores=self.scores | {k: self.scores[self.k] + _PREFERRED})
+        return self._replace(k=k, scores=self.scores | {k: self.scores[self.k] + PREFERRED_LEAD})
 
     @property
     def warnings(self) -> list[Problem]:
         if not self.structured:
             return [in_fitting.no_structure()]
         ks = list(self.scores)
-        if len(ks) < 2 or not (self.k == ks[-1] or self.k == ks[0] > 2):
+        could_be_higher = self.k == ks[-1]
+        could_be_lower = self.k == ks[0] and self.k > 2
+        if len(ks) < 2 or not (could_be_higher or could_be_lower):
             return []
         return [in_fitting.k_at_edge(k=int(self.k), least=int(ks[0]), most=int(ks[-1]))]
 
 
 def choose_by_runs(sample: Matrix, runs: Mapping[int, Run]) -> Decision:
-    """The peak of the BIC where that is a sharp elbow; else the k that gains most for its ln k.
+    """Return the decision for the BIC's peak if that is a sharp elbow, else for the most gain per ln k.
 
     The BIC is right when clusters are as the mixture assumes. On real tables it keeps rising, because
     any correlated or skewed cloud can be tiled: but that gains only in proportion to ln k.
     """
-    curve = Curve(
-        sample, {k: Fit.of(sample, run.centres, run.dispersions, run.sizes) for k, run in runs.items()}
-    )
-    scores, structured = curve.bic, curve.has_structure()
-    if structured and curve.sharpness(curve.peak) < SHARP:
-        scores = curve.per_log
+    fits = {k: Fit.of(sample, run.centres, run.dispersions, run.sizes) for k, run in runs.items()}
+    curve = GainCurve(sample, fits)
+    scores = curve.bic
+    structured = curve.has_structure()
+    if structured and curve.sharpness(curve.peak) < LEAST_SHARPNESS:
+        scores = curve.gains_per_log_k
     return Decision.of(list(runs), scores, structured)
 
 
 def _entropy(sizes: F64) -> float:
-    shares = sizes[sizes > 1e-6] / sizes.sum()
+    shares = sizes[sizes > EMPTY_SIZE] / sizes.sum()
     return float(-shares @ np.log(shares))
 
 
 def _beats_one_gaussian(sample: Matrix, fits: Mapping[int, Fit]) -> bool:
-    """Whether some fit still gains once correlations are allowed for, by Akaike's criterion."""
-    n, m = sample.rows, sample.width
+    """Return whether some fit still gains once correlations are allowed for, by Akaike's criterion."""
     if any(fit.centres is None for fit in fits.values()):
         return True
-    centred = sample.dense - sample.mean
-    # A vector's resolution is that of all its columns together, and would drown each one.
-    shared = sample.total_mass * sample.resolutions * (np.bincount(sample.players) > 1)
-    floors = (sample.floors - shared + 1e-9 * sample.totals + (sample.totals == 0))[sample.players]
-    if is_one_wide_feature(sample):  # and so is the floor of a flood of one message
-        floors = floors / m
-    scatter = (centred.T * sample.mass if len(sample.mass) else centred.T) @ centred + np.diag(floors)
-    whole = np.linalg.slogdet(scatter).logabsdet
-    for k, (_, sizes, centres) in fits.items():
-        offsets = np.asarray(centres) - sample.mean
-        within = np.linalg.slogdet(scatter - (offsets.T * sizes) @ offsets).logabsdet
-        if whole - within - 2 * _entropy(sizes) > 2 * (k - 1) * (m + 1) / n:
+    scatter = _floored_scatter(sample)
+    log_total = np.linalg.slogdet(scatter).logabsdet
+    for k, fit in fits.items():
+        offsets = np.asarray(fit.centres) - sample.mean
+        between = (offsets.T * fit.sizes) @ offsets
+        log_within = np.linalg.slogdet(scatter - between).logabsdet
+        gain = log_total - log_within - 2 * _entropy(fit.sizes)
+        penalty = 2 * (k - 1) * (sample.width + 1) / sample.rows
+        if gain > penalty:
             return True
     return False
+
+
+def _floored_scatter(sample: Matrix) -> F64:
+    """Return the (m, m) sums of products about the mean, with the floors added to the diagonal."""
+    # A vector's resolution is that of all its columns together, and would drown each one.
+    is_wide = np.bincount(sample.players) > 1
+    wide_resolutions = np.where(is_wide, sample.total_mass * sample.resolutions, 0.0)
+    floors = sample.floors - wide_resolutions + 1e-9 * sample.totals
+    floors[sample.totals == 0] += 1  # so that a constant column leaves the matrix invertible
+    column_floors = floors[sample.players]
+    if is_one_wide_feature(sample):  # the floor of a flood of one message is that of all columns too
+        column_floors = column_floors / sample.width
+    centred = sample.dense - sample.mean
+    weighted = centred.T * sample.mass if len(sample.mass) else centred.T
+    return np.asarray(weighted @ centred + np.diag(column_floors))

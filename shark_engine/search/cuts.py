@@ -5,95 +5,146 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shark_engine.algorithms.run import Appraisal, Run
-from shark_engine.algorithms.tree import EVEN, Tree, shaper
+from shark_engine.algorithms.run import Appraisal, Groups, Run
+from shark_engine.algorithms.tree import MOST_UNEVENNESS, Shape, Tree, shape_measure
 from shark_engine.kernels.arrays import F64, Flags
 from shark_engine.matrix import Matrix
-from shark_engine.search.choice import SHARP, Curve, Decision, Fit
+from shark_engine.search.choice import LEAST_SHARPNESS, PREFERRED_LEAD, Decision, Fit, GainCurve
 
-#: The knee is the least k whose cuts keep this share of the most that any k gains.
-_KEPT = 0.6
-_KEPT_IF_EVEN = 1 / 3  # by fewer clusters than that, if they are of one shape
-_SLACK = 0.12
-_BLUNT = 1.15  # an elbow of cuts that real runs may sharpen
-_UNMISTAKABLE = 5.0
-_HIGH = 0.9  # of the BIC's peak
-_NEAR = range(-2, 3)
+#: The knee is the least k that reaches this share of the largest improvement in fit.
+_KNEE_SHARE = 0.6
+#: Fewer clusters than the knee's may be chosen if they are of one shape and reach this share.
+_BROAD_SHARE = 1 / 3
+#: A series keeps its usual k while that would be the knee for some share this near to `_KNEE_SHARE`.
+_SERIES_SLACK = 0.12
+#: An elbow of the cuts that is at least this sharp may become a real one with fitted runs.
+_PROMISING_SHARPNESS = 1.15
+#: An elbow this sharp is beyond doubt. It overrides a series' usual k, and any sharper one at a lower k.
+_UNMISTAKABLE_SHARPNESS = 5.0
+#: An elbow is looked for where the BIC has at least this share of its peak.
+_NEAR_PEAK = 0.9
+#: Runs are fitted at this many values of k on either side of an elbow.
+_FITTED_EACH_SIDE = 2
+#: Scores fall at this slight rate away from the k that a rule picks, which breaks their ties.
+_TIE_BREAK = 0.01
 
 
 class Cut(NamedTuple):
+    """The figures of one tree's cut at one k."""
+
     fit: Fit
-    misfit: float
-    unevenness: float
+    shape: Shape
     weights: F64
     objective: float
-    squares: float  # within the clusters, per feature
+    mean_dispersion: float  # over the features, which is the objective under equal weights
 
 
 class Cuts:
-    """What several trees say of each k, from 1 to `most`."""
+    """What several trees say of each k, from 1 to `most`. In an array, k is at index k − 1."""
 
     def __init__(self, sample: Matrix, trees: Iterable[Tree], most: int, appraise: Appraisal) -> None:
         self.sample = sample
-        self.at: dict[int, list[Cut]] = {k: [] for k in range(1, most + 1)}
-        shape_of = shaper(sample)
+        self.by_k: dict[int, list[Cut]] = {k: [] for k in range(1, most + 1)}
+        shape_of = shape_measure(sample)
         for tree in trees:
-            found = []
-            for groups in tree.cuts(most):
-                phi = groups.within.sum(axis=0)
-                fit = Fit.of(sample, groups.means, phi, groups.sizes)
-                found.append(Cut(fit, *shape_of(groups), *appraise(groups), float(phi.mean())))
-            for k, cuts in self.at.items():
-                cuts.append(found[min(k, len(found)) - 1])
-        means = np.array([[(cut.misfit, cut.unevenness) for cut in cuts] for cuts in self.at.values()]).mean(
-            axis=1
-        )
-        gains = means[0, 0] - means[:, 0]
-        self.kept: F64 = gains / max(gains.max(), 1e-12)
-        self.even: Flags = means[:, 1] < EVEN
+            tree_cuts = [_measured(sample, groups, shape_of(groups), appraise) for groups in tree.cuts(most)]
+            for k, cuts in self.by_k.items():
+                cuts.append(tree_cuts[min(k, len(tree_cuts)) - 1])  # a small tree repeats its finest cut
+
+        shapes = np.array([[cut.shape for cut in cuts] for cuts in self.by_k.values()])
+        misfits, unevenness = shapes.mean(axis=1).T
+        improvements = misfits[0] - misfits
+        #: Each k's improvement in fit on one cluster, as a share of the largest.
+        self.improvement_shares: F64 = improvements / max(improvements.max(), 1e-12)
+        #: Whether the clusters at each k are of one shape.
+        self.is_even: Flags = unevenness < MOST_UNEVENNESS
 
     def worth_fitting(self, ks: list[int]) -> list[int]:
-        """Cuts blur the borders of compact clusters, so real runs settle an elbow or a faint gain."""
+        """Return the values of k at which real runs should settle an elbow or a faint gain.
+
+        Cuts alone cannot, since they blur the borders of compact clusters.
+        """
         curve = self._curve({})
         elbow = _elbow(curve)
-        if curve.has_structure() and not (self.even[elbow] and curve.sharpness(elbow) >= _BLUNT):
+        if curve.has_structure() and not self._is_elbow(curve, elbow, _PROMISING_SHARPNESS):
             return []
-        return [k for step in _NEAR if (k := elbow + 1 + step) in ks and k > 1]
+        elbow_k = elbow + 1
+        return [k for k in ks if k > 1 and abs(k - elbow_k) <= _FITTED_EACH_SIDE]
 
     def choose(self, runs: Mapping[int, Run], ks: list[int], usual: int | None = None) -> Decision:
-        """The knee, unless clusters of one shape make a sharp elbow, or fewer of them gain most for ln k.
+        """Return the decision for a sharp elbow, else for a few broad clusters, else for the knee.
 
         A series keeps its `usual` k while that is near the knee, and no elbow is unmistakable.
         """
         curve = self._curve(runs)
-        structured, scores = curve.has_structure(), np.minimum(self.kept / _KEPT, 1) - 0.01 * np.log(curve.ks)
-        knee, coarse, elbow = int(scores.argmax()), int(curve.per_log.argmax()), _elbow(curve)
-        sharp = max(SHARP, (elbow + 1) / (knee + 1))  # the far end of a curve is ragged
-        if not structured:
-            scores = curve.bic
-        elif self.even[elbow] and curve.sharpness(elbow) >= sharp:
-            scores = np.minimum(curve.bic, curve.bic[elbow] - 0.01 * np.abs(curve.ks - curve.ks[elbow]))
-            scores[elbow:] = np.minimum.accumulate(scores[elbow:])  # so that a `k_min` past it is chosen
-        elif coarse < knee and self.even[coarse] and self.kept[coarse] >= _KEPT_IF_EVEN:
-            scores = curve.per_log
-        plain = self.even[elbow] and curve.sharpness(elbow) >= max(sharp, _UNMISTAKABLE)
-        if structured and usual in ks and usual and not plain:
-            enough = self.kept[usual - 1] >= (_KEPT_IF_EVEN if usual == coarse + 1 else _KEPT - _SLACK)
-            if enough and self.kept[: usual - 1].max(initial=0) < _KEPT + _SLACK:
-                scores = np.where(curve.ks == usual, scores.max() + 0.01, scores)
-        return Decision.of(ks, scores[np.array(ks) - 1], structured)
+        tried = np.array(ks) - 1
+        if not curve.has_structure():
+            return Decision.of(ks, curve.bic[tried], structured=False)
 
-    def _curve(self, runs: Mapping[int, Run]) -> Curve:
-        fits = {k: [cut.fit for cut in cuts] for k, cuts in self.at.items()}
-        for k, run in runs.items():
-            fits[k].append(Fit.of(self.sample, run.centres, run.dispersions, run.sizes))
-        return Curve(self.sample, {k: max(found, key=lambda fit: fit.fall) for k, found in fits.items()})
+        knee_scores = np.minimum(self.improvement_shares / _KNEE_SHARE, 1) - _TIE_BREAK * np.log(curve.ks)
+        knee = int(knee_scores.argmax())
+        broad = int(curve.gains_per_log_k.argmax())
+        elbow = _elbow(curve)
+        # The far end of a curve is ragged, so an elbow well past the knee must be sharper.
+        least_sharpness = max(LEAST_SHARPNESS, (elbow + 1) / (knee + 1))
+        if self._is_elbow(curve, elbow, least_sharpness):
+            scores = _elbow_scores(curve, elbow)
+        elif broad < knee and self.is_even[broad] and self.improvement_shares[broad] >= _BROAD_SHARE:
+            scores = curve.gains_per_log_k
+        else:
+            scores = knee_scores
+
+        if usual is not None and usual in ks:
+            is_unmistakable = self._is_elbow(curve, elbow, max(least_sharpness, _UNMISTAKABLE_SHARPNESS))
+            if not is_unmistakable and self._is_near_knee(usual - 1, broad):
+                scores = np.where(curve.ks == usual, scores.max() + PREFERRED_LEAD, scores)
+        return Decision.of(ks, scores[tried], structured=True)
+
+    def _is_elbow(self, curve: GainCurve, index: int, least_sharpness: float) -> bool:
+        return bool(self.is_even[index]) and curve.sharpness(index) >= least_sharpness
+
+    def _is_near_knee(self, index: int, broad: int) -> bool:
+        """Return whether this k improves the fit nearly enough, and no lower k does so by a wide margin."""
+        needed = _BROAD_SHARE if index == broad else _KNEE_SHARE - _SERIES_SLACK
+        best_lower = self.improvement_shares[:index].max(initial=0)
+        return bool(self.improvement_shares[index] >= needed and best_lower < _KNEE_SHARE + _SERIES_SLACK)
+
+    def _curve(self, runs: Mapping[int, Run]) -> GainCurve:
+        """Return the curve of the best fit at each k, among the cuts and these runs."""
+        best_fits = {}
+        for k, cuts in self.by_k.items():
+            fits = [cut.fit for cut in cuts]
+            if k in runs:
+                fits.append(Fit.of(self.sample, runs[k].centres, runs[k].dispersions, runs[k].sizes))
+            best_fits[k] = max(fits, key=lambda fit: fit.fall)
+        return GainCurve(self.sample, best_fits)
 
 
-def _elbow(curve: Curve) -> int:
-    """Of the places where the BIC is near its peak, the last that is unmistakable, or else the sharpest.
+def _measured(sample: Matrix, groups: Groups, shape: Shape, appraise: Appraisal) -> Cut:
+    dispersions = groups.dispersions
+    fit = Fit.of(sample, groups.means, dispersions, groups.sizes)
+    weights, objective = appraise(groups)
+    return Cut(fit, shape, weights, objective, float(dispersions.mean()))
+
+
+def _elbow(curve: GainCurve) -> int:
+    """Return the index, near the BIC's peak, of the last unmistakable elbow, or else of the sharpest.
 
     Past the true k the BIC is almost level; and a distant family makes an earlier elbow of its own.
     """
-    high = np.flatnonzero(curve.bic >= min(curve.bic[curve.peak], _HIGH * curve.bic[curve.peak]))
-    return int(max(high.tolist(), key=lambda at: (min(curve.sharpness(at), _UNMISTAKABLE), at)))
+    peak = curve.bic[curve.peak]
+    lowest = min(peak, _NEAR_PEAK * peak)  # the peak may be negative
+    near_peak = np.flatnonzero(curve.bic >= lowest).tolist()
+
+    def rank(index: int) -> tuple[float, int]:
+        return min(curve.sharpness(index), _UNMISTAKABLE_SHARPNESS), index
+
+    return int(max(near_peak, key=rank))
+
+
+def _elbow_scores(curve: GainCurve, elbow: int) -> F64:
+    """Return the BIC, lowered so that the elbow has the highest score."""
+    ceiling = curve.bic[elbow] - _TIE_BREAK * np.abs(curve.ks - curve.ks[elbow])
+    scores: F64 = np.minimum(curve.bic, ceiling)
+    scores[elbow:] = np.minimum.accumulate(scores[elbow:])  # so that a `k_min` past it is chosen
+    return scores

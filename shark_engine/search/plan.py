@@ -2,9 +2,11 @@
 
 Estimators and jobs both follow `_rounds`. It keeps no state of its own, so a job that has shared a round
 among workers picks up where it was by going through it again with the runs that it has.
+
+A slot is one of the algorithms that are searched: 0 is the main one, and those of `compare` follow.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -14,6 +16,7 @@ import numpy as np
 from shark_engine.algorithms.run import Run
 from shark_engine.kernels.arrays import F64
 from shark_engine.matrix import Matrix
+from shark_engine.messages import in_search
 from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
 from shark_engine.result import KTried
@@ -34,12 +37,19 @@ from shark_engine.spec import Spec
 
 #: The slot of the k-means that a sweep runs beside the main algorithm, on the same matrix.
 BASELINE = -1
+#: The stability of the weights is reported only from this many runs on.
 _FEWEST_FOR_STABILITY = 5
-_GROWN, _CHOSEN, _SWEPT = 0.3, 0.5, 0.85  # of a search's progress
+#: The search's progress once the trees are grown, and once runs beside them have settled k.
+_TREES_GROWN = 0.3
+_K_CHOSEN = 0.5
+#: Its progress once every k has been run, where there are no trees.
+_EVERY_K_RUN = 0.85
 
 
 class Start(NamedTuple):
-    slot: int  # 0 for the main algorithm, and from 1 for those of `compare`
+    """One start of one algorithm. With the seed, it decides the run."""
+
+    slot: int
     k: int
     restart: int
 
@@ -52,6 +62,8 @@ Samples = Callable[[int], Matrix]
 
 @dataclass(frozen=True)
 class Search:
+    """What is to be searched, and on which rows."""
+
     spec: Spec
     ks: list[int]  # the values of k to try
     samples: Samples
@@ -68,6 +80,8 @@ class Round(NamedTuple):
 
 
 class Found(NamedTuple):
+    """The outcome of a search."""
+
     k: int
     winners: list[Run]  # by slot
     sweep: list[KTried]
@@ -75,14 +89,15 @@ class Found(NamedTuple):
 
 
 def fit(matrix: Matrix, spec: Spec, centres: F64 | None = None) -> Run:
-    """The whole search for one algorithm, in this process; or one run on all the rows from `centres`."""
+    """Return the winner of a whole search in this process, or the one run on all rows from `centres`."""
     ks = values_of_k(matrix, spec)
     if centres is not None:
         return best_of(run_starts(matrix, spec, len(centres), [0], centres=centres), spec)
     sample = search_matrix(matrix, spec, ks[-1])
-    found = proceed(Search(spec, ks, lambda _: sample, baseline=False), {})
-    assert isinstance(found, Found)  # nothing was shared
-    return finish(matrix, sample, spec, found.winners[0])
+    search = Search(spec, ks, samples=lambda _: sample, baseline=False)
+    outcome = proceed(search, {})
+    assert isinstance(outcome, Found)  # nothing was shared
+    return finish(matrix, sample, spec, outcome.winners[0])
 
 
 def proceed(
@@ -91,65 +106,104 @@ def proceed(
     progress: Progress = SILENT,
     worth_sharing: Callable[[list[Start]], bool] = lambda _: False,
 ) -> Round | Found:
-    """Add to `runs` until the search is done, or a round's missing starts are worth sharing."""
+    """Add to `runs`, and return the outcome or the first round whose missing starts are worth sharing."""
     rounds = _rounds(search, runs, progress)
-    while isinstance(step := next(rounds), Round):
+    step = next(rounds)
+    while isinstance(step, Round):
         missing = [start for start in step.starts if start not in runs]
         if worth_sharing(missing):
             return step._replace(starts=missing)
         runs |= run_all(search.spec, search.samples, missing, progress.part(step.start, step.end))
+        step = next(rounds)
     return step
 
 
 def _rounds(search: Search, runs: Runs, progress: Progress) -> Iterator[Round | Found]:
-    """Each round's runs are in `runs` by the time that the next is asked for."""
-    spec, slots, cuts = search.spec, range(1 + len(search.spec.compare)), None
-    if spec.k != "auto":
-        decision, done = Decision(spec.k, {}), 0.0
-    elif cuts := cuts_of(search.samples(0), spec, search.ks, progress.part(0, _GROWN)):
-        near = [Start(0, k, 0) for k in cuts.worth_fitting(search.ks)]
-        yield Round(near, _GROWN, done := _CHOSEN)
-        decision = cuts.choose({one.k: run for one in near if (run := runs[one])}, search.ks, search.usual_k)
+    """Yield each round, and then the outcome. A round's runs must be in `runs` before the next is taken."""
+    if search.spec.k == "auto":
+        return _rounds_choosing_k(search, runs, progress)
+    return _rounds_at_k(search, search.spec.k, runs, progress)
+
+
+def _rounds_at_k(search: Search, k: int, runs: Runs, progress: Progress) -> Iterator[Round | Found]:
+    slots = range(1 + len(search.spec.compare))
+    yield Round(_starts(search.spec, slots, [k]), 0.0, 1.0)
+    winners = [_winner(search, runs, slot, k, progress) for slot in slots]
+    yield Found(k, winners, sweep=[], warnings=[])
+
+
+def _rounds_choosing_k(search: Search, runs: Runs, progress: Progress) -> Iterator[Round | Found]:
+    spec = search.spec
+    cuts = cuts_of(search.samples(0), spec, search.ks, progress.part(0, _TREES_GROWN))
+    if cuts is None:
+        decision = yield from _sweep_every_k(search, runs)
+        chosen = _EVERY_K_RUN
     else:
-        swept = [0, BASELINE] if search.baseline else [0]
-        yield Round(
-            [one for slot in swept for k in search.ks for one in _starts(spec, slot, k)], 0, done := _SWEPT
-        )
-        # A k at which every run was discarded is left out.
-        ks = [k for k in search.ks if _valid(spec, runs, 0, k)] or search.ks
-        decision = choose_by_runs(search.samples(0), {k: best_of(_valid(spec, runs, 0, k), spec) for k in ks})
-    # The other algorithms run at the main one's k, which small groups may yet change if it was chosen.
-    first_slots = slots[:1] if spec.k == "auto" else slots
-    halfway = done + (1 - done) * len(first_slots) / len(slots)
-    yield Round([one for slot in first_slots for one in _starts(spec, slot, decision.k)], done, halfway)
+        decision = yield from _settle_cuts(search, runs, cuts)
+        chosen = _K_CHOSEN
+
+    # The main algorithm runs first and alone, because its small groups may yet change k.
+    main_done = chosen + (1 - chosen) / (1 + len(spec.compare))
+    yield Round(_starts(spec, [0], [decision.k]), chosen, main_done)
     sweep = [_tried(spec, runs, cuts, k, decision) for k in decision.scores]
-    best = winner_of(search.samples(0), spec, _valid(spec, runs, 0, decision.k))
-    settling = progress.part(halfway, halfway)
-    if spec.k == "auto":
-        best, decision = revise_choice(search.samples(0), spec, best, decision, settling)
-        sweep = [_revised(tried, best, decision) for tried in sweep]
-        yield Round([one for slot in slots[1:] for one in _starts(spec, slot, decision.k)], halfway, 1)
-    else:
-        best = with_small_groups(search.samples(0), spec, best, settling)
-    winners = [best]
-    for slot in slots[1:]:
-        own_spec = spec_of(spec, slot)
-        run = winner_of(search.samples(slot), own_spec, _valid(spec, runs, slot, decision.k))
-        winners.append(with_small_groups(search.samples(slot), own_spec, run, progress.part(1, 1)))
-    yield Found(decision.k, winners, sweep, decision.warnings)
+    sample = search.samples(0)
+    best = winner_of(sample, spec, _valid(spec, runs, 0, decision.k))
+    best, decision = revise_choice(sample, spec, best, decision, progress.part(main_done, main_done))
+    sweep = [_revised(tried, best, decision) for tried in sweep]
+
+    compared = range(1, 1 + len(spec.compare))
+    yield Round(_starts(spec, compared, [decision.k]), main_done, 1)
+    others = [_winner(search, runs, slot, decision.k, progress) for slot in compared]
+    yield Found(decision.k, [best, *others], sweep, decision.warnings)
+
+
+def _settle_cuts(search: Search, runs: Runs, cuts: Cuts) -> Generator[Round, None, Decision]:
+    """Yield a round with one start at each k that the cuts leave in doubt, and return the decision."""
+    starts = [Start(0, k, 0) for k in cuts.worth_fitting(search.ks)]
+    yield Round(starts, _TREES_GROWN, _K_CHOSEN)
+    fitted = {}
+    for start in starts:
+        run = runs[start]
+        if run is not None:
+            fitted[start.k] = run
+    return cuts.choose(fitted, search.ks, search.usual_k)
+
+
+def _sweep_every_k(search: Search, runs: Runs) -> Generator[Round, None, Decision]:
+    """Yield a round with all the starts at every k, and return the decision."""
+    spec = search.spec
+    slots = [0, BASELINE] if search.baseline else [0]
+    yield Round(_starts(spec, slots, search.ks), 0, _EVERY_K_RUN)
+    # A k at which every run was discarded is left out.
+    ks = [k for k in search.ks if _valid(spec, runs, 0, k)]
+    if not ks:
+        raise in_search.every_run_lost_a_cluster(algorithm=spec.algorithm)
+    best_runs = {k: best_of(_valid(spec, runs, 0, k), spec) for k in ks}
+    return choose_by_runs(search.samples(0), best_runs)
+
+
+def _winner(search: Search, runs: Runs, slot: int, k: int, progress: Progress) -> Run:
+    """Return a slot's winning run at a k that is settled, with its small groups."""
+    spec = spec_of(search.spec, slot)
+    sample = search.samples(slot)
+    best = winner_of(sample, spec, _valid(search.spec, runs, slot, k))
+    return with_small_groups(sample, spec, best, progress.part(1, 1))
 
 
 def run_all(spec: Spec, samples: Samples, batch: list[Start], progress: Progress) -> Runs:
+    """Return the run of each start. Adjacent starts of one slot and k share the tuning of parameters."""
     runs: Runs = {}
-    for (slot, k), group in groupby(batch, key=lambda start: start[:2]):
+    for (slot, k), group in groupby(batch, key=lambda start: (start.slot, start.k)):
         starts = list(group)
+        restarts = [start.restart for start in starts]
         span = progress.part(len(runs) / len(batch), (len(runs) + len(starts)) / len(batch))
-        found = run_starts(samples(slot), spec_of(spec, slot), k, [start.restart for start in starts], span)
-        runs |= zip(starts, found, strict=True)
+        new_runs = run_starts(samples(slot), spec_of(spec, slot), k, restarts, span)
+        runs.update(zip(starts, new_runs, strict=True))
     return runs
 
 
 def spec_of(spec: Spec, slot: int) -> Spec:
+    """Return the spec of the algorithm in this slot."""
     if slot == BASELINE:
         restarts = spec.restarts if spec.protocol == "paper" else 1
         return spec.model_copy(update={"algorithm": "kmeans", "params": {}, "restarts": restarts})
@@ -157,19 +211,24 @@ def spec_of(spec: Spec, slot: int) -> Spec:
 
 
 def _tried(spec: Spec, runs: Runs, cuts: Cuts | None, k: int, decision: Decision) -> KTried:
-    """The figures of real runs at a k that had all its starts, and of the trees' cuts at any other."""
-    if cuts and k != decision.k:
-        objective, squares = min((cut.objective, cut.squares) for cut in cuts.at[k])
-        plain, weights = [squares], [cut.weights for cut in cuts.at[k]]
+    """Return the figures of real runs at a k that had all its starts, and of the trees' cuts at any other."""
+    if cuts is not None and k != decision.k:
+        best_cut = min(cuts.by_k[k], key=lambda cut: (cut.objective, cut.mean_dispersion))
+        objective = best_cut.objective
+        weights = [cut.weights for cut in cuts.by_k[k]]
+        kmeans_objectives = [best_cut.mean_dispersion]
     else:
-        best = best_of(valid := _valid(spec, runs, 0, k), spec)
-        plain = [baseline.objective / len(best.weights) for baseline in _valid(spec, runs, BASELINE, k)]
-        objective, weights = best.objective, [run.weights for run in valid]
-        plain += [float(best.dispersions.mean())] if cuts else []
+        valid = _valid(spec, runs, 0, k)
+        best = best_of(valid, spec)
+        objective = best.objective
+        weights = [run.weights for run in valid]
+        kmeans_objectives = [run.objective / len(best.weights) for run in _valid(spec, runs, BASELINE, k)]
+        if cuts is not None:
+            kmeans_objectives.append(float(best.dispersions.mean()))
     return KTried(
         k=k,
         objective=objective,
-        kmeans_objective=min(plain, default=None),
+        kmeans_objective=min(kmeans_objectives, default=None),
         score=decision.scores[k],
         weight_stability=_weight_stability(weights),
     )
@@ -181,17 +240,26 @@ def _revised(tried: KTried, best: Run, decision: Decision) -> KTried:
     return tried.model_copy(update={"objective": objective, "score": decision.scores[tried.k]})
 
 
-def _starts(spec: Spec, slot: int, k: int) -> list[Start]:
-    return [Start(slot, k, restart) for restart in range(restarts_of(spec_of(spec, slot)))]
+def _starts(spec: Spec, slots: Iterable[int], ks: list[int]) -> list[Start]:
+    """Return all the starts of these slots at these values of k."""
+    starts: list[Start] = []
+    for slot in slots:
+        restarts = restarts_of(spec_of(spec, slot))
+        for k in ks:
+            starts.extend(Start(slot, k, restart) for restart in range(restarts))
+    return starts
 
 
 def _valid(spec: Spec, runs: Runs, slot: int, k: int) -> list[Run]:
-    return [run for start in _starts(spec, slot, k) if (run := runs.get(start))]
+    """Return a slot's runs at k, without those that were discarded or never made."""
+    outcomes = [runs.get(start) for start in _starts(spec, [slot], [k])]
+    return [run for run in outcomes if run is not None]
 
 
 def _weight_stability(weights: list[F64]) -> float | None:
-    """The median cosine similarity of the weights, over all pairs."""
+    """Return the median cosine similarity of the runs' weights, over all pairs."""
     if len(weights) < _FEWEST_FOR_STABILITY:
         return None
-    unit = np.array([one / np.linalg.norm(one) for one in weights])
-    return min(1.0, float(np.median((unit @ unit.T)[np.triu_indices(len(weights), 1)])))
+    unit = np.array([vector / np.linalg.norm(vector) for vector in weights])
+    similarities = (unit @ unit.T)[np.triu_indices(len(weights), 1)]
+    return min(1.0, float(np.median(similarities)))

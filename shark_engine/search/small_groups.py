@@ -9,7 +9,7 @@ from shark_engine.algorithms.assignment import labels_of
 from shark_engine.algorithms.far_groups import far_group
 from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Run
-from shark_engine.algorithms.slices import Pair, idle_pair, joined, slices
+from shark_engine.algorithms.slices import Pair, joined, redundant_pair, sliced_pair
 from shark_engine.kernels.arrays import I32
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
@@ -18,11 +18,16 @@ from shark_engine.search.starts import best_of, setup_of
 from shark_engine.search.winner import is_ranked_by_misfit
 from shark_engine.spec import Spec
 
-_MOST_GROUPS = 10  # each costs a run
+#: The most far groups that are given a cluster, since each costs a run.
+_MOST_GROUPS = 10
+#: A run with a redundant pair must beat this many starts that allow clusters of any sizes.
 _FURTHER_STARTS = 2
+#: The last number of those starts' seeds, which keeps their draws apart from all others.
+_FURTHER_STREAM = 5
 #: A cluster that ends with more than so many times its group's rows has slid back into a cloud.
 _MOST_GROWTH = 2
-_NEARLY_ALL = 0.9  # a share of the rows
+#: Slices that make up this share of the rows are one cloud beside small groups.
+_NEARLY_ALL = 0.9
 
 
 def with_small_groups(sample: Matrix, spec: Spec, best: Run, progress: Progress) -> Run:
@@ -30,14 +35,14 @@ def with_small_groups(sample: Matrix, spec: Spec, best: Run, progress: Progress)
     if not is_ranked_by_misfit(spec):
         return best
     k = len(best.centres)
-    if idle_pair(sample, labels_of(sample, best), k):
+    if redundant_pair(sample, labels_of(sample, best), k):
         setup = replace(setup_of(spec, k), any_sizes=True)
         start = ALGORITHMS[spec.algorithm].start
-        further = [
-            start(sample, setup, np.random.default_rng([spec.seed, k, place, 5]), progress)
-            for place in range(_FURTHER_STARTS)
-        ]
-        best = replace(best_of([best, *further], spec), params=best.params)
+        runs: list[Run | None] = [best]
+        for index in range(_FURTHER_STARTS):
+            rng = np.random.default_rng([spec.seed, k, index, _FURTHER_STREAM])
+            runs.append(start(sample, setup, rng, progress))
+        best = replace(best_of(runs, spec), params=best.params)
     return _with_far_groups(sample, spec, best, k, progress)
 
 
@@ -47,7 +52,8 @@ def revise_choice(
     """Return the best run at the chosen k with a further cluster for each far group, and that choice."""
     if not is_ranked_by_misfit(spec):
         return best, decision
-    least_k, most_k = min(decision.scores), max(decision.scores)
+    least_k = min(decision.scores)
+    most_k = max(decision.scores)
     run = _with_far_groups(sample, spec, best, most_k, progress)
     if run is not best:
         decision = decision._replace(structured=True)
@@ -56,7 +62,7 @@ def revise_choice(
 
 
 def _with_far_groups(sample: Matrix, spec: Spec, run: Run, most_k: int, progress: Progress) -> Run:
-    """Give each far group a new cluster. From `most_k` clusters on, two slices must be joined for it."""
+    """Return the run with a cluster for each far group. From `most_k` on, two slices must make room."""
     for _ in range(_MOST_GROUPS):
         k = len(run.centres)
         labels = labels_of(sample, run).copy()
@@ -65,12 +71,12 @@ def _with_far_groups(sample: Matrix, spec: Spec, run: Run, most_k: int, progress
             break
         labels[rows] = k
         if k >= most_k:
-            pair = slices(sample, labels, k + 1)
+            pair = sliced_pair(sample, labels, k + 1)
             if pair is None:
                 break
             labels = joined(labels, pair)
         regrouped = _regrouped(sample, spec, run, labels, progress)
-        size = (labels_of(sample, regrouped) == labels[rows[0]]).sum()
+        size = np.count_nonzero(labels_of(sample, regrouped) == labels[rows[0]])
         if size > _MOST_GROWTH * len(rows):
             break
         run = regrouped
@@ -78,14 +84,14 @@ def _with_far_groups(sample: Matrix, spec: Spec, run: Run, most_k: int, progress
 
 
 def _without_slices(sample: Matrix, spec: Spec, run: Run, least_k: int, progress: Progress) -> Run:
-    """Join the clusters that it gains nothing to tell apart, if the run is then better.
+    """Return the run with the clusters joined that it gains nothing to tell apart, if that is better.
 
     Other slices are joined only if they make up one cloud with nearly all the rows, beside small groups.
     """
-    labels = _all_joined(slices, sample, labels_of(sample, run), least_k)
-    sizes = np.bincount(labels, sample.mass if len(sample.mass) else None)
+    labels = _all_joined(sliced_pair, sample, labels_of(sample, run), least_k)
+    sizes = np.bincount(labels, sample.row_masses())
     if sizes.max() < _NEARLY_ALL * sizes.sum():
-        labels = _all_joined(idle_pair, sample, labels_of(sample, run), least_k)
+        labels = _all_joined(redundant_pair, sample, labels_of(sample, run), least_k)
     if labels.max() + 1 == len(run.centres):
         return run
     return best_of([run, _regrouped(sample, spec, run, labels, progress)], spec)
@@ -104,8 +110,8 @@ def _all_joined(
 
 
 def _regrouped(sample: Matrix, spec: Spec, run: Run, labels: I32, progress: Progress) -> Run:
+    """Return the run that starts from these labels, with the parameters of `run`."""
     regroup = ALGORITHMS[spec.algorithm].regroup
-    assert regroup
-    return replace(
-        regroup(sample, labels, setup_of(spec, int(labels.max()) + 1), progress), params=run.params
-    )
+    assert regroup is not None
+    setup = setup_of(spec, int(labels.max()) + 1)
+    return replace(regroup(sample, labels, setup, progress), params=run.params)

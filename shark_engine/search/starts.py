@@ -1,4 +1,4 @@
-"""Many starts of an algorithm, and the best of them. A start depends only on the seed and its place."""
+"""Many starts of an algorithm, and the best of them. A start depends only on the seed and its number."""
 
 import math
 import time
@@ -9,47 +9,64 @@ import numpy as np
 
 from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Groups, Run, Setup
-from shark_engine.algorithms.tree import Tree, grow, leaves_for
+from shark_engine.algorithms.tree import FEWEST_LEAVES, Tree, grow
 from shark_engine.catalog import CATALOG
-from shark_engine.errors import InputError
-from shark_engine.kernels.arrays import F64
+from shark_engine.kernels.arrays import EMPTY_SIZE, F64
 from shark_engine.matrix import Matrix
 from shark_engine.matrix.sampling import search_sample
 from shark_engine.matrix.threads import each
+from shark_engine.messages import in_search
 from shark_engine.progress import SILENT, Progress
 from shark_engine.search.cuts import Cuts
 from shark_engine.spec import Method, Spec
 
+#: The number of starts, by protocol, where the spec gives none.
 _RESTARTS = {"default": 5, "paper": 25}
-_MOST_AUTO_K, _MOST_TREES, _LEAST_REACH = 50, 25, 8
+#: Without `k_max`, k goes up to the square root of the rows, but no further than this.
+_MOST_AUTO_K = 50
+#: `k=auto` grows a tree for each restart, up to this many.
+_MOST_TREES = 25
+#: Trees are cut up to this k at least, so that a short table too has a curve beyond its elbow.
+_FEWEST_CUTS = 8
+#: A tree has at least this many leaves for each cluster of its finest cut.
+_LEAVES_PER_CLUSTER = 1.3
+#: The last number of a random generator's seed, which keeps the draws for each purpose apart.
+_TUNING_STREAM = 1
+_TREE_STREAM = 4
 
 
 def scaling_of(spec: Spec) -> tuple[Method, bool]:
-    """The scaling that the spec comes to, and whether it may adapt to the columns, as by a logarithm."""
+    """Return the spec's scaling method, and whether it may adapt to the columns, as by a logarithm."""
     if spec.scaling != "auto":
         return spec.scaling, False
     return CATALOG[spec.algorithm].scaling, spec.protocol == "default"
 
 
 def restarts_of(spec: Spec) -> int:
-    return spec.restarts or _RESTARTS[spec.protocol]
+    return _RESTARTS[spec.protocol] if spec.restarts is None else spec.restarts
 
 
 def values_of_k(matrix: Matrix, spec: Spec) -> list[int]:
-    """Those to try. None is above the number of distinct rows."""
-    name, low, high = "k", spec.k, spec.k
-    if low == "auto" or high == "auto":
-        name, low = "k_min", spec.k_min
-        high = spec.k_max or max(low, _usual_most(matrix))
-    distinct = len(matrix.distinct_rows(min(high, matrix.rows)))
-    if distinct < low:
-        there = "is only 1 distinct row" if distinct == 1 else f"are only {distinct} distinct rows"
-        raise InputError("too_few_rows", f"{name} is {low}, but there {there}. Lower it, or send more rows.")
-    return list(range(low, distinct + 1))
+    """Return the values of k to try. No value is above the number of distinct rows."""
+    if spec.k == "auto":
+        option = "k_min"
+        least = spec.k_min
+        most = max(least, _default_k_max(matrix)) if spec.k_max is None else spec.k_max
+    else:
+        option = "k"
+        least = spec.k
+        most = spec.k
+    distinct = len(matrix.distinct_rows(min(most, matrix.rows)))
+    if distinct < least:
+        raise in_search.too_few_distinct_rows(option=option, k=least, distinct=distinct)
+    return list(range(least, distinct + 1))
 
 
 def search_matrix(matrix: Matrix, spec: Spec, k: int) -> Matrix:
-    return matrix if spec.protocol == "paper" else search_sample(matrix, k, spec.seed, sweep=spec.k == "auto")
+    """Return the rows to search for up to k clusters. The paper's protocol takes no sample."""
+    if spec.protocol == "paper":
+        return matrix
+    return search_sample(matrix, k, spec.seed, sweep=spec.k == "auto")
 
 
 def run_starts(
@@ -60,75 +77,83 @@ def run_starts(
     progress: Progress = SILENT,
     centres: F64 | None = None,
 ) -> list[Run | None]:
-    """The runs at these places among the starts for k. None stands for one that was discarded."""
-    algorithm, setup = ALGORITHMS[spec.algorithm], replace(setup_of(spec, k), centres=centres)
-    began = time.perf_counter()
+    """Return the runs of the starts at k that have these numbers. None stands for a discarded run."""
+    algorithm = ALGORITHMS[spec.algorithm]
+    setup = replace(setup_of(spec, k), centres=centres)
+    tuning_began = time.perf_counter()
     if algorithm.tune:
-        setup = algorithm.tune(
-            sample, setup, np.random.default_rng([spec.seed, k, 0, 1]), progress.part(0, 0)
-        )
-    tuning = time.perf_counter() - began
+        tuning_rng = np.random.default_rng([spec.seed, k, 0, _TUNING_STREAM])
+        setup = algorithm.tune(sample, setup, tuning_rng, progress.part(0, 0))
+    tuning_seconds = time.perf_counter() - tuning_began
 
-    def run_at(index: int) -> Run | None:
-        began, rng = time.perf_counter(), np.random.default_rng([spec.seed, k, restarts[index]])
+    def run_start(index: int) -> Run | None:
+        began = time.perf_counter()
+        rng = np.random.default_rng([spec.seed, k, restarts[index]])
         run = algorithm.start(sample, setup, rng, progress.step(index, len(restarts)))
-        seconds = time.perf_counter() - began + (0 if index else tuning)
+        if run is None:
+            return None
+        seconds = time.perf_counter() - began
+        if index == 0:
+            seconds += tuning_seconds
         # A sweep would hold hundreds of sets of labels, which one pass makes again.
-        labels = run.labels if run and centres is not None else None
-        return run and replace(run, params=dict(setup.params), seconds=seconds, labels=labels)
+        labels = None if centres is None else run.labels
+        return replace(run, params=dict(setup.params), seconds=seconds, labels=labels)
 
-    return list(each(run_at, range(len(restarts))))
+    return list(each(run_start, range(len(restarts))))
 
 
 def cuts_of(sample: Matrix, spec: Spec, ks: list[int], progress: Progress = SILENT) -> Cuts | None:
-    """From a tree for each restart; None for an algorithm or protocol that must be run at every k.
+    """Return the cuts of a tree for each restart, or None if the algorithm must be run at every k.
 
     They reach at least as far as the default range, so that a low `k_max` does not move the knee.
     """
-    if spec.protocol == "paper" or not (appraise := ALGORITHMS[spec.algorithm].appraise):
+    appraise = ALGORITHMS[spec.algorithm].appraise
+    if spec.protocol == "paper" or appraise is None:
         return None
-    most, count = max(ks[-1], _usual_most(sample), _LEAST_REACH), min(restarts_of(spec), _MOST_TREES)
-    leaves = max(leaves_for(1), math.ceil(1.3 * most))
+    most_k = max(ks[-1], _default_k_max(sample), _FEWEST_CUTS)
+    leaves = max(FEWEST_LEAVES, math.ceil(_LEAVES_PER_CLUSTER * most_k))
+    count = min(restarts_of(spec), _MOST_TREES)
 
-    def tree_at(place: int) -> Tree:
-        rng = np.random.default_rng([spec.seed, 0, place, 4])
-        return grow(sample, leaves, rng, progress.step(place, count))
+    def grow_tree(index: int) -> Tree:
+        rng = np.random.default_rng([spec.seed, 0, index, _TREE_STREAM])
+        return grow(sample, leaves, rng, progress.step(index, count))
 
-    return Cuts(sample, each(tree_at, range(count)), most, appraise(sample, setup_of(spec, most)))
+    trees = each(grow_tree, range(count))
+    return Cuts(sample, trees, most_k, appraise(sample, setup_of(spec, most_k)))
 
 
 def best_of(runs: Sequence[Run | None], spec: Spec) -> Run:
-    """The run with the lowest criterion among those that kept the most clusters; of equals, the first."""
+    """Return the run with the lowest criterion of those that kept the most clusters; of equals, the first."""
     valid = [run for run in runs if run is not None]
     if not valid:
-        detail = (
-            f"Every run of {spec.algorithm} lost a cluster, and the paper's protocol discards such runs. "
-            "Lower k, or use the default protocol."
-        )
-        raise InputError("no_valid_run", detail)
-    return min(valid, key=lambda run: (int((run.sizes < 1e-6).sum()), run.criterion))
+        raise in_search.every_run_lost_a_cluster(algorithm=spec.algorithm)
+    return min(valid, key=lambda run: (np.count_nonzero(run.sizes < EMPTY_SIZE), run.criterion))
 
 
 def finish(matrix: Matrix, sample: Matrix, spec: Spec, run: Run, progress: Progress = SILENT) -> Run:
-    """The winning run, carried over to all the rows if it was found on a sample."""
+    """Return the winning run, carried over to all the rows if it was found on a sample."""
     if sample is matrix:
         return run
     setup = setup_of(spec, len(run.centres)).with_params(run.params)
-    return replace(ALGORITHMS[spec.algorithm].resume(matrix, run, setup, progress), params=run.params)
+    on_all_rows = ALGORITHMS[spec.algorithm].resume(matrix, run, setup, progress)
+    return replace(on_all_rows, params=run.params)
 
 
 def step(sample: Matrix, spec: Spec, run: Run, groups: Groups) -> Run:
-    """One step of a run that was found on a sample, from the sums over all the rows."""
-    take, scale = ALGORITHMS[spec.algorithm].step, sample.total_mass / groups.sizes.sum()
-    assert take
+    """Return a run that was found on a sample after one more step, taken from the sums over all the rows."""
+    take_step = ALGORITHMS[spec.algorithm].step
+    assert take_step is not None
+    # An empty cluster keeps its centre. The sums are scaled to the sample, whose floors the step uses.
     means = np.where(groups.sizes[:, None] > 0, groups.means, run.centres)
+    scale = sample.total_mass / groups.sizes.sum()
+    scaled = Groups(means, scale * groups.within, scale * groups.sizes)
     setup = setup_of(spec, len(run.centres)).with_params(run.params)
-    return take(sample, run, setup, Groups(means, scale * groups.within, scale * groups.sizes))
+    return take_step(sample, run, setup, scaled)
 
 
-def _usual_most(matrix: Matrix) -> int:
+def _default_k_max(matrix: Matrix) -> int:
     return min(math.ceil(math.sqrt(matrix.rows)), _MOST_AUTO_K)
 
 
 def setup_of(spec: Spec, k: int) -> Setup:
-    return Setup(k, spec.protocol == "paper", spec.max_iter, spec.params)
+    return Setup(k, paper=spec.protocol == "paper", max_iter=spec.max_iter, params=spec.params)

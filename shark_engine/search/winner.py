@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shark_engine.algorithms.ranking import is_narrow, is_one_wide_feature, misfit_of_one_cluster
+from shark_engine.algorithms.misfit import is_narrow, is_one_wide_feature, misfit_of_one_cluster
 from shark_engine.algorithms.registry import ALGORITHMS
 from shark_engine.algorithms.run import Run
 from shark_engine.matrix import Matrix
@@ -13,6 +13,8 @@ from shark_engine.spec import Spec
 _TIED = 0.1
 #: Two runs are the same clustering if their clusters' sizes differ by less than this share of the rows.
 _SAME = 0.01
+#: Most starts agree on a clustering if more than this share of them reach it.
+_MAJORITY = 0.5
 
 
 def is_ranked_by_misfit(spec: Spec) -> bool:
@@ -28,11 +30,12 @@ def winner_of(sample: Matrix, spec: Spec, runs: list[Run]) -> Run:
     best = best_of(runs, spec)
     if not is_ranked_by_misfit(spec) or is_narrow(sample) or is_one_wide_feature(sample):
         return best
-    tie = best.criterion + _TIED * (misfit_of_one_cluster(sample) - best.criterion)
-    shares = np.sort([run.sizes for run in runs], axis=1) / sample.total_mass
-    agreed = [
-        run
-        for run, own in zip(runs, shares, strict=True)
-        if run.criterion <= tie and own[0] > 0 and (np.abs(shares - own).sum(axis=1) < _SAME).mean() > 0.5
-    ]
+    highest_tied = best.criterion + _TIED * (misfit_of_one_cluster(sample) - best.criterion)
+    all_shares = np.sort([run.sizes for run in runs], axis=1) / sample.total_mass
+    agreed = []
+    for run, shares in zip(runs, all_shares, strict=True):
+        is_same = np.abs(all_shares - shares).sum(axis=1) < _SAME
+        has_all_clusters = shares[0] > 0
+        if run.criterion <= highest_tied and has_all_clusters and is_same.mean() > _MAJORITY:
+            agreed.append(run)
     return best_of(agreed, spec) if agreed else best

@@ -11,8 +11,8 @@ from shark_engine.algorithms import ewkm, fwsa, kmtd, lwkmeans, wkmeans
 from shark_engine.algorithms.lloyd import iterate
 from shark_engine.algorithms.local import iterate_locally
 from shark_engine.algorithms.partition import Partition
-from shark_engine.algorithms.rules import local_rule
 from shark_engine.algorithms.run import Setup
+from shark_engine.algorithms.shark_weights import local_weighting
 from shark_engine.matrix import from_values
 from tests.engine import oracles
 
@@ -24,7 +24,7 @@ EQUAL = np.full(M, 1 / M)
 
 def agree(module, params, reweigh, metric=lambda weights: weights):
     labels, centres, weights = oracles.weighted_kmeans(X, X[:K], EQUAL, reweigh, metric)
-    rule = module.rule(MATRIX, Setup(K, True, 300, params))
+    rule = module.weighting(MATRIX, Setup(K, True, 300, params))
     run = iterate(Partition(MATRIX, X[:K]), rule.initial, rule, 300)
     np.testing.assert_array_equal(run.labels, labels)
     np.testing.assert_allclose(run.centres, centres, atol=1e-12)
@@ -96,7 +96,9 @@ def local_costs(squares, within, sizes):
     )
 
 
-@pytest.mark.parametrize(("rule", "costs"), [(ewkm.rule(2), ewkm_costs), (local_rule(MATRIX), local_costs)])
+@pytest.mark.parametrize(
+    ("rule", "costs"), [(ewkm.weighting(2), ewkm_costs), (local_weighting(MATRIX), local_costs)]
+)
 def test_weights_per_cluster(rule, costs):
     first, labels, weights = locally(costs)
     run = iterate_locally(MATRIX, first, K, rule, 300)

@@ -10,8 +10,8 @@ from benchmarks.synthetic import gaussian_clusters, range_scaled
 from shark_engine.algorithms import kmeans, shark
 from shark_engine.algorithms.lloyd import iterate
 from shark_engine.algorithms.partition import Partition
-from shark_engine.algorithms.rules import floored_rule, paper_rule
 from shark_engine.algorithms.run import Setup
+from shark_engine.algorithms.shark_weights import floored_weighting, paper_weighting
 from shark_engine.matrix import from_values
 from tests.engine import oracles
 
@@ -37,7 +37,7 @@ def test_the_kernel_agrees_with_the_equations(module, oracle, shape):
     k = shape[2]
     matrix, x = stored(range_scaled(gaussian_clusters(*shape)[0]))
     labels, centres, weights = oracle(x, x[:k])
-    run = run_from(matrix, x[:k], module.rule(matrix, Setup(k, True, 300)))
+    run = run_from(matrix, x[:k], module.weighting(matrix, Setup(k, True, 300)))
     assert run.converged
     np.testing.assert_array_equal(run.labels, labels)
     np.testing.assert_allclose(run.centres, centres, atol=1e-12)
@@ -46,7 +46,7 @@ def test_the_kernel_agrees_with_the_equations(module, oracle, shape):
 
 def test_four_points_worked_by_hand():
     matrix, x = stored(np.array([[0.0, 0], [1, 2], [10, 0], [11, 2]]))
-    run = run_from(matrix, x[[0, 2]], paper_rule(matrix))
+    run = run_from(matrix, x[[0, 2]], paper_weighting(matrix))
     assert run.labels.tolist() == [0, 0, 1, 1]
     assert run.dispersions.tolist() == [1, 4]
     assert run.weights.tolist() == pytest.approx([0.8, 0.2])
@@ -55,7 +55,7 @@ def test_four_points_worked_by_hand():
 
 def test_shapley_values_over_all_subsets_equal_the_closed_form():
     matrix, x = stored(gaussian_clusters(200, 4, 3, 2)[0])
-    run = run_from(matrix, x[:3], paper_rule(matrix))
+    run = run_from(matrix, x[:3], paper_weighting(matrix))
     m = x.shape[1]
 
     def cost(subset):
@@ -77,7 +77,7 @@ def test_the_sum_of_logs_never_rises(seed, k):
     rng = np.random.default_rng(seed)
     columns = [rng.normal(size=90), rng.random(90) < 0.2, rng.poisson(0.5, 90), rng.lognormal(0, 2, 90)]
     matrix, _ = stored(np.column_stack(columns))
-    rule, centres = floored_rule(matrix), rng.normal(size=(k, 4))  # some start empty
+    rule, centres = floored_weighting(matrix), rng.normal(size=(k, 4))  # some start empty
     criteria = [run_from(matrix, centres, rule, passes).criterion for passes in range(1, 12)]
     assert all(later <= earlier + 1e-9 for earlier, later in pairwise(criteria))
 
@@ -100,12 +100,12 @@ def test_the_floor_of_equally_likely_levels_is_sheppards_correction():
 
 def test_the_paper_gives_no_weight_to_a_feature_without_dispersion():
     matrix, x = stored(np.array([[0.1, 0], [0.1, 0.01], [0.7, 1], [0.7, 1.01]]))
-    assert run_from(matrix, x[[0, 2]], paper_rule(matrix)).weights.tolist() == [0, 1]
+    assert run_from(matrix, x[[0, 2]], paper_weighting(matrix)).weights.tolist() == [0, 1]
 
 
 def test_an_empty_cluster_is_refilled():
     matrix, _ = stored(np.array([[0.0], [1], [2], [9]]))
-    run = run_from(matrix, np.array([[1.0], [100], [200]]), floored_rule(matrix))
+    run = run_from(matrix, np.array([[1.0], [100], [200]]), floored_weighting(matrix))
     assert sorted(run.sizes) == [1, 1, 2]
 
 

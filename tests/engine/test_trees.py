@@ -7,7 +7,7 @@ import pytest
 from benchmarks.synthetic import gaussian_clusters
 from shark_engine import SHARK, Model
 from shark_engine.algorithms.agreement import adjusted_rand
-from shark_engine.algorithms.tree import grow, shaper
+from shark_engine.algorithms.tree import grow, shape_measure
 from shark_engine.explain.explanation import explain
 from shark_engine.job.pipeline import cluster
 from shark_engine.matrix import from_values
@@ -42,7 +42,7 @@ def test_each_merge_is_the_cheapest_and_keeps_the_sums():
     assert cuts[0].within[0] == pytest.approx(600 * values.var(axis=0), rel=1e-4)
     for k, cut in enumerate(cuts[1:], 2):  # a cut ends with the two that the next merge joins
         assert loss(cut, -2, -1) == pytest.approx(min(loss(cut, *pair) for pair in combinations(range(k), 2)))
-    one = shaper(matrix)(cuts[0])
+    one = shape_measure(matrix)(cuts[0])
     assert one == pytest.approx((np.log(values.var(axis=0)).sum(), 0), abs=1e-3)
 
 
