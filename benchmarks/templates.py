@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.speed.timing import Targets, print_table
-from shark_engine.transform.templates import fit_templates, mask
+from shark_engine.transform.masking import mask
+from shark_engine.transform.templates import fit_templates
 
 
 def grouping_accuracy(labels: pl.Series, groups: pl.Series) -> float:

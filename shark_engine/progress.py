@@ -18,15 +18,17 @@ class Progress:
 
     def __call__(self, share: float = 0.0) -> None:
         if self.listener:
-            self.listener(self._at(share), self.stage)
+            self.listener(self._overall(share), self.stage)
 
     def part(self, start: float, end: float, stage: str | None = None) -> "Progress":
-        return Progress(self.listener, stage or self.stage, self._at(start), self._at(end))
+        """Return the progress of the part that fills the shares `start` to `end` of this work."""
+        return Progress(self.listener, stage or self.stage, self._overall(start), self._overall(end))
 
     def step(self, index: int, count: int) -> "Progress":
+        """Return the progress of one of `count` equal parts."""
         return self.part(index / count, (index + 1) / count)
 
-    def _at(self, share: float) -> float:
+    def _overall(self, share: float) -> float:
         return self.start + share * (self.end - self.start)
 
 

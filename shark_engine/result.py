@@ -32,7 +32,8 @@ class Notice(Report):
 def notices_of(problems: Iterable[Problem]) -> list[Notice]:
     """Return warnings in words, as callers get them."""
     return [
-        Notice(code=one.code, message=one.message, column=one.column, count=one.count) for one in problems
+        Notice(code=problem.code, message=problem.message, column=problem.column, count=problem.count)
+        for problem in problems
     ]
 
 
@@ -60,17 +61,27 @@ Cell = bool | int | float | str | None
 Values = dict[str, Cell | list[Cell]]
 
 
-def cut(text: str, longest: int = 300) -> str:
+#: The characters of a cell that a result shows.
+_LONGEST_SHOWN = 300
+
+
+def cut(text: str, longest: int = _LONGEST_SHOWN) -> str:
+    """Return the text with at most `longest` characters, of which the last is an ellipsis if it was cut."""
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def new_key(*parts: object, kind: str = "c") -> str:
-    return f"{kind}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:10]}"
+    """Return a key such as `c-0123456789`, which is the same for the same parts."""
+    digest = hashlib.sha256(repr(parts).encode()).hexdigest()
+    return f"{kind}-{digest[:10]}"
 
 
 def plain_text(cell: object) -> str:
-    """Text, or a list, as one short value."""
-    return cut(", ".join(map(str, cell[:150])) if isinstance(cell, list) else str(cell))
+    """Return text, or a list, as one short value."""
+    if not isinstance(cell, list):
+        return cut(str(cell))
+    items = cell[: _LONGEST_SHOWN // 2]  # each takes at least its separator's two characters
+    return cut(", ".join(map(str, items)))
 
 
 class Defining(Report):

@@ -14,7 +14,8 @@ from pydantic import (
 )
 
 from shark_engine.catalog import AlgorithmName, Value, with_defaults
-from shark_engine.errors import InputError, suggestion
+from shark_engine.errors import suggestion
+from shark_engine.messages import in_spec
 
 Protocol = Literal["default", "paper"]
 Scaling = Literal["auto", "range", "zscore", "none"]
@@ -30,6 +31,7 @@ def _not_a_boolean(value: object) -> object:
     return value
 
 
+#: Pydantic would take true for 1.
 Whole = BeforeValidator(_not_a_boolean)
 Count = Annotated[int, Field(ge=1), Whole]
 
@@ -48,8 +50,10 @@ class Choice(Options):
 
     @field_validator("params")
     @classmethod
-    def _its_own(cls, params: dict[str, Value], info: ValidationInfo) -> dict[str, Value]:
-        return with_defaults(info.data["algorithm"], params) if "algorithm" in info.data else params
+    def _with_defaults(cls, params: dict[str, Value], info: ValidationInfo) -> dict[str, Value]:
+        if "algorithm" not in info.data:  # it was invalid, and has its own error
+            return params
+        return with_defaults(info.data["algorithm"], params)
 
 
 class Spec(Choice):
@@ -113,7 +117,7 @@ class Spec(Choice):
         return entries
 
     def compared(self) -> list["Spec"]:
-        """This spec with each algorithm of `compare` in place of its own."""
+        """Return this spec with each algorithm of `compare` in place of its own."""
         choices = [Choice(algorithm=entry) if isinstance(entry, str) else entry for entry in self.compare]
         return [self.model_copy(update=dict(choice)) for choice in choices]
 
@@ -131,28 +135,30 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def parse_options(model: type[Model], fields: Mapping[str, Any]) -> Model:
-    """Validate `fields` as `model`, raising an InputError that names each field at fault."""
+    """Return `fields` validated as `model`, or raise an InputError that names each field at fault."""
+    known = model.model_fields
     for name in fields:
-        if name not in model.model_fields:
-            hint = suggestion(name, model.model_fields) or f" Known fields: {', '.join(model.model_fields)}."
-            raise InputError("unknown_field", f"There is no field {name[:100]!r}.{hint}")
+        if name not in known:
+            raise in_spec.option_unknown(field=name[:100], hint=suggestion(name, known), known=list(known))
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        raise InputError("invalid_spec", _faults(error, fields)) from None
+        raise in_spec.options_fail_validation(faults=_faults(error, fields)) from None
 
 
-def _faults(error: ValidationError, fields: Mapping[str, Any]) -> str:
-    reasons: dict[str, list[str]] = {}
-    for fault in error.errors(include_url=False):
-        field = str(fault["loc"][0]) if fault["loc"] else ""
-        reason = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "extra_forbidden":
-            reason = f"there is no field {str(fault['loc'][-1])[:100]!r} in it"
-        if reason not in reasons.setdefault(field, []):
-            reasons[field].append(reason)
-    sentences = []
-    for field, found in reasons.items():
-        subject = f"{field} = {ascii(fields[field])[:100]}" if field in fields else field
-        sentences.append(f"{subject}: {'; or '.join(found)}." if subject else f"{'; '.join(found)}.")
-    return " ".join(sentences)
+def _faults(error: ValidationError, fields: Mapping[str, Any]) -> list[in_spec.FieldFault]:
+    """Return one fault for each field. A field with several allowed types has a reason for each."""
+    faults: dict[str, in_spec.FieldFault] = {}
+    for failure in error.errors(include_url=False):
+        path = failure["loc"]
+        field = str(path[0]) if path else ""
+        if failure["type"] == "extra_forbidden":
+            reason = f"there is no field {str(path[-1])[:100]!r} in it"
+        else:
+            reason = failure["msg"].removeprefix("Value error, ")
+        if field not in faults:
+            shown = ascii(fields[field])[:100] if field in fields else None
+            faults[field] = in_spec.FieldFault(field=field, shown=shown, reasons=[])
+        if reason not in faults[field]["reasons"]:
+            faults[field]["reasons"].append(reason)
+    return list(faults.values())

@@ -2,85 +2,110 @@
 
 import re
 from collections.abc import Mapping
+from enum import IntEnum
 
 import polars as pl
 
 from shark_engine.columns.kinds import EPHEMERAL_PORT, SOURCE_PORT, TEMPLATE, TIMESTAMP, Kind
-from shark_engine.columns.names import hint
+from shark_engine.columns.names import as_phrase, hint
 from shark_engine.tables import ReadOptions
-from shark_engine.tables.typing.name_words import words
 from shark_engine.tables.typing.times import Times, read_times
 
-_MOST_ACTORS = 16
-_SAMPLE = 200
-_UNSETTLED = ReadOptions()
+#: Each of these columns is tallied for every cluster, so their number is bounded.
+_MAX_ACTORS = 16
+#: The cells of a column that are matched against a pattern.
+_SAMPLE_SIZE = 200
+_DEFAULT_OPTIONS = ReadOptions()
 # Matched against a name's words, joined by spaces.
-_WHO = re.compile(
+_ACTOR_NAME = re.compile(
     r"\b((src|dst|dest|[sd])?(host|user)(name|id)?|computer|machine|device|workstation|endpoint|server|client"
     r"|account|acct|principal|actor|login|owner|sender|recipient|e?mail|upn|domain|fqdn|sni|src|dst|dest"
     r"|destination|signature|process|image|exe|program|app|application)( (name|id|address|arn))?$"
 )
-_NAME_SHAPES = r"(?i)^([^@\s]+@[\w-]+(\.[\w-]+)+|[\w .-]+\\[\w .$-]+|([\w-]+\.){2,}[a-z]{2,}\.?)$"
-_CLOCK = r"(?i)^\d\d?:\d\d[\d:.,]* ?([ap]m|z)?$"
+#: Mail addresses, Windows accounts and host names.
+_ACTOR_VALUE = r"(?i)^([^@\s]+@[\w-]+(\.[\w-]+)+|[\w .-]+\\[\w .$-]+|([\w-]+\.){2,}[a-z]{2,}\.?)$"
+_TIME_OF_DAY = r"(?i)^\d\d?:\d\d[\d:.,]* ?([ap]m|z)?$"
 _EVENT_TIME = re.compile(
     r"^(event |utc |start )?(ts|time|time ?stamp|date ?time|date)( generated| created)?$"
 )
 _JUST_A_TIME = re.compile(r"(event )?(ts|time|time ?stamp|date ?time)( generated| created)?")
-_BIRTH = re.compile(r"\b(created?|creation|launch(ed)?|born|birth|registered|joined|issued|installed)\b")
+_CREATION = re.compile(r"\b(created?|creation|launch(ed)?|born|birth|registered|joined|issued|installed)\b")
 _OTHER_TIME = re.compile(r"\b(end|last|stop|updated|modified)\b")
 _NO_EVENT_TIME = re.compile(r"\b(expires?|expiry|until|due|previous|ingest(ed)?|index(time)?)\b")
 #: The last part of a name that only says how the time is wrapped, as in `createdAt.$date`.
 _WRAPPER = re.compile(r"(?i)\.(\$date|date|systemtime|value|seconds)$")
 
 
+class _Rank(IntEnum):
+    """The order in which actors are listed."""
+
+    ADDRESS = 0
+    NAME = 1
+    PORT = 2
+    RANDOM_PORT = 3
+
+
 def actor_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> list[str]:
-    """Addresses, then hosts and users, then ports."""
-    ranks = {name: rank for name, kind in kinds.items() if (rank := _rank(frame[name], kind)) is not None}
-    return sorted(ranks, key=ranks.__getitem__)[:_MOST_ACTORS]
+    """Return the columns of addresses, then those of hosts and users, then those of ports."""
+    ranks = {}
+    for name, kind in kinds.items():
+        rank = _actor_rank(frame[name], kind)
+        if rank is not None:
+            ranks[name] = rank
+    return sorted(ranks, key=ranks.__getitem__)[:_MAX_ACTORS]
 
 
-def _rank(column: pl.Series, kind: Kind) -> int | None:
+def _actor_rank(column: pl.Series, kind: Kind) -> _Rank | None:
     if kind.name in ("ip_address", "mac_address"):
-        return 0
+        return _Rank.ADDRESS
     if kind == TEMPLATE:
-        return 1 if 2 * _sample(column).str.contains(r"\p{L}{2}").sum() > len(_sample(column)) else None
+        sample = _sample(column)
+        has_words = sample.str.contains(r"\p{L}{2}").sum() > len(sample) / 2
+        return _Rank.NAME if has_words else None
+    if kind in (SOURCE_PORT, EPHEMERAL_PORT):
+        return _Rank.RANDOM_PORT
     if kind.name == "port" or (kind.name == "category" and hint(column.name) in ("port", "source_port")):
-        return 3 if kind in (SOURCE_PORT, EPHEMERAL_PORT) else 2
+        return _Rank.PORT
     if kind.name not in ("category", "identifier", "text") or column.dtype == pl.List:
         return None
-    if _WHO.search(" ".join(words(column.name))):
-        return 1
-    shaped = column.dtype == pl.String and _sample(column).str.contains(_NAME_SHAPES).mean()
-    return 1 if isinstance(shaped, float) and shaped >= 0.5 else None
+    if _ACTOR_NAME.search(as_phrase(column.name)):
+        return _Rank.NAME
+    if column.dtype != pl.String:
+        return None
+    share = _sample(column).str.contains(_ACTOR_VALUE).mean()
+    return _Rank.NAME if isinstance(share, float) and share >= 0.5 else None
 
 
 def time_columns(
-    frame: pl.DataFrame, kinds: Mapping[str, Kind], named: str | None, options: ReadOptions = _UNSETTLED
+    frame: pl.DataFrame, kinds: Mapping[str, Kind], named: str | None, options: ReadOptions = _DEFAULT_OPTIONS
 ) -> list[str]:
-    """Where the events' time is: nowhere, in one column, or in a date and a time of day."""
-    stamps = [name for name, kind in kinds.items() if kind == TIMESTAMP and frame[name].dtype != pl.List]
-    clocks = [name for name in stamps if is_time_of_day(frame[name])]
-    dated = [name for name in stamps if name not in clocks]
-    dated.sort(key=lambda name: (2 * frame[name].null_count() > frame.height, _unlikeliness(name)))
-    if named in clocks and dated:
+    """Return the columns of the events' time: none, one, or a date and a time of day.
+
+    `named` is the spec's `time_column`.
+    """
+    timestamps = [name for name, kind in kinds.items() if kind == TIMESTAMP and frame[name].dtype != pl.List]
+    times_of_day = [name for name in timestamps if is_time_of_day(frame[name])]
+    dated = [name for name in timestamps if name not in times_of_day]
+    dated.sort(key=lambda name: (frame[name].null_count() > frame.height / 2, _doubts(name)))
+    if named in times_of_day and dated:
         return [dated[0], named]
-    for name in dated if named is None else [named]:
-        sample = _sample(frame[name])
-        if name == named or 2 * read_times(
-            sample, ReadOptions(year_first=options.year_first)
-        ).values.count() > len(sample):
-            day_alone = clocks and (sample.dtype == pl.Date or _all_match(sample, "^[^:]*$"))
-            return [name, clocks[0]] if day_alone else [name]
-    return []
+    chosen = named
+    if chosen is None:
+        chosen = next((name for name in dated if _is_mostly_readable(frame[name], options)), None)
+    if chosen is None:
+        return []
+    if times_of_day and _is_date_alone(frame[chosen]):
+        return [chosen, times_of_day[0]]
+    return [chosen]
 
 
 def is_time_of_day(column: pl.Series) -> bool:
     """Return whether its cells are times without a date."""
-    return column.dtype == pl.Time or _all_match(column, _CLOCK)
+    return column.dtype == pl.Time or _all_match(column, _TIME_OF_DAY)
 
 
 def event_times(frame: pl.DataFrame, columns: list[str], options: ReadOptions) -> Times:
-    """From the columns that `time_columns` gave."""
+    """Return the times in the columns that `time_columns` gave."""
     return read_times(event_cells(frame, columns), options)
 
 
@@ -92,25 +117,42 @@ def event_cells(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
     return column
 
 
-def _unlikeliness(name: str) -> tuple[bool, int, int]:
-    """Return what counts against its being the events' time, the weightiest first.
+def _is_date_alone(column: pl.Series) -> bool:
+    sample = _sample(column)
+    return sample.dtype == pl.Date or _all_match(sample, "^[^:]*$")
+
+
+def _is_mostly_readable(column: pl.Series, options: ReadOptions) -> bool:
+    sample = _sample(column)
+    times = read_times(sample, ReadOptions(year_first=options.year_first))
+    return times.values.count() > len(sample) / 2
+
+
+def _doubts(name: str) -> tuple[bool, int, int]:
+    """Return what counts against a column's being the events' time, as a sort key with the weightiest first.
 
     A time within a nested object is more often that object's than the event's, unless it is called just that.
     """
-    phrase = " ".join(words(name))
+    phrase = as_phrase(name)
     if _EVENT_TIME.match(phrase):
         return False, 0, 0
     path = _WRAPPER.sub("", name).split(".")
-    is_own = phrase.startswith("event ") and len(path) == 2
-    depth = 0 if is_own or _JUST_A_TIME.fullmatch(" ".join(words(path[-1]))) else len(path) - 1
-    is_objects = len(path) > 1 and not is_own and _BIRTH.search(phrase)
-    rank = 3 if _OTHER_TIME.search(phrase) else 2 if is_objects else 1
+    is_field_of_event = phrase.startswith("event ") and len(path) == 2
+    depth = len(path) - 1
+    if is_field_of_event or _JUST_A_TIME.fullmatch(as_phrase(path[-1])):
+        depth = 0
+    if _OTHER_TIME.search(phrase):
+        rank = 3
+    elif len(path) > 1 and not is_field_of_event and _CREATION.search(phrase):
+        rank = 2
+    else:
+        rank = 1
     return bool(_NO_EVENT_TIME.search(phrase)), depth, rank
 
 
 def _sample(column: pl.Series) -> pl.Series:
     present = column.drop_nulls()
-    return present.gather_every(len(present) // _SAMPLE + 1)
+    return present.gather_every(len(present) // _SAMPLE_SIZE + 1)
 
 
 def _all_match(column: pl.Series, pattern: str) -> bool:

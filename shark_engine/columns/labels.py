@@ -5,75 +5,102 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from shark_engine.columns import kinds as kind_of
-from shark_engine.columns.kinds import Kind
+from shark_engine.columns import kinds
 from shark_engine.columns.names import LABEL_NAMES, ends_in_label, may_name_a_label, names_a_label
+from shark_engine.columns.profiling import ColumnProfile
 from shark_engine.messages import in_columns
 from shark_engine.problem import Problem
 
-_NO_CLASSES = {"empty", "list", "vector", "nested", "ip_address", "mac_address", "timestamp", "hash"}
+_KINDS_WITHOUT_CLASSES = {
+    "empty",
+    "list",
+    "vector",
+    "nested",
+    "ip_address",
+    "mac_address",
+    "timestamp",
+    "hash",
+}
 _ACTORS = re.compile(r"(?i)(source|src|actor|subject|origin|initiator|caller|user|action)\b")
 #: Objects, addresses, accounts, paths, hosts and Windows' security identifiers.
 _THINGS = r"(?i)^[\[{/\\]|://|\w[@\\]\w|^[\w-]+(\.[\w-]+)+\.[a-z]{2,}$|^S-1-\d"
 _JUDGEMENTS = r"(?i)benign|^normal|malicious|attack|anomal|malware|botnet|d?dos\b|phish|spam|fraud|legit"
+#: How many distinct values are matched against `_THINGS`.
+_SAMPLED_LEVELS = 1000
 
 
 def find_label(
-    columns: Mapping[str, tuple[pl.Series, Kind]], names: Collection[str], warnings: list[Problem]
+    unclaimed: Mapping[str, ColumnProfile], names: Collection[str], warnings: list[Problem]
 ) -> str | None:
-    """Among the `columns` that the caller gave no role. `names` are all of the table's."""
-    found = [name for name in columns if name.lower() in LABEL_NAMES and _are_classes(*columns[name], names)]
-    if not found:
+    """Return the label among the columns that the caller gave no role. `names` are all of the table's."""
+    candidates = [
+        name
+        for name, profile in unclaimed.items()
+        if name.lower() in LABEL_NAMES and _are_classes(profile, names)
+    ]
+    if not candidates:
         return None
-    name = min(found, key=lambda name: LABEL_NAMES.index(name.lower()))
-    warnings.append(in_columns.label_held_out(column=name))
-    return name
+    label = min(candidates, key=lambda name: LABEL_NAMES.index(name.lower()))
+    warnings.append(in_columns.label_held_out(column=label))
+    return label
 
 
 def is_held_out(
-    values: pl.Series, kind: Kind, truth: pl.Series | None, names: Collection[str], warnings: list[Problem]
+    profile: ColumnProfile, truth: pl.Series | None, names: Collection[str], warnings: list[Problem]
 ) -> bool:
-    """Whether a column is a second label: by its name, or by a doubtful name and by its values."""
-    name = values.name
-    held_out, qualified = names_a_label(name), ends_in_label(name)
-    if not kind.use or not (held_out or qualified or may_name_a_label(name)):
+    """Return whether a column is a second label: by its name, or by a doubtful name and by its values."""
+    name = profile.values.name
+    is_named_label = names_a_label(name)
+    is_doubtful = ends_in_label(name) or may_name_a_label(name)
+    if not profile.kind.use or not (is_named_label or is_doubtful) or not _are_classes(profile, names):
         return False
-    if not _are_classes(values, kind, names):
-        return False
-    if not held_out and truth is not None and truth.n_unique() > 1:
-        levels, pairs = values.n_unique(), pl.DataFrame({"a": values, "b": truth}).n_unique()
-        held_out = pairs == levels <= len(values) / 2 or (qualified and pairs == truth.n_unique())
-    if not held_out and qualified:
-        held_out = _judges(values) or (values.dtype != pl.String and _counts_from_zero(values))
-    if not held_out and kind.use != "category":
-        return False
-    warnings.append(
-        in_columns.label_left_out(column=name) if held_out else in_columns.label_as_feature(column=name)
-    )
-    return held_out
-
-
-def _are_classes(values: pl.Series, kind: Kind, names: Collection[str]) -> bool:
-    """In a log, a `target` is what an event acted on."""
-    if kind.name in _NO_CLASSES:
-        return False
-    if values.dtype != pl.String or _judges(values):
+    if is_named_label or _values_show_a_label(profile.values, truth):
+        warnings.append(in_columns.label_left_out(column=name))
         return True
-    levels = values.drop_nulls().unique().sort().head(1000)
-    if 2 * levels.str.contains(_THINGS).sum() > len(levels):
+    if profile.kind.use == "category":
+        warnings.append(in_columns.label_as_feature(column=name))
+    return False
+
+
+def _values_show_a_label(values: pl.Series, truth: pl.Series | None) -> bool:
+    """Return whether a column with a doubtful name follows the known classes, or looks like classes."""
+    has_label_suffix = ends_in_label(values.name)
+    if truth is not None and truth.n_unique() > 1:
+        levels = values.n_unique()
+        pairs = pl.DataFrame({"value": values, "class": truth}).n_unique()
+        determines_class = pairs == levels and levels <= len(values) / 2
+        follows_from_class = pairs == truth.n_unique()
+        if determines_class or (has_label_suffix and follows_from_class):
+            return True
+    if not has_label_suffix:
         return False
-    acted_on = values.name.lower().startswith("target") and (
-        kind in (kind_of.DISTINCT, kind_of.NAMES, kind_of.TEXT)
-        or any(_ACTORS.fullmatch(name.partition(".")[0]) for name in names)
-    )
-    return not acted_on
+    if values.dtype == pl.String:
+        return _has_judgements(values)
+    return _counts_from_zero(values)
 
 
-def _judges(values: pl.Series) -> bool:
-    return values.dtype == pl.String and values.unique().str.contains(_JUDGEMENTS).any()
+def _are_classes(profile: ColumnProfile, names: Collection[str]) -> bool:
+    """Return whether the values could be classes, and are not the things that events acted on."""
+    values = profile.values
+    if profile.kind.name in _KINDS_WITHOUT_CLASSES:
+        return False
+    if values.dtype != pl.String or _has_judgements(values):
+        return True
+    levels = values.drop_nulls().unique().sort().head(_SAMPLED_LEVELS)
+    if levels.str.contains(_THINGS).sum() > len(levels) / 2:
+        return False
+    if not values.name.lower().startswith("target"):
+        return True
+    # In a log, a `target` is what an event acted on. It has many values, or stands beside an actor.
+    has_many_values = profile.kind in (kinds.DISTINCT, kinds.NAMES, kinds.TEXT)
+    return not (has_many_values or any(_ACTORS.fullmatch(name.partition(".")[0]) for name in names))
+
+
+def _has_judgements(text: pl.Series) -> bool:
+    return text.unique().str.contains(_JUDGEMENTS).any()
 
 
 def _counts_from_zero(values: pl.Series) -> bool:
-    """As encoded classes do."""
+    """Return whether the values count up from about zero, as encoded classes do."""
     levels = values.drop_nulls().unique().cast(pl.Float64)
     return levels.is_in([float(level) for level in range(-1, len(levels) + 1)]).all()

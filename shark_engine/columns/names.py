@@ -51,7 +51,7 @@ _LABEL = re.compile(
     r"|^(is )?(attack|malware|malicious)( (cat|category|type|name|family))?$"
 )
 _ENDS_IN_LABEL = re.compile(r"labels?( (name|encoded|\d+))?$")
-_PASSING = re.compile(
+_TRANSIENT_ID = re.compile(
     r"\b(session|flow|conn|connection|community|tx|trans|transaction|request|trace|span|correlation"
     r"|logon) ?id$"
 )
@@ -87,53 +87,63 @@ _PERHAPS_LABEL = re.compile(r"^(sub ?)?(category|family|species|outcome|diagnosi
 
 
 def hint(name: str) -> Hint | None:
+    """Return what a column's name suggests that it holds, or None."""
     if _INTERNAL.fullmatch(name):
         return "internal"
-    phrase = " ".join(words(name))
-    found = next((hint for hint, pattern in _PATTERNS.items() if pattern.search(phrase)), None)
     if name == "_time":
         return "timestamp"
     if name == "#":
         return "counter"
-    if found in ("code", "protocol"):
-        return found
+    matched = _first_rule(as_phrase(name))
+    if matched in ("code", "protocol"):
+        return matched
     if names_an_id(name):
         return "identifier"
-    phrase = " ".join(words(re.sub("#|№|[Nn][°º]", " no ", name)))
-    # A measure's word, as in `total per order`, outweighs these. In `order num` it may not.
-    if found not in (None, "key") and (
-        found != "measure" or _PATTERNS[found].search(phrase.removesuffix("num"))
-    ):
-        return found
+    if matched not in (None, "key", "measure"):
+        return matched
+    phrase = as_phrase(re.sub("#|№|[Nn][°º]", " no ", name))
+    # A measure's word, as in `total per order`, outweighs a record's. In `order num` it may not.
+    if matched == "measure" and _PATTERNS["measure"].search(phrase.removesuffix("num")):
+        return matched
     if _RECORD_NUMBER.search(phrase):
         return "identifier"
-    return (
-        "numbered"
-        if found != "key" and _PERHAPS_NUMBERED.search(phrase) and not names_an_amount(name)
-        else found
-    )
+    if matched != "key" and _PERHAPS_NUMBERED.search(phrase) and not names_an_amount(name):
+        return "numbered"
+    return matched
 
 
-def names_a_passing_thing(name: str) -> bool:
-    """Whether an id is that of a session or the like, whose values will not come again."""
-    return _PASSING.search(" ".join(words(name))) is not None
+def _first_rule(phrase: str) -> Hint | None:
+    for rule, pattern in _PATTERNS.items():
+        if pattern.search(phrase):
+            return rule
+    return None
+
+
+def as_phrase(name: str) -> str:
+    """Return a name's words joined by spaces, which is the form that patterns of names are written for."""
+    return " ".join(words(name))
+
+
+def names_a_transient_id(name: str) -> bool:
+    """Return whether an id is that of a session or the like, whose values will not come again."""
+    return _TRANSIENT_ID.search(as_phrase(name)) is not None
 
 
 def names_an_amount(name: str) -> bool:
-    """Whether numbers that happen to lie where keys or a spreadsheet's dates do are likely measured."""
-    phrase = " ".join(words(name))
+    """Return whether numbers that happen to lie where keys or dates do are likely to be measured."""
+    phrase = as_phrase(name)
     return _AMOUNT.search(phrase) is not None or _MONEY.search(phrase) is not None
 
 
 def names_a_label(name: str) -> bool:
-    return _LABEL.search(" ".join(words(name))) is not None
+    return _LABEL.search(as_phrase(name)) is not None
 
 
 def ends_in_label(name: str) -> bool:
-    """Such as `my_label`, but also `MandatoryLabel` and `volume_label`."""
-    return _ENDS_IN_LABEL.search(" ".join(words(name))) is not None
+    """Return whether the name is like `my_label`, as `MandatoryLabel` and `volume_label` also are."""
+    return _ENDS_IN_LABEL.search(as_phrase(name)) is not None
 
 
 def may_name_a_label(name: str) -> bool:
-    """Whether the name is as likely to be an ordinary category as a known class."""
-    return _PERHAPS_LABEL.search(" ".join(words(name))) is not None
+    """Return whether the name is as likely to be an ordinary category as a known class."""
+    return _PERHAPS_LABEL.search(as_phrase(name)) is not None

@@ -6,7 +6,7 @@ from typing import cast
 
 import polars as pl
 
-from shark_engine.tables.typing.name_words import words
+from shark_engine.columns.names import as_phrase
 
 DOMAIN = r"(?i)^(\*\.)?([\w-]+\.)+(xn--[\w-]+|\p{L}{2,})\.?$"
 URL = r"(?i)^([a-z][a-z0-9+.-]*://|([\w-]+\.)+[a-z]{2,}(:\d+)?[/?])\S*$"
@@ -21,46 +21,68 @@ _PHRASE = (
     rf"|{_UNSPACED}{{6}}|{_UNSPACED}{{2}}[!-~\uff01-\uff5e、。]+{_UNSPACED}{{2}}"
 )
 # Matched against a name's words, joined by spaces.
-_SAYS = re.compile(
+_TEXT_NAME = re.compile(
     r"\b(msg|text|line|log|cmd|command|cmdline|commandline|args|arguments|script|url|uri|referr?er|path|query|qname"
     r"|rrname|domain|sni|agent|useragent|subject|title|summary|filename|file name)$"
 )
-_HOST = re.compile(
+_HOST_NAME = re.compile(
     r"\b((src|dst|dest)?host|hostname|computer|machine|device|workstation|server|node)( name)?$"
 )
-_SAMPLE_ROWS, _LONGEST = 200, 2000
+#: Tokens are compared in Python, so only so many rows and characters of a cell are read.
+_SAMPLE_ROWS = 200
+_MAX_CHARACTERS = 2000
+#: A token in this share of the rows is boilerplate, which says nothing about any of them.
+_BOILERPLATE_SHARE = 0.95
+#: Text is redundant if it repeats the other cells in this share of the rows.
+_REDUNDANT_SHARE = 0.9
 _TOKEN = re.compile(r"[^\W_]+")
-_OF_A_DATE = re.compile(
+_DATE_TOKEN = re.compile(
     r"\d+t\d+|\d+z?|[ap]m|utc|gmt|(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 )
 
 
 def reads_as_text(sample: pl.Series) -> bool:
-    """Whether many different values have parts that can be compared: words, labels or folders."""
-    phrase = " ".join(words(sample.name))
-    shapes = [URL, PATH, _PHRASE] if _HOST.search(phrase) else [URL, PATH, _PHRASE, DOMAIN]
+    """Return whether many different values have parts that can be compared: words, labels or folders."""
+    phrase = as_phrase(sample.name)
+    if _TEXT_NAME.search(phrase):
+        return True
+    shapes = [URL, PATH, _PHRASE]
+    if not _HOST_NAME.search(phrase):  # a host's domain name only identifies it
+        shapes.append(DOMAIN)
     shaped = sample.str.contains("|".join(f"({shape})" for shape in shapes))
-    return _SAYS.search(phrase) is not None or cast(float, shaped.mean()) >= 0.5
+    return cast(float, shaped.mean()) >= 0.5
 
 
 def repeats_others(frame: pl.DataFrame, name: str, others: list[str]) -> bool:
-    """Whether in nine rows of ten, the other cells and the columns' names hold all that the text says.
+    """Return whether in nearly every row, the other cells and the columns' names hold all that a text says.
 
-    Its framing, which nearly every row has, says nothing, and its time may be spelt in another way.
+    Its boilerplate says nothing, and its time may be spelt in another way.
     """
     rows = frame[[name, *others]].filter(frame[name].is_not_null())
     rows = rows.gather_every(rows.height // _SAMPLE_ROWS + 1)
-    plain = (column.to_physical() if column.dtype.is_temporal() else column for column in rows)
-    texts = list(zip(*([_tokens(cell) for cell in column.to_list()] for column in plain), strict=True))
-    counts = Counter(token for own, *_ in texts for token in own)
-    framing = {token for token, count in counts.items() if count >= 0.95 * len(texts)}
-    framing = framing.union(*map(_tokens, others))
+    texts, *other_columns = [_tokens_by_row(column) for column in rows]
+    counts: Counter[str] = Counter()
+    for tokens in texts:
+        counts.update(tokens)
+    boilerplate = {token for token, count in counts.items() if count >= _BOILERPLATE_SHARE * len(texts)}
+    for other in others:
+        boilerplate |= _tokens(other)
     repeated = 0
-    for own, *cells in texts:
-        said, known = own - framing, set[str]().union(*cells)
-        repeated += bool(said & known) and all(_OF_A_DATE.fullmatch(token) for token in said - known)
-    return repeated >= 0.9 * len(texts)
+    for tokens, *other_cells in zip(texts, *other_columns, strict=True):
+        content = tokens - boilerplate
+        elsewhere = set[str]().union(*other_cells)
+        if content & elsewhere and all(_DATE_TOKEN.fullmatch(token) for token in content - elsewhere):
+            repeated += 1
+    return repeated >= _REDUNDANT_SHARE * len(texts)
+
+
+def _tokens_by_row(column: pl.Series) -> list[set[str]]:
+    if column.dtype.is_temporal():
+        column = column.to_physical()  # a time may lie beyond Python's years
+    return [_tokens(cell) for cell in column.to_list()]
 
 
 def _tokens(cell: object) -> set[str]:
-    return set() if cell is None else set(_TOKEN.findall(str(cell)[:_LONGEST].lower()))
+    if cell is None:
+        return set()
+    return set(_TOKEN.findall(str(cell)[:_MAX_CHARACTERS].lower()))

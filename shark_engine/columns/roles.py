@@ -1,41 +1,37 @@
 """The role of every column: feature, id, label or ignored, and why."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from shark_engine.columns import kinds as kind_of
-from shark_engine.columns.conversion import convert, present, require_numbers
-from shark_engine.columns.kinds import Kind, Use, classify, picked_at_random
+from shark_engine.columns import kinds
+from shark_engine.columns.checks import check_columns
+from shark_engine.columns.conversion import convert
+from shark_engine.columns.kinds import Kind, Use
 from shark_engine.columns.labels import find_label, is_held_out
+from shark_engine.columns.matching import match_columns as match_columns
+from shark_engine.columns.matching import require_columns as require_columns
+from shark_engine.columns.matching import with_numbers as with_numbers
+from shark_engine.columns.profiling import ColumnProfile, profile_columns
 from shark_engine.columns.prose import repeats_others
 from shark_engine.columns.spelling import one_spelling
-from shark_engine.columns.vectors import are_all_equal, require_vectors, vector_kind, why_left_out
-from shark_engine.errors import InputError, suggestion
+from shark_engine.errors import InputError
 from shark_engine.messages import in_columns
 from shark_engine.problem import Problem
 from shark_engine.result import Column, Role
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
-from shark_engine.tables.typing.meanings import with_meanings, without_markers
+from shark_engine.tables.typing.meanings import with_meanings
 from shark_engine.tables.typing.name_words import names_an_id
 from shark_engine.tables.typing.native import as_text
 
-_MOST_COMPARED = 100  # columns
-_COMPATIBLE = (
-    {"features", "categorical"},
-    {"features", "numeric"},
-    {"features", "text"},
-    {"features", "vector"},
-    {"id_column", "text"},
-    {"label_column", "categorical"},
-    {"label_column", "ignore"},
-    {"id_column", "ignore"},
-)
+#: Each text column is compared with the others, so a wide table needs a bound on both.
+_MAX_COMPARED_COLUMNS = 100
+#: How many columns' reasons are given when there is no feature.
+_SHOWN_REASONS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,344 +46,202 @@ class Roles:
     warnings: list[Problem]
 
 
-class _Profile(NamedTuple):
-    values: pl.Series  # converted, if the spec or the file says to what
-    kind: Kind
-    missing: int
-    faults: Sequence[Problem] = ()  # of its vectors, which matter only if they are to be a feature
+class _Claims(NamedTuple):
+    """What the spec and the table as a whole say of the columns, before each is given its role."""
+
+    names: list[str]  # of all the columns
+    requested: set[str]  # as features
+    ignored: set[str]
+    unclaimed: dict[str, ColumnProfile]  # neither named in the spec nor the label
+    id_column: str | None
+    label: str | None
+    truth: pl.Series | None
+    redundant: set[str]  # text that only repeats other columns
 
 
 def text_columns(spec: Spec) -> list[str]:
-    """The columns to read exactly as sent: pass them to the reader as `keep_text`."""
+    """Return the columns to read exactly as sent, which the reader takes as `keep_text`."""
     named = (spec.id_column, spec.label_column, *spec.categorical, *spec.text)
     return list(dict.fromkeys(name for name in named if name is not None))
-
-
-def check_columns(table: Table, spec: Spec) -> None:
-    """Refuse overrides that contradict each other or name no column. Safe on a preview."""
-    fields = {
-        "id_column": [] if spec.id_column is None else [spec.id_column],
-        "label_column": [] if spec.label_column is None else [spec.label_column],
-        "features": spec.features or [],
-        "ignore": spec.ignore,
-        "categorical": spec.categorical,
-        "numeric": spec.numeric,
-        "text": spec.text,
-        "vector": spec.vector,
-    }
-    for one, other in combinations(fields, 2):
-        if {one, other} not in _COMPATIBLE and (both := sorted(set(fields[one]) & set(fields[other]))):
-            raise InputError(
-                "conflicting_roles",
-                f"Column {both[0]!r} is named in both `{one}` and `{other}`. Take it out of one.",
-                column=both[0],
-            )
-    if spec.features == []:
-        raise InputError("no_features", "`features` is empty. Name at least one column, or leave it out.")
-    if table.columns_final:
-        check_names(table.frame.columns, fields)
-
-
-def check_names(columns: Sequence[str], fields: Mapping[str, Sequence[str]]) -> None:
-    known = set(columns)
-    for field, names in fields.items():
-        for name in names:
-            if name not in known:
-                detail = f"`{field}` names {name[:100]!r}, which is not a column.{_nearest(name, columns)}"
-                raise InputError("unknown_column", detail, column=name)
 
 
 def resolve_columns(
     table: Table, spec: Spec, declared: Mapping[str, Kind] | None = None, *, required: bool = True
 ) -> Roles:
-    """Give every column a kind, a role and a reason, and collect the features, of which one is `required`.
+    """Return every column's kind, role and reason, and the features, of which one may be `required`.
 
     Derived columns have their kinds `declared`.
     """
     check_columns(table, spec)
-    sent = table
-    table = with_meanings(table)
+    typed = with_meanings(table)
     warnings: list[Problem] = []
-    forced: dict[str, Use] = dict.fromkeys([*table.categories, *spec.categorical], "category")
-    forced |= dict.fromkeys(spec.numeric, "number")
-    forced |= dict.fromkeys(spec.text, "text")
-    forced |= dict.fromkeys(spec.vector, "vector")
-    typed = {*spec.numeric, *spec.categorical, *spec.text, *spec.vector}
-    chosen = typed if spec.features is None else set(spec.features)
-    names = table.frame.columns
-    unnamed = names[0] == "column_1" and "column_2" not in names and len(names) > 1
-    profiles = {
-        column.name: _profile(column, forced.get(column.name), table, spec, warnings, index == 0, unnamed)
-        for index, column in enumerate(table.frame)
-    }
-    for name, kind in {**_in_context(table, profiles), **(declared or {})}.items():
-        if name not in forced and profiles[name].kind.name not in ("constant", "empty"):
-            profiles[name] = profiles[name]._replace(kind=kind)
-    whole = tuple(
-        f"{name}." for name in spec.ignore if name in profiles and profiles[name].kind == kind_of.NESTED
-    )
-    ignored = {*spec.ignore, *(name for name in names if name.startswith(whole) and name not in chosen)}
-    claimed = chosen | ignored | {spec.id_column, spec.label_column}
-    free = {name: profile for name, profile in profiles.items() if name not in claimed}
-    label = spec.label_column or find_label({name: one[:2] for name, one in free.items()}, names, warnings)
-    id_column = spec.id_column or _find_id(free, label)
-    truth = convert(profiles[label].values, "category", table.options)[0] if label in profiles else None
-    truth = None if truth is None else one_spelling(truth)
-
-    free_id = spec.id_column is None or id_column in spec.text
-    vectors = [name for name, profile in profiles.items() if profile.kind.name == "vector"]
-    repeats = _repeats(table, {name: free[name].kind for name in free if name != label}, label, vectors)
-    columns, features, uses = [], [], {}
-    for name, (values, kind, missing, faults) in profiles.items():
-        role: Role = "ignored"
-        if name == id_column and not (free_id and kind.use == "text" and spec.features is None):
-            role, reason = "id", "Named in `id_column`." if spec.id_column else "A unique id for each row."
-        elif name == label:
-            role, reason = "label", "Named in `label_column`." if spec.label_column else "Named like a label."
-        elif name in ignored:
-            reason = "Named in `ignore`."
-        elif spec.features is not None and name not in chosen:
-            reason = "Not named in `features`."
-        elif kind.name in ("constant", "empty"):
-            reason = kind.reason
-            warnings += faults
-            if name in chosen:
-                warnings.append(in_columns.constant_feature(column=name, reason=reason))
-        elif kind.name == "vector":
-            reason = kind.reason
-            warnings += faults
-            if kind.use:
-                role = "feature"
-                uses[name] = kind.use
-                features.append(values)
-        elif name not in chosen and is_held_out(values, kind, truth, names, warnings):
-            reason = "It looks like another label."
-        elif name in repeats:
-            reason = "It only repeats the other columns."
-        elif kind.use or name in chosen:
-            role, reason = "feature", kind.reason if kind.use else "Named in `features`."
-            uses[name] = kind.use or _use_on_request(values, kind)
-            feature, cut = convert(
-                table.frame[name] if uses[name] == "list" else values, uses[name], table.options
-            )
-            exact = uses[name] != "category" or name in spec.categorical
-            features.append(feature if exact else one_spelling(feature))
-            warnings += [notice for notice in cut if notice.code == "text_cut" and notice not in warnings]
-        else:
-            reason = kind.reason
-        columns.append(Column(name=name, kind=kind.name, role=role, reason=reason, missing=missing))
+    profiles = profile_columns(typed, spec, declared or {}, warnings)
+    claims = _find_claims(typed, spec, profiles, warnings)
+    columns = []
+    features = []
+    uses = {}
+    for name, profile in profiles.items():
+        role, reason = _choose_role(name, profile, spec, claims, warnings)
+        if role == "feature":
+            uses[name] = profile.kind.use or _use_on_request(profile)
+            features.append(_as_feature(name, profile, uses[name], typed, spec, warnings))
+        kind = profile.kind.name
+        columns.append(Column(name=name, kind=kind, role=role, reason=reason, missing=profile.missing))
     if required and not features:
-        varied = [name for name in free if free[name].kind == kind_of.DISTINCT and name != label]
+        varied = [name for name, profile in claims.unclaimed.items() if profile.kind == kinds.DISTINCT]
         if varied and spec.features is None:  # with nothing else to go by, even bare names are text
-            return resolve_columns(sent, spec.model_copy(update={"text": [*spec.text, *varied]}), declared)
-        raise _no_features(columns, table, warnings)
-    ids = as_text(sent.frame[id_column], table.format) if id_column in profiles else None
-    kinds = {name: _kind_of_values(profile) for name, profile in profiles.items()}
+            return resolve_columns(table, spec.model_copy(update={"text": [*spec.text, *varied]}), declared)
+        raise _no_features(columns, typed, warnings)
+    id_column = claims.id_column if claims.id_column in profiles else None
     return Roles(
-        columns,
-        pl.DataFrame(features),
-        uses,
-        kinds,
-        id_column if id_column in profiles else None,
-        ids,
-        truth,
-        warnings,
+        columns=columns,
+        features=pl.DataFrame(features),
+        uses=uses,
+        kinds={name: profile.kind_of_values() for name, profile in profiles.items()},
+        id_column=id_column,
+        ids=None if id_column is None else as_text(table.frame[id_column], typed.format),
+        truth=claims.truth,
+        warnings=warnings,
     )
 
 
-def match_columns(
-    table: Table, kinds: Mapping[str, Use], lengths: Mapping[str, int] | None = None
-) -> tuple[pl.DataFrame, list[Problem]]:
-    """A fitted model's columns from new rows. Read the rows with its categories as `keep_text`.
-
-    `lengths` are those of its vectors.
-    """
-    sent = {column.name: column for column in with_meanings(table).frame}
-    require_columns(table, kinds)
-    columns, warnings = [], []
-    for name, use in kinds.items():
-        if name not in sent:
-            sent[name] = pl.repeat(None, table.frame.height, dtype=pl.Float64, eager=True).alias(name)
-            warnings.append(in_columns.absent_from_records(column=name, count=len(sent[name])))
-        cells = sent[name] if use in ("list", "vector") else _scalars(sent[name], table)
-        column, unreadable = convert(cells, use, table.options, (lengths or {}).get(name))
-        columns.append(column)
-        warnings += unreadable
-    return pl.DataFrame(columns), warnings
-
-
-def with_numbers(table: Table, kinds: Mapping[str, Use]) -> tuple[Table, list[Problem]]:
-    """The one conversion that cannot go piece by piece: all of a column's text decides its decimal mark."""
-    table = with_meanings(table)
-    columns, warnings = [], []
-    for column in table.frame:
-        if kinds.get(column.name) == "number" and column.dtype in (pl.String, pl.List):
-            numbers, unreadable = convert(_scalars(column, table), "number", table.options)
-            columns.append(numbers)
-            warnings += unreadable
-    return replace(table, frame=table.frame.with_columns(columns)), warnings
-
-
-def require_columns(table: Table, names: Collection[str]) -> None:
-    """New rows must have all the columns that a model needs. Records, which may omit some, must have one."""
-    sent = set(table.frame.columns)
-    absent = [name for name in names if name not in sent]
-    if absent and (not table.records or len(absent) == len(names)):
-        others = f" {len(absent) - 1} more of its columns are absent too." if absent[1:] else ""
-        detail = f"The data lacks the model's column {absent[0]!r}.{others}"
-        raise InputError(
-            "missing_column", detail + _nearest(absent[0], table.frame.columns), column=absent[0]
-        )
-
-
-def _scalars(column: pl.Series, table: Table) -> pl.Series:
-    """A list is judged and encoded as one value, by its spelling."""
-    return as_text(column, table.format) if column.dtype == pl.List else column
-
-
-def _nearest(name: str, names: Sequence[str]) -> str:
-    listed = ", ".join(repr(known[:60]) for known in names[:10]) + (" and more" if names[10:] else "")
-    return suggestion(name[:100], names) or f" The columns are {listed}."
-
-
-def _profile(
-    column: pl.Series,
-    use: Use | None,
-    table: Table,
-    spec: Spec,
-    warnings: list[Problem],
-    first: bool,
-    unnamed: bool,
-) -> _Profile:
-    if use == "vector":
-        require_vectors(column)
-        return _vector_profile(column, kind_of.VECTOR._replace(reason="Named in `vector`."), table)
-    detected = None if use or column.name in (spec.id_column, spec.label_column) else vector_kind(column)
-    if detected:
-        return _vector_profile(column, detected, table)
-    values = column = _scalars(column, table)
-    if use or (column.dtype == pl.String and (names_an_id(column.name) or column.name == spec.label_column)):
-        values, unreadable = convert(column, use or "category", table.options)
-        warnings += unreadable
-        if use == "number":
-            require_numbers(column, values)
+def _find_claims(
+    table: Table, spec: Spec, profiles: Mapping[str, ColumnProfile], warnings: list[Problem]
+) -> _Claims:
+    names = table.frame.columns
+    if spec.features is None:
+        requested = {*spec.numeric, *spec.categorical, *spec.text, *spec.vector}
     else:
-        values = without_markers(column)
-    found = present(values)
-    missing = len(values) - len(found)
-    if found.is_empty():
-        kind = kind_of.EMPTY
-    elif _is_constant(found) and not (missing and spec.missing == "zero" and found[0]):
-        kind = kind_of.CONSTANT
-        if missing:
-            advice = " Set `missing` to zero to tell them apart." if found[0] else ""
-            kind = kind._replace(reason=f"It has one value, and missing cells.{advice}")
-    elif use == "number":
-        kind = kind_of.NUMBER._replace(reason="Named in `numeric`.")
-    elif use == "text":
-        kind = kind_of.TEXT._replace(reason="Taken as text.")
-    elif use:
-        kind = kind_of.CATEGORY._replace(reason="Declared to be a category.")
-    else:
-        kind = classify(found, first=first, unnamed=unnamed)
-    return _Profile(values, kind, missing)
+        requested = set(spec.features)
+    # To ignore a nested column is to ignore its fields.
+    nested = [name for name in spec.ignore if name in profiles and profiles[name].kind == kinds.NESTED]
+    prefixes = tuple(f"{name}." for name in nested)
+    ignored = set(spec.ignore)
+    ignored.update(name for name in names if name.startswith(prefixes) and name not in requested)
+    claimed = requested | ignored | {spec.id_column, spec.label_column}
+    unclaimed = {name: profile for name, profile in profiles.items() if name not in claimed}
+    label = spec.label_column or find_label(unclaimed, names, warnings)
+    truth = None
+    if label is not None and label in profiles:
+        unclaimed.pop(label, None)
+        classes, _ = convert(profiles[label].values, "category", table.options)
+        truth = one_spelling(classes)
+    id_column = spec.id_column or _find_id(unclaimed)
+    redundant = _redundant_texts(table, profiles, unclaimed, label)
+    return _Claims(names, requested, ignored, unclaimed, id_column, label, truth, redundant)
 
 
-def _vector_profile(column: pl.Series, kind: Kind, table: Table) -> _Profile:
-    if not kind.use:
-        return _Profile(column, kind, column.null_count(), [why_left_out(column, kind)])
-    values, faults = convert(column, "vector", table.options)
-    if not values.count():
-        kind = kind_of.EMPTY
-    elif are_all_equal(values):
-        kind = kind_of.CONSTANT
-    return _Profile(values, kind, values.null_count(), faults)
+def _choose_role(
+    name: str, profile: ColumnProfile, spec: Spec, claims: _Claims, warnings: list[Problem]
+) -> tuple[Role, str]:
+    """Return a column's role and the reason for it, and add to `warnings`. The first rule to fit wins."""
+    kind = profile.kind
+    is_requested = name in claims.requested
+    if name == claims.id_column and not _id_is_also_feature(name, kind, spec):
+        return "id", "Named in `id_column`." if spec.id_column else "A unique id for each row."
+    if name == claims.label:
+        return "label", "Named in `label_column`." if spec.label_column else "Named like a label."
+    if name in claims.ignored:
+        return "ignored", "Named in `ignore`."
+    if spec.features is not None and not is_requested:
+        return "ignored", "Not named in `features`."
+    if profile.is_uniform:
+        warnings += profile.vector_warnings
+        if is_requested:
+            warnings.append(in_columns.constant_feature(column=name, reason=kind.reason))
+        return "ignored", kind.reason
+    if kind.name == "vector":
+        warnings += profile.vector_warnings
+        return "feature" if kind.use else "ignored", kind.reason
+    if not is_requested and is_held_out(profile, claims.truth, claims.names, warnings):
+        return "ignored", "It looks like another label."
+    if name in claims.redundant:
+        return "ignored", "It only repeats the other columns."
+    if kind.use:
+        return "feature", kind.reason
+    if is_requested:
+        return "feature", "Named in `features`."
+    return "ignored", kind.reason
 
 
-def _in_context(table: Table, profiles: Mapping[str, _Profile]) -> dict[str, Kind]:
-    """The kinds that only the other columns show."""
-    found = dict.fromkeys(table.derived, kind_of.SOURCE_FILE) | dict.fromkeys(
-        table.counters, kind_of.ROW_NUMBER
-    )
-    parents = {name[:at] for name in profiles for at, sign in enumerate(name) if sign == "."}
-    has_port = any(profile.kind == kind_of.PORT for profile in profiles.values())
-    for name, (values, kind, *_) in profiles.items():
-        if name in parents and values.dtype == pl.String:
-            if 2 * values.str.contains(r"^\s*(\[\s*)?\{").sum() > values.count():
-                found[name] = kind_of.NESTED
-        elif has_port and kind == kind_of.NUMBER and picked_at_random(present(values)):
-            found[name] = kind_of.EPHEMERAL_PORT
-    short = {name.lower(): name for name in profiles}
-    for pair in (("sp", "dp"), ("srcp", "dstp"), ("sprt", "dprt")):
-        ends = [short[name] for name in pair if name in short]
-        if len(ends) == 2 and kind_of.are_ports(*(present(profiles[name].values) for name in ends)):
-            found |= {ends[0]: kind_of.SOURCE_PORT, ends[1]: kind_of.PORT}
-    return found
+def _id_is_also_feature(name: str, kind: Kind, spec: Spec) -> bool:
+    """Return whether the id is text worth clustering on, such as a list of domains, and may be used so."""
+    is_allowed = spec.id_column is None or name in spec.text
+    return is_allowed and kind.use == "text" and spec.features is None
 
 
-def _kind_of_values(profile: _Profile) -> Kind:
-    if profile.kind.name != "constant":
-        return profile.kind
-    if profile.values.dtype == pl.List:
-        return kind_of.VECTOR
-    return classify(present(profile.values).head(3), first=False, unnamed=False)
-
-
-def _is_constant(values: pl.Series) -> bool:
-    values = values.to_physical()  # a time may lie beyond Python's years
-    return bool(values[0] == values[-1] and values.min() == values.max())
-
-
-def _use_on_request(values: pl.Series, kind: Kind) -> Use:
-    """How a column serves when the caller asks for one that would have been ignored."""
-    if kind in (kind_of.TIMESTAMP, kind_of.ROW_NUMBER) and values.dtype != pl.String:
+def _use_on_request(profile: ColumnProfile) -> Use:
+    """Return how a column serves when the caller asks for one that would have been ignored."""
+    if profile.kind in (kinds.TIMESTAMP, kinds.ROW_NUMBER) and profile.values.dtype != pl.String:
         return "number"
     return "category"
 
 
-def _repeats(table: Table, free: Mapping[str, Kind], label: str | None, vectors: Collection[str]) -> set[str]:
-    """The text columns that say no more than shorter ones do, of which one at least is a feature."""
-    texts = [name for name, kind in free.items() if kind.use == "text"][:_MOST_COMPARED]
-    lengths = {
-        name: table.frame[name].str.len_bytes().sum()
-        for name in texts
-        if table.frame[name].dtype == pl.String
-    }
-    found: set[str] = set()
-    for name in sorted(lengths, key=lengths.__getitem__)[::-1]:
-        others = [one for one in table.frame.columns[:_MOST_COMPARED] if one not in (name, label, *found)]
-        others = [one for one in others if one not in vectors]
-        others = [one for one in others if lengths.get(one, 0) <= lengths[name]]
-        if any(one not in free or free[one].use for one in others) and repeats_others(
-            table.frame, name, others
-        ):
-            found.add(name)
-    return found
-
-
-def _find_id(free: dict[str, _Profile], label: str | None) -> str | None:
-    """The column that has a different identifier in every row, preferring one named so."""
-    kinds = {name: profile.kind for name, profile in free.items() if name != label}
-    candidates = [
-        name for name, kind in kinds.items() if kind.name in ("identifier", "hash") or kind == kind_of.NAMES
+def _as_feature(
+    name: str, profile: ColumnProfile, use: Use, table: Table, spec: Spec, warnings: list[Problem]
+) -> pl.Series:
+    """Return the column converted for its use, and add a warning if its cells are too long."""
+    if profile.kind.name == "vector":
+        return profile.values
+    cells = table.frame[name] if use == "list" else profile.values
+    feature, problems = convert(cells, use, table.options)
+    warnings += [
+        problem for problem in problems if problem.is_a(in_columns.text_cut) and problem not in warnings
     ]
-    for name in sorted(candidates, key=lambda name: (name.lower() != "id", not names_an_id(name))):
-        values = free[name].values
-        if not free[name].missing and values.n_unique() == len(values):
+    if use == "category" and name not in spec.categorical:
+        return one_spelling(feature)
+    return feature
+
+
+def _redundant_texts(
+    table: Table,
+    profiles: Mapping[str, ColumnProfile],
+    unclaimed: Mapping[str, ColumnProfile],
+    label: str | None,
+) -> set[str]:
+    """Return the text columns that say no more than shorter ones do, of which at least one is a feature."""
+    frame = table.frame
+    texts = [name for name, profile in unclaimed.items() if profile.kind.use == "text"]
+    lengths = {}
+    for name in texts[:_MAX_COMPARED_COLUMNS]:
+        if frame[name].dtype == pl.String:
+            lengths[name] = frame[name].str.len_bytes().sum()
+    comparable = [
+        name
+        for name in frame.columns[:_MAX_COMPARED_COLUMNS]
+        if name != label and profiles[name].kind.name != "vector"
+    ]
+    redundant: set[str] = set()
+    shortest_first = sorted(lengths, key=lengths.__getitem__)
+    for name in reversed(shortest_first):
+        others = [other for other in comparable if other != name and other not in redundant]
+        shorter = [other for other in others if lengths.get(other, 0) <= lengths[name]]
+        has_feature = any(other not in unclaimed or unclaimed[other].kind.use for other in shorter)
+        if has_feature and repeats_others(frame, name, shorter):
+            redundant.add(name)
+    return redundant
+
+
+def _find_id(unclaimed: Mapping[str, ColumnProfile]) -> str | None:
+    """Return the column that has a different identifier in every row, preferring one that is named so."""
+    candidates = [
+        name
+        for name, profile in unclaimed.items()
+        if profile.kind.name in ("identifier", "hash") or profile.kind == kinds.NAMES
+    ]
+    candidates.sort(key=lambda name: (name.lower() != "id", not names_an_id(name)))
+    for name in candidates:
+        profile = unclaimed[name]
+        if not profile.missing and profile.values.n_unique() == len(profile.values):
             return name
     return None
 
 
 def _no_features(columns: list[Column], table: Table, warnings: list[Problem]) -> InputError:
     if table.frame.height == 1:
-        return InputError("too_few_rows", "The data has only 1 row. Clustering needs at least 2.")
-    shown = " ".join(f"{column.name[:60]!r}: {column.reason}" for column in columns[:5])
-    shown += "".join(f" {one.message}" for one in warnings if one.code == "unusable_vectors")
-    counts = Counter(column.kind for column in columns)
-    summary = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
-    same = " There is only 1 distinct row." if set(counts) <= {"constant", "empty"} else ""
-    return InputError(
-        "no_features",
-        f"No column is usable as a feature ({summary}).{same} {shown} "
-        "Send columns that vary, or name some in `features`, `numeric` or `categorical`.",
+        return in_columns.single_row_table()
+    return in_columns.no_column_is_a_feature(
+        kinds=dict(Counter(column.kind for column in columns).most_common()),
+        reasons={column.name: column.reason for column in columns[:_SHOWN_REASONS]},
+        vector_warnings=[warning.message for warning in warnings if warning.code == "unusable_vectors"],
     )

@@ -1,30 +1,44 @@
 """Levels that differ only in letter case, as TCP and tcp do, and columns in which case is the meaning."""
 
+from string import ascii_lowercase
+
 import polars as pl
 
 from shark_engine.tables.typing.addresses import in_short_form
 
-_PIECE = r"\p{Lu}+\p{Ll}*|\p{Ll}+"
+#: A word, as a change of case marks it off in `camelCase`.
+_WORD = r"\p{Lu}+\p{Ll}*|\p{Ll}+"
+#: Real words have at least this many letters on average.
+_MIN_WORD_LETTERS = 3
+#: One flag in both cases, such as Dd.
+_DOUBLED_LETTERS = [letter.upper() + letter for letter in ascii_lowercase]
+#: Only so many levels, and characters of each, are read.
+_SAMPLED_LEVELS = 2000
+_SAMPLED_CHARACTERS = 200
 
 
 def case_matters(levels: pl.Series) -> bool:
-    """Whether these distinct values are strings of signs, such as ShADadFf and Dd, instead of words."""
-    levels = levels.filter(levels.str.contains(r"\p{L}")).head(2000).str.head(200)
-    pieces, letters = levels.str.count_matches(_PIECE), levels.str.count_matches(r"\p{L}")
-    jumbled = levels.str.contains(r"\p{Ll}\p{Lu}") & (letters < 3 * pieces)
+    """Return whether a fifth of these distinct values are strings of flags, such as ShADadFf, not words."""
+    levels = levels.filter(levels.str.contains(r"\p{L}"))
+    levels = levels.head(_SAMPLED_LEVELS).str.head(_SAMPLED_CHARACTERS)
+    if levels.is_empty():
+        return False
+    words = levels.str.count_matches(_WORD)
+    letters = levels.str.count_matches(r"\p{L}")
+    jumbled = levels.str.contains(r"\p{Ll}\p{Lu}") & (letters < _MIN_WORD_LETTERS * words)
     # iOS beside ios is a word in two spellings.
-    jumbled &= (letters < 3) | ~levels.str.to_lowercase().is_in(levels.implode())
-    doubled = levels.is_in([f"{letter.upper()}{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"])
-    return 5 * (jumbled | doubled).sum() >= len(levels) > 0
+    is_word = (letters >= _MIN_WORD_LETTERS) & levels.str.to_lowercase().is_in(levels.implode())
+    are_flags = (jumbled & ~is_word) | levels.is_in(_DOUBLED_LETTERS)
+    return 5 * are_flags.sum() >= len(levels)
 
 
 def one_spelling(column: pl.Series) -> pl.Series:
-    """Each level as it is most often written, and each IPv6 address in its short form."""
+    """Return each level as it is most often written, and each IPv6 address in its short form."""
     column = in_short_form(column)
     counts = column.alias("level").drop_nulls().value_counts()
     folded = counts["level"].str.to_lowercase()
-    one_sign = folded.n_unique() == 1 and len(folded[0]) == 1  # D and d, with nothing else to tell apart
-    if one_sign or folded.n_unique() == len(folded) or case_matters(counts["level"].sort()):
+    is_one_flag = folded.n_unique() == 1 and len(folded[0]) == 1  # D and d, with nothing else to tell apart
+    if is_one_flag or folded.n_unique() == len(folded) or case_matters(counts["level"].sort()):
         return column
     ranked = counts.with_columns(folded=folded).sort("count", "level", descending=True)
     usual = ranked.select("level", usual=pl.col("level").first().over("folded"))
@@ -32,5 +46,5 @@ def one_spelling(column: pl.Series) -> pl.Series:
 
 
 def plain_key(levels: pl.Series) -> pl.Series:
-    """What other spellings of a level share: no capitals, and no zeros before a number."""
+    """Return what other spellings of a level share: no capitals, and no zeros before a number."""
     return in_short_form(levels).str.to_lowercase().str.replace("^0+([0-9]+)$", "${1}")

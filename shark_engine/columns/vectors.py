@@ -5,10 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
-from shark_engine.columns import kinds as kind_of
+from shark_engine.columns import kinds
 from shark_engine.columns.kinds import Kind
 from shark_engine.columns.names import hint
-from shark_engine.errors import InputError
 from shark_engine.messages import in_columns
 from shark_engine.problem import Problem
 from shark_engine.tables.typing import vectors
@@ -16,25 +15,27 @@ from shark_engine.tables.typing import vectors
 _VECTOR_NAME = re.compile(r"embed|vector|histogram|pixel|(\b|_)(emb|vec)s?(\b|_)", re.IGNORECASE)
 _CODES_NAME = re.compile(r"(\b|_)(ports?|codes?|ids?|tokens?|(sys|api)?_?calls?)$", re.IGNORECASE)
 #: Amounts take at least this share of the whole numbers in their range. Codes leave gaps.
-_FILLED = 0.8
+_MIN_FILLED_SHARE = 0.8
 #: The variance of the positions' means, over what chance gives, from which a position has a meaning.
-_POSITIONAL = 4.0
+_MIN_POSITION_VARIANCE = 4.0
+#: The range is taken between these quantiles, so that a few outliers do not stretch it.
+_RANGE_QUANTILES = [0.05, 0.95]
 
 
 def vector_kind(column: pl.Series) -> Kind | None:
     """Return the kind of a column of vectors, usable or not, and None for any other column."""
     if vectors.is_abridged(column):
-        return kind_of.ABRIDGED_VECTOR
+        return kinds.ABRIDGED_VECTOR
     sample = vectors.sample_of_numbers(column)
     if sample is None:
         return None
-    fractions = vectors.has_fractions(sample)
+    has_fractions = vectors.has_fractions(sample)
     if vectors.is_equally_long(sample):
-        return kind_of.VECTOR if fractions or _are_amounts(sample, column.name) else None
+        return kinds.VECTOR if has_fractions or _are_amounts(sample, column.name) else None
     items = sample.explode()
-    measured = fractions and 2 * items.n_unique() > len(items)
-    long = len(items) >= vectors.LONG * len(sample)
-    return kind_of.UNEQUAL_VECTORS if measured and long else None
+    are_measurements = has_fractions and items.n_unique() > len(items) / 2
+    are_long = len(items) >= vectors.LONG * len(sample)
+    return kinds.UNEQUAL_VECTORS if are_measurements and are_long else None
 
 
 def _are_amounts(sample: pl.Series, name: str) -> bool:
@@ -50,10 +51,10 @@ def _are_amounts(sample: pl.Series, name: str) -> bool:
         return True
     if (np.diff(values) >= 0).all():  # a sorted set
         return False
-    low, high = np.quantile(values, [0.05, 0.95], method="nearest")
+    low, high = np.quantile(values, _RANGE_QUANTILES, method="nearest")
     taken = np.unique(values[(values >= low) & (values <= high)])
-    positional = len(values) * values.mean(axis=0).var() > _POSITIONAL * values.var(axis=0).mean()
-    return bool(positional and len(taken) >= _FILLED * (high - low + 1))
+    positional = len(values) * values.mean(axis=0).var() > _MIN_POSITION_VARIANCE * values.var(axis=0).mean()
+    return bool(positional and len(taken) >= _MIN_FILLED_SHARE * (high - low + 1))
 
 
 def to_vectors(column: pl.Series, length: int | None = None) -> tuple[pl.Series, list[Problem]]:
@@ -67,14 +68,14 @@ def to_vectors(column: pl.Series, length: int | None = None) -> tuple[pl.Series,
     faulty = np.flatnonzero(~usable & lists.is_not_null().to_numpy())
     if not len(faulty):
         return lists, []
-    notice = in_columns.unreadable_vectors(
+    warning = in_columns.unreadable_vectors(
         column=column.name,
         count=len(faulty),
         length=length,
-        fault=_fault(lists[int(faulty[0])], length),
+        fault=_describe_fault(lists[int(faulty[0])], length),
         row=int(faulty[0]),
     )
-    return vectors.only_where(lists, pl.Series(usable)), [notice]
+    return vectors.only_where(lists, pl.Series(usable)), [warning]
 
 
 def are_all_equal(lists: pl.Series) -> bool:
@@ -85,7 +86,7 @@ def are_all_equal(lists: pl.Series) -> bool:
 
 def why_left_out(column: pl.Series, kind: Kind) -> Problem:
     """Return the warning for a column of vectors that cannot be a feature."""
-    if kind == kind_of.UNEQUAL_VECTORS:
+    if kind == kinds.UNEQUAL_VECTORS:
         lists = vectors.to_floats(column)
         length = vectors.commonest_length(lists)
         row = (lists.list.len() != length).arg_true()[0]
@@ -99,19 +100,23 @@ def require_vectors(column: pl.Series, length: int | None = None) -> None:
     """Refuse a column that must hold vectors, of `length` if that is given, and has no such cell."""
     lists = vectors.to_floats(column)
     wanted = length or vectors.commonest_length(lists) or 1
-    if not lists.count() or any(vectors.to_array(one, wanted)[1].any() for one in vectors.pieces(lists)):
+    if not lists.count():
         return
+    for piece in vectors.pieces(lists):
+        _, usable = vectors.to_array(piece, wanted)
+        if usable.any():
+            return
     row = lists.is_not_null().arg_true()[0]
-    advice = "Send vectors like those of the job." if length else "Mend it, or take it out of `vector`."
-    detail = (
-        f"Column {column.name!r} holds no vector{f' of {length} numbers' if length else ''}: "
-        f"row {row} (counting from 0) has {_fault(lists[row], wanted)}. "
-        f"{kind_of.ABRIDGED_VECTOR.reason if vectors.is_abridged(column) else advice}"
+    raise in_columns.column_without_vectors(
+        column=column.name,
+        length=length,
+        row=row,
+        fault=_describe_fault(lists[row], wanted),
+        reason=kinds.ABRIDGED_VECTOR.reason if vectors.is_abridged(column) else None,
     )
-    raise InputError("not_vectors", detail, row, column.name)
 
 
-def _fault(items: pl.Series, length: int) -> str:
+def _describe_fault(items: pl.Series, length: int) -> str:
     if len(items) != length:
         return f"{len(items)} item(s)"
     return "an item that is NaN, infinite, null or no number"

@@ -5,7 +5,8 @@ from typing import Literal, Protocol
 
 from shark_engine.errors import InputError
 from shark_engine.exports import kql, sigma, spl, sql
-from shark_engine.exports.rule import ColumnType, NamedRule
+from shark_engine.exports.predicates import ColumnType
+from shark_engine.exports.rule import NamedRule
 
 __all__ = ["ColumnType", "Language", "NamedRule", "export_all", "export_one"]
 
@@ -22,23 +23,25 @@ _WRITERS: dict[Language, _Writer] = {"sql": sql, "spl": spl, "kql": kql, "sigma"
 
 
 def export_one(rule: NamedRule, language: Language, types: Mapping[str, ColumnType]) -> str:
-    """The rule alone. Raises `rule_not_exportable` if the language cannot say just what it means."""
+    """Return the rule alone, or raise `rule_not_exportable` if the language cannot say just what it means."""
     return _WRITERS[language].write(rule, types)
 
 
 def export_all(rules: Sequence[NamedRule], language: Language, types: Mapping[str, ColumnType]) -> str:
-    """Each rule below a comment that names it. Of one that cannot be exported, a comment says why."""
+    """Return each rule below a comment that names it. If one cannot be exported, a comment says why."""
     writer = _WRITERS[language]
-    blocks, exported = [], False
+    blocks = []
+    any_exported = False
     for rule in rules:
         heading = f"{rule.key}: {rule.title}" if rule.title else rule.key
         lines = [writer.comment(text) for text in (heading, rule.description, rule.facts) if text]
         try:
             written = writer.write(rule, types)
-            lines.append(sql.when(written, rule.key) if language == "sql" else written.removesuffix("\n"))
-            exported = True
         except InputError as error:
             lines.append(writer.comment(f"Not exported. {error.detail}"))
+        else:
+            lines.append(sql.when(written, rule.key) if language == "sql" else written.removesuffix("\n"))
+            any_exported = True
         blocks.append("\n".join(lines) + "\n")
     text = "\n".join(blocks)
-    return sql.case(text, exported) if language == "sql" else text
+    return sql.case(text, any_exported) if language == "sql" else text

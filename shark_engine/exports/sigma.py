@@ -7,40 +7,39 @@ from typing import Any
 
 import yaml
 
-from shark_engine.errors import InputError
-from shark_engine.exports.rule import (
-    SIGNS,
-    ColumnType,
-    Comparison,
-    NamedRule,
-    any_of_all,
-    branches,
-    joined,
-    one_line,
-    refusal,
-)
+from shark_engine.exports.predicates import EVERY_ROW, NO_ROW, ColumnType, Predicate, plain_branches
+from shark_engine.exports.rule import NamedRule
+from shark_engine.exports.syntax import SIGNS, any_of_all, joined, one_line
+from shark_engine.messages import in_rules
 
 _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "urn:shark:rule")
 _LEVELS = {"benign": "informational", "suspicious": "medium", "malicious": "high"}
-_MAX_TITLE, _MAX_DESCRIPTION = 256, 65_535  # of the specification
+# The limits of Sigma's specification.
+_MAX_TITLE = 256
+_MAX_DESCRIPTION = 65_535
+#: YAML would fold a longer line.
+_LINE_WIDTH = 2**30
 
 _Selection = dict[str, Any]
+#: By name. A list of selections holds if any of them does.
+_Selections = dict[str, _Selection | list[_Selection]]
 
 
 def write(rule: NamedRule, types: Mapping[str, ColumnType]) -> str:
     facts = one_line(rule.facts)
-    description = one_line(rule.description).removesuffix(".")[: _MAX_DESCRIPTION - len(facts) - 2]
+    room = _MAX_DESCRIPTION - len(f". {facts}")
+    description = one_line(rule.description).removesuffix(".")[:room]
     document = {
         "title": (one_line(rule.title) or one_line(rule.key))[:_MAX_TITLE],
         "id": str(uuid.uuid5(_NAMESPACE, rule.key)),
         "status": "experimental",
         "description": f"{description}. {facts}" if description else facts,
         "logsource": {"product": "shark", "definition": "Replace with the source of the clustered log."},
-        "detection": _detection(branches(rule.where, types), types),
+        "detection": _detection(plain_branches(rule.where, types), types),
         "level": _LEVELS.get(rule.verdict or "", "low"),
     }
     return yaml.dump(
-        document, Dumper=_Dumper, explicit_start=True, sort_keys=False, allow_unicode=True, width=2**30
+        document, Dumper=_Dumper, explicit_start=True, sort_keys=False, allow_unicode=True, width=_LINE_WIDTH
     )
 
 
@@ -48,57 +47,63 @@ def comment(text: str) -> str:
     return f"# {one_line(text)}"
 
 
-def _detection(found: list[list[Comparison]], types: Mapping[str, ColumnType]) -> dict[str, Any]:
-    if not found or not found[0]:  # Sigma has no true or false, but any field is either null or not
-        fields = [name for name, held in types.items() if held != "derived" and _is_field(name)]
+def _detection(branches: list[list[Predicate]], types: Mapping[str, ColumnType]) -> dict[str, Any]:
+    if branches in (EVERY_ROW, NO_ROW):  # Sigma has no true or false, but any field is either null or not
+        fields = [name for name, column_type in types.items() if column_type != "derived" and _is_field(name)]
         if not fields:
-            raise InputError("rule_not_exportable", "A Sigma rule needs a source column, and there is none.")
-        return {"null_1": {fields[0]: None}, "condition": f"null_1 {'or' if found else 'and'} not null_1"}
-    selections: dict[str, _Selection | list[_Selection]] = {}
-    parts = [_terms(branch, selections) for branch in found]
-    return {**selections, "condition": any_of_all(parts, "or", "and")}
+            raise in_rules.sigma_without_columns()
+        word = "or" if branches == EVERY_ROW else "and"
+        return {"null_1": {fields[0]: None}, "condition": f"null_1 {word} not null_1"}
+    selections: _Selections = {}
+    terms = [_terms(branch, selections) for branch in branches]
+    return {**selections, "condition": any_of_all(terms, "or", "and")}
 
 
-def _terms(branch: list[Comparison], selections: dict[str, _Selection | list[_Selection]]) -> list[str]:
-    """The operands of one AND. Adds the selections that they name."""
+def _add(selections: _Selections, stem: str, selection: _Selection | list[_Selection]) -> str:
+    """Add a selection under the next free name with this stem, and return that name."""
+    taken = [name for name in selections if name.startswith(stem)]
+    name = f"{stem}_{len(taken) + 1}"
+    selections[name] = selection
+    return name
 
-    def named(stem: str, selection: _Selection | list[_Selection]) -> str:
-        name = f"{stem}_{1 + sum(name.startswith(stem) for name in selections)}"
-        selections[name] = selection
-        return name
 
+def _terms(branch: list[Predicate], selections: _Selections) -> list[str]:
+    """Return the operands of one AND, and add the selections that they name."""
     required: _Selection = {}
     terms = []
-    for test in branch:
-        if not _is_field(test.column):
-            raise refusal(test.column, "a field's name in Sigma cannot be empty or hold `|`")
-        if test.type == "list":
-            raise refusal(test.column, "it holds lists, and Sigma does not define how those match")
-        if test.op in ("missing", "present"):
-            null = named("null", {test.column: None})
-            terms.append(null if test.op == "missing" else f"not {null}")
+    for predicate in branch:
+        if not _is_field(predicate.column):
+            raise in_rules.sigma_name_invalid(column=predicate.column)
+        if predicate.type == "list":
+            raise in_rules.sigma_list_column(column=predicate.column)
+        if predicate.op in ("missing", "present"):
+            null = _add(selections, "null", {predicate.column: None})
+            terms.append(null if predicate.op == "missing" else f"not {null}")
             continue
-        selection = _selection(test)
-        if test.op == "not_in":  # in some backends the negation of a test of null is not true
-            terms.append(
-                joined("or", [named("null", {test.column: None}), f"not {named('filter', selection)}"])
-            )
+        selection = _selection(predicate)
+        if predicate.op == "not_in":  # in some backends the negation of a test of null is not true
+            null = _add(selections, "null", {predicate.column: None})
+            excluded = _add(selections, "filter", selection)
+            terms.append(joined("or", [null, f"not {excluded}"]))
         elif isinstance(selection, list):
-            terms.append(named("selection", selection))
+            terms.append(_add(selections, "selection", selection))
         else:
             required |= selection
-    return [named("selection", required), *terms] if required else terms
+    if required:
+        terms.insert(0, _add(selections, "selection", required))
+    return terms
 
 
-def _selection(test: Comparison) -> _Selection | list[_Selection]:
-    """A list is its alternatives."""
-    values = [_value(test.column, value) for value in test.values]
-    modifiers = [test.op] if test.op in ("contains", *SIGNS) else []
-    if test.type == "text":
+def _selection(predicate: Predicate) -> _Selection | list[_Selection]:
+    """Return the selection that holds where the predicate, or the `in` that it negates, does."""
+    values = [_value(predicate.column, value) for value in predicate.values]
+    modifiers = [predicate.op] if predicate.op in ("contains", *SIGNS) else []
+    if predicate.type == "text":
         modifiers.append("cased")
-    selection = {"|".join([test.column, *modifiers]): values[0] if len(values) == 1 else values}
-    if test.wholes and test.op != "contains":
-        return [selection, {f"{test.column}|re": f"^{test.with_zeros}$"}]
+    field = "|".join([predicate.column, *modifiers])
+    selection = {field: values[0] if len(values) == 1 else values}
+    if predicate.whole_numbers and predicate.op != "contains":
+        return [selection, {f"{predicate.column}|re": f"^{predicate.zeros_pattern}$"}]
     return selection
 
 
@@ -110,7 +115,7 @@ def _value(column: str, value: str | float) -> str | float:
     if isinstance(value, str):
         return re.sub(r"[\\*?]", r"\\\g<0>", value)
     if float(value) != value:
-        raise refusal(column, f"pySigma would round {value} to a float")
+        raise in_rules.sigma_number_inexact(column=column, value=value)
     return value
 
 
@@ -118,8 +123,13 @@ class _Dumper(yaml.SafeDumper):
     """Quotes what YAML 1.2 would read as a number, such as 1e3, and escapes every kind of line break."""
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        style = None if re.match("[A-Za-z_].", text) else "'"
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style if text.isprintable() else '"')
+        if not text.isprintable():
+            style = '"'
+        elif re.match("[A-Za-z_].", text):
+            style = None
+        else:
+            style = "'"
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)

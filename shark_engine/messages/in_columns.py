@@ -1,5 +1,6 @@
 """Messages about a table's columns and their roles."""
 
+from shark_engine.errors import InputError, error
 from shark_engine.problem import warning
 
 
@@ -60,4 +61,76 @@ def unequal_vectors(*, column: str, reason: str, usual: int, length: int, row: i
     return (
         f"Column {column!r} was left out. {reason} The commonest is {usual}, but there are {length} "
         f"numbers in row {row} (counting from 0)."
+    )
+
+
+@error(InputError, "not_vectors")
+def column_without_vectors(
+    *, column: str, length: int | None, row: int, fault: str, reason: str | None
+) -> str:
+    if length:
+        wanted = f"vector of {length} numbers"
+        advice = "Send vectors like those of the job."
+    else:
+        wanted = "vector"
+        advice = "Mend it, or take it out of `vector`."
+    return f"Column {column!r} holds no {wanted}: row {row} (counting from 0) has {fault}. {reason or advice}"
+
+
+@error(InputError, "not_numeric")
+def column_without_numbers(*, column: str, first_cell: str) -> str:
+    return (
+        f"Column {column!r} is listed in `numeric` but holds no number; it starts with "
+        f"{first_cell!r}. Take it out of `numeric`."
+    )
+
+
+@error(InputError, "conflicting_roles")
+def column_in_two_fields(*, column: str, first_field: str, second_field: str) -> str:
+    return f"Column {column!r} is named in both `{first_field}` and `{second_field}`. Take it out of one."
+
+
+#: How many of a table's columns a message lists.
+LISTED_COLUMNS = 10
+
+
+def _hint_or_columns(hint: str, columns: list[str]) -> str:
+    if hint:
+        return hint
+    listed = ", ".join(repr(name[:60]) for name in columns[:LISTED_COLUMNS])
+    more = " and more" if len(columns) > LISTED_COLUMNS else ""
+    return f" The columns are {listed}{more}."
+
+
+@error(InputError, "unknown_column")
+def field_names_no_column(*, field: str, column: str, hint: str, first_columns: list[str]) -> str:
+    return f"`{field}` names {column[:100]!r}, which is not a column.{_hint_or_columns(hint, first_columns)}"
+
+
+@error(InputError, "missing_column")
+def model_column_absent(*, column: str, also_absent: int, hint: str, first_columns: list[str]) -> str:
+    others = f" {also_absent} more of its columns are absent too." if also_absent else ""
+    return f"The data lacks the model's column {column!r}.{others}{_hint_or_columns(hint, first_columns)}"
+
+
+@error(InputError, "too_few_rows")
+def single_row_table() -> str:
+    return "The data has only 1 row. Clustering needs at least 2."
+
+
+@error(InputError, "no_features")
+def features_field_empty() -> str:
+    return "`features` is empty. Name at least one column, or leave it out."
+
+
+@error(InputError, "no_features")
+def no_column_is_a_feature(
+    *, kinds: dict[str, int], reasons: dict[str, str], vector_warnings: list[str]
+) -> str:
+    summary = ", ".join(f"{number} {kind}" for kind, number in kinds.items())
+    same_rows = " There is only 1 distinct row." if set(kinds) <= {"constant", "empty"} else ""
+    sentences = [f"{name[:60]!r}: {reason}" for name, reason in reasons.items()]
+    return (
+        f"No column is usable as a feature ({summary}).{same_rows} {' '.join(sentences + vector_warnings)} "
+        "Send columns that vary, or name some in `features`, `numeric` or `categorical`."
     )

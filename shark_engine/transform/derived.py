@@ -4,18 +4,20 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from shark_engine.columns import kinds as kind_of
+from shark_engine.columns import kinds
 from shark_engine.columns.kinds import Kind, Use
 from shark_engine.columns.names import names_a_label
 from shark_engine.columns.roles import Roles
 from shark_engine.spec import Spec
 from shark_engine.tables.typing.vectors import commonest_length
-from shark_engine.transform.grouping import Rollup, window_seconds
+from shark_engine.transform.grouping import TIMING_COLUMNS, Rollup
 from shark_engine.transform.time_parts import PARTS
+from shark_engine.transform.window_lengths import window_seconds
 
-ROLE_FIELDS = ("ignore", "categorical", "numeric", "text", "vector")
+_TYPE_FIELDS = ("categorical", "numeric", "text", "vector")
+ROLE_FIELDS = ("ignore", *_TYPE_FIELDS)
 #: What every group may have, even where a source column has the same name.
-OWN = ("window_start", "events", "span_seconds", "gap_seconds", "regularity")
+GROUP_COLUMNS = ("window_start", "events", *TIMING_COLUMNS)
 _REASONS = {
     "events": "The events in the group.",
     "span_seconds": "From the group's first event to its last.",
@@ -28,44 +30,54 @@ _REASONS = {
     "top": "The group's commonest {!r}.",
 }
 #: The suffixes of the columns that a roll-up derives from another.
-MEASURES = tuple(name for name in _REASONS if name not in OWN)
+MEASURES = tuple(name for name in _REASONS if name not in GROUP_COLUMNS)
+#: With more distinct ids than this share of its cells, a group's count of them only repeats `events`.
+_MAX_DISTINCT_SHARE = 0.9
 
 
 def may_be_derived(name: str, sources: Collection[str]) -> bool:
+    """Return whether a roll-up of these source columns could have a column of this name."""
     source, _, measure = name.rpartition(".")
     stem, _, suffix = source.rpartition(".")
     is_known = source in sources or (suffix in ("template", *PARTS) and stem in sources)
-    return name in OWN or (measure in MEASURES and is_known)
+    return name in GROUP_COLUMNS or (measure in MEASURES and is_known)
 
 
 def source_spec(spec: Spec, sources: Collection[str]) -> Spec:
-    """What a grouped job's spec says of the source columns."""
-    lists = {field: [name for name in getattr(spec, field) if name in sources] for field in ROLE_FIELDS}
-    single = {field: None for field in ("id_column", "label_column") if getattr(spec, field) not in sources}
-    return spec.model_copy(update={**lists, **single, "features": None})
+    """Return what a grouped job's spec says of the source columns."""
+    update: dict[str, list[str] | None] = {"features": None}
+    for field in ROLE_FIELDS:
+        update[field] = [name for name in getattr(spec, field) if name in sources]
+    for field in ("id_column", "label_column"):
+        if getattr(spec, field) not in sources:
+            update[field] = None
+    return spec.model_copy(update=update)
 
 
 def plan_rollup(
     frame: pl.DataFrame, roles: Roles, spec: Spec, time: list[str], actors: Collection[str], zone: str | None
 ) -> tuple[Rollup, dict[str, Use]]:
-    """The roll-up, and how its columns are read. `roles` are those of the source columns."""
+    """Return the roll-up, and how the columns that it needs are read. `roles` are the source columns'."""
     uses: dict[str, Use] = {}
     carried = []
-    templates = [name for name in actors if name not in {column.name for column in roles.columns}]
+    skipped = {*spec.group_by, *time, *spec.ignore}
     for column in roles.columns:
-        name, kind = column.name, roles.kinds[column.name]
-        if name in (*spec.group_by, *time, *spec.ignore):
+        name = column.name
+        kind = roles.kinds[name]
+        if name in skipped or kind.name == "list":
             continue
-        if kind.name == "vector" and name in roles.uses:
-            uses[name] = "vector"
-        if kind.name in ("list", "vector"):
-            continue
-        if column.role == "label":
+        is_usable_constant = column.kind == "constant" and kind.use and not names_a_label(name)
+        if kind.name == "vector":
+            if name in roles.uses:
+                uses[name] = "vector"
+        elif column.role == "label":
             carried.append(name)
-        elif name in roles.uses or (column.kind == "constant" and kind.use and not names_a_label(name)):
+        elif name in roles.uses or is_usable_constant:
             uses[name] = "number" if roles.uses.get(name, kind.use) == "number" else "category"
-        elif name in actors or name in (spec.features or ()) or _repeats(frame[name], kind):
+        elif name in actors or name in (spec.features or ()) or _values_recur(frame[name], kind):
             uses[name] = "category"
+    with_roles = {column.name for column in roles.columns}
+    templates = [name for name in actors if name not in with_roles]
     uses |= dict.fromkeys(templates, "category")
     rollup = Rollup(
         keys=list(dict.fromkeys(spec.group_by)),
@@ -82,48 +94,58 @@ def plan_rollup(
     return rollup, uses
 
 
-def _repeats(column: pl.Series, kind: Kind) -> bool:
-    """Whether it names things that come up again, so that counting them says more than counting events."""
+def _values_recur(column: pl.Series, kind: Kind) -> bool:
+    """Return whether it names things that come up again, so that their count says more than `events`."""
     if kind.name in ("ip_address", "mac_address", "port"):
         return True
-    return kind.name in ("identifier", "hash") and column.n_unique() <= 0.9 * column.count()
+    return kind.name in ("identifier", "hash") and column.n_unique() <= _MAX_DISTINCT_SHARE * column.count()
 
 
 def derived_kinds(rollup: Rollup, source: Roles) -> dict[str, Kind]:
-    kinds: dict[str, Kind] = {}
-    for name, origin in rollup.sources.items():
-        measure = name.rpartition(".")[2]
-        if name in rollup.keys or name == "window_start":
-            kinds[name] = Kind(source.kinds.get(name, kind_of.TIMESTAMP).name, None, "A key of the groups.")
-        elif name in rollup.carried:
-            kinds[name] = kind_of.CATEGORY
-        elif measure == "top" and origin:
-            use: Use | None = None
-            if source.uses.get(origin) in ("category", "boolean") or source.kinds[origin] == kind_of.TEMPLATE:
-                use = "category"
-            elif source.uses.get(origin) in kind_of.CYCLES:
-                use = source.uses[origin]
-            why = "" if use or origin in source.uses else f" {source.kinds[origin].reason}"
-            kinds[name] = Kind(source.kinds[origin].name, use, _REASONS[measure].format(origin) + why)
-        elif measure == "mean":
-            kinds[name] = kind_of.VECTOR._replace(reason=_REASONS[measure].format(origin))
-        elif measure == "sum" and origin and source.kinds[origin].name == "age_days":
-            kinds[name] = Kind("number", None, "A sum of ages says no more than `events` and their median.")
-        elif measure == "sum" and origin not in source.uses:
-            kinds[name] = Kind("number", None, f"{origin!r} is constant, so its sum repeats `events`.")
-        else:
-            kinds[name] = Kind("number", "number", _REASONS[measure].format(origin))
-    return kinds
+    """Return the kind of each of the groups' columns, given the roles of the source columns."""
+    return {name: _derived_kind(name, origin, rollup, source) for name, origin in rollup.sources.items()}
 
 
-def group_spec(spec: Spec, sources: Mapping[str, str | None], kinds: Mapping[str, Kind]) -> Spec:
-    """What the spec says of the groups. A source column in `features` stands for what is derived from it."""
-    own = source_spec(spec, sources)
-    keys = set(spec.group_by)
-    forced = {field: [name for name in getattr(own, field) if name not in keys] for field in ROLE_FIELDS[1:]}
-    features = spec.features and [
-        name
-        for name, origin in sources.items()
-        if name in spec.features or (origin in spec.features and kinds[name].use and name not in spec.ignore)
-    ]
-    return own.model_copy(update={**forced, "features": features})
+def _derived_kind(name: str, origin: str | None, rollup: Rollup, source: Roles) -> Kind:
+    if name in rollup.keys or name == "window_start":
+        return Kind(source.kinds.get(name, kinds.TIMESTAMP).name, None, "A key of the groups.")
+    if name in rollup.carried:
+        return kinds.CATEGORY
+    measure = name.rpartition(".")[2]
+    reason = _REASONS[measure].format(origin)
+    if measure == "top" and origin:
+        return _top_kind(source.kinds[origin], source.uses.get(origin), reason)
+    if measure == "mean":
+        return kinds.VECTOR._replace(reason=reason)
+    if measure == "sum" and origin and source.kinds[origin].name == "age_days":
+        return Kind("number", None, "A sum of ages says no more than `events` and their median.")
+    if measure == "sum" and origin not in source.uses:
+        return Kind("number", None, f"{origin!r} is constant, so its sum repeats `events`.")
+    return Kind("number", "number", reason)
+
+
+def _top_kind(source_kind: Kind, source_use: Use | None, reason: str) -> Kind:
+    """Return the kind of a group's commonest value. It is a feature if its source has a few levels."""
+    if source_use in ("category", "boolean") or source_kind == kinds.TEMPLATE:
+        return Kind(source_kind.name, "category", reason)
+    if source_use in kinds.CYCLES:
+        return Kind(source_kind.name, source_use, reason)
+    if source_use is None:
+        reason += f" {source_kind.reason}"
+    return Kind(source_kind.name, None, reason)
+
+
+def group_spec(spec: Spec, sources: Mapping[str, str | None], group_kinds: Mapping[str, Kind]) -> Spec:
+    """Return what the spec says of the groups. A source column in `features` stands for its measures."""
+    of_groups = source_spec(spec, sources)
+    update: dict[str, list[str] | None] = {}
+    for field in _TYPE_FIELDS:
+        update[field] = [name for name in getattr(of_groups, field) if name not in spec.group_by]
+    if spec.features is not None:
+        features = []
+        for name, origin in sources.items():
+            is_implied = origin in spec.features and group_kinds[name].use and name not in spec.ignore
+            if name in spec.features or is_implied:
+                features.append(name)
+        update["features"] = features
+    return of_groups.model_copy(update=update)

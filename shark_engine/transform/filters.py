@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
 from shark_engine.messages import in_transforms
 from shark_engine.problem import Problem
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
-from shark_engine.transform.conditions import condition_columns, matches
+from shark_engine.transform.conditions import branches_of, condition_columns, matches
 
 
 class Filter(BaseModel):
@@ -23,15 +22,19 @@ class Filter(BaseModel):
 
     @property
     def columns(self) -> list[str]:
-        own = [name for part in (self.where, self.exclude) if part for name in condition_columns(part)]
-        return [*self.inherited.columns, *own] if self.inherited else own
+        """The columns that it tests, with those of the inherited filter first."""
+        names = self.inherited.columns if self.inherited else []
+        for condition in (self.where, self.exclude):
+            if condition:
+                names += condition_columns(condition)
+        return names
 
     def after(self, parent: "Filter") -> Self:
         """Return this filter on top of a parent job's."""
         return self.model_copy(update={"inherited": parent}) if parent.columns else self
 
     def passes(self, frame: pl.DataFrame, options: ReadOptions) -> Flags | None:
-        """Which rows are kept; None if all are."""
+        """Return which rows are kept, or None if all are."""
         kept = np.ones(frame.height, np.bool_)
         if self.where is not None:
             kept &= matches(frame, self.where, options, "where").to_numpy()
@@ -43,73 +46,86 @@ class Filter(BaseModel):
         return None if kept.all() else kept
 
     def apply(
-        self, frame: pl.DataFrame, options: ReadOptions, what: str, inside: Flags | None = None
+        self, frame: pl.DataFrame, options: ReadOptions, unit: str, inside: Flags | None = None
     ) -> tuple[Flags | None, list[Problem]]:
         """Return the rows that pass, and a warning of the others. Only the rows `inside` take part."""
         passing = self.passes(frame, options)
         if inside is None:
-            return passing, filtered_out(passing, what)
+            return passing, _warn_of_filtered(passing, unit)
         if passing is None or passing[inside].all():
             return None if inside.all() else inside, []
-        return passing & inside, filtered_out(passing[inside], what)
+        return passing & inside, _warn_of_filtered(passing[inside], unit)
 
-    def split(self, early: Collection[str], keys: Collection[str]) -> tuple[Self, Self]:
-        """The part that tests events, which have the columns in `early`, and the part that tests groups."""
-        before, after = type(self)(), type(self)()
-
-        def is_late(field: str, options: list[dict[str, Any]]) -> bool:
-            names = condition_columns(options)
-            late = [name for name in names if name not in early]
-            if late and (mixed := [name for name in names if name in early and name not in keys]):
-                raise InputError(
-                    "invalid_condition",
-                    f"`{field}` ties {late[0]!r}, which groups have, to {mixed[0]!r}, which events have. "
-                    f"Test the groups by a derived column, such as {mixed[0] + '.top'!r}.",
-                    column=mixed[0],
-                )
-            return bool(late)
-
+    def split(self, event_columns: Collection[str], keys: Collection[str]) -> tuple[Self, Self]:
+        """Return the part that tests events, and the part that tests their groups. Both have the `keys`."""
+        of_events = type(self)()
+        of_groups = type(self)()
         if self.where is not None:
-            if len(options := _listed(self.where)) == 1:
-                before.where = {name: test for name, test in options[0].items() if name in early}
-                after.where = {name: test for name, test in options[0].items() if name not in early}
+            branches = branches_of(self.where)
+            if len(branches) == 1:  # all its tests must hold, so each can be applied by itself
+                tests = branches[0].items()
+                of_events.where = {name: test for name, test in tests if name in event_columns}
+                of_groups.where = {name: test for name, test in tests if name not in event_columns}
+            elif _tests_groups(branches, "where", event_columns, keys):
+                of_groups.where = branches
             else:
-                (after if is_late("where", options) else before).where = options
+                of_events.where = branches
         if self.exclude is not None:
-            before.exclude = [one for one in _listed(self.exclude) if not is_late("exclude", [one])]
-            after.exclude = [one for one in _listed(self.exclude) if is_late("exclude", [one])]
-        return before, after
+            event_branches: list[dict[str, Any]] = []
+            group_branches: list[dict[str, Any]] = []
+            for branch in branches_of(self.exclude):
+                if _tests_groups(branch, "exclude", event_columns, keys):
+                    group_branches.append(branch)
+                else:
+                    event_branches.append(branch)
+            of_events.exclude = event_branches
+            of_groups.exclude = group_branches
+        return of_events, of_groups
 
 
-def _listed(condition: Condition) -> list[dict[str, Any]]:
-    return condition if isinstance(condition, list) else [condition]
+def _tests_groups(
+    condition: Condition, field: str, event_columns: Collection[str], keys: Collection[str]
+) -> bool:
+    """Return whether a condition that cannot be split is one of groups. Refuse it if it tests events too."""
+    names = condition_columns(condition)
+    only_of_groups = [name for name in names if name not in event_columns]
+    only_of_events = [name for name in names if name in event_columns and name not in keys]
+    if only_of_groups and only_of_events:
+        raise in_transforms.filter_mixes_events_and_groups(
+            field=field, column=only_of_events[0], group_column=only_of_groups[0]
+        )
+    return bool(only_of_groups)
 
 
 def only(table: pl.DataFrame, kept: Flags | None) -> pl.DataFrame:
+    """Return the rows that are `kept`. Here and below, None stands for all."""
     return table if kept is None else table.filter(kept)
 
 
 def in_place(frame: pl.DataFrame, kept: Flags | None) -> pl.DataFrame:
-    """The reverse of `only`: the rows that were left out come back, as nulls."""
+    """Return the frame with a row of nulls for each row that `only` left out."""
     if kept is None:
         return frame
-    return frame.select(pl.all().gather(pl.Series(np.cumsum(kept) - 1).set(pl.Series(~kept), None)))
+    positions = pl.Series(np.cumsum(kept) - 1).set(pl.Series(~kept), None)
+    return frame.select(pl.all().gather(positions))
 
 
 def both(first: Flags | None, second: Flags | None) -> Flags | None:
-    """The rows that are left when `second` has chosen among those that `first` kept."""
-    if first is None or second is None:
-        return second if first is None else first
+    """Return the rows that are left when `second` has chosen among those that `first` kept."""
+    if first is None:
+        return second
+    if second is None:
+        return first
     kept = first.copy()
     kept[first] = second
     return kept
 
 
-def filtered_out(kept: Flags | None, what: str) -> list[Problem]:
+def _warn_of_filtered(kept: Flags | None, unit: str) -> list[Problem]:
     if kept is None:
         return []
     count = int((~kept).sum())
-    return [in_transforms.rows_filtered(count=count, total=len(kept), unit=what)]
+    return [in_transforms.rows_filtered(count=count, total=len(kept), unit=unit)]
 
 
 def in_source_rows(warnings: Iterable[Problem], chosen: Flags | None) -> list[Problem]:

@@ -1,53 +1,21 @@
 """Rolling events up into one row for each host, pair, user or window of time."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 from pydantic import BaseModel
 
-from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
-from shark_engine.tables.typing.vectors import from_array, pieces, to_array
+from shark_engine.messages import in_transforms
+from shark_engine.transform.aggregates import distinct_and_top, mean_vectors, sums_and_medians, timing
 from shark_engine.transform.windows import window_starts
 
-_MICROSECONDS = 1_000_000
+#: Of more events than this, one column is worked on at a time, to save memory.
 _MANY_EVENTS = 2**21
-_LONGEST_DAYS = 366
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_WORDS = ("sec", "second", "min", "minute", "hr", "hour", "day", "wk", "week")
-_UNITS = (*_SECONDS, *_WORDS, *(f"{word}s" for word in _WORDS))
-_TIMED = ("span_seconds", "gap_seconds", "regularity")
-
-
-def window_seconds(text: str) -> int:
-    """The length of a window such as '5m' or '2 hours'."""
-    form = text.strip().lower()
-    if (match := re.fullmatch(r"([0-9]{1,12}) *([a-z]+)", form)) and match[2] in _UNITS:
-        seconds = int(match[1]) * _SECONDS[match[2][0]]
-        if 1 <= seconds <= _LONGEST_DAYS * _SECONDS["d"]:
-            return seconds
-    raise InputError(
-        "invalid_window",
-        f"The window {text[:40]!r} is not a whole number and a unit (s, m, h, d or w) "
-        f"from 1s to {_LONGEST_DAYS}d. Did you mean {_nearest_window(form[:40])!r}?",
-    )
-
-
-def _nearest_window(form: str) -> str:
-    number, word = re.search(r"[0-9]*\.?[0-9]+", form), re.search(r"[a-z]+", form)
-    lengths = {unit: _SECONDS[unit[0]] for unit in _UNITS}
-    lengths |= {"ms": 0, "milliseconds": 0, "mo": 30 * 86_400, "months": 30 * 86_400}
-    lengths |= dict.fromkeys(("y", "years"), 365 * 86_400)
-    near = get_close_matches(word[0] if word else "s", lengths, n=1)
-    seconds = round(float(number[0] if number else 1) * lengths[near[0] if near else "h"])
-    seconds = min(max(seconds, 1), _LONGEST_DAYS * _SECONDS["d"])
-    return next(f"{seconds // size}{unit}" for unit, size in reversed(_SECONDS.items()) if not seconds % size)
+TIMING_COLUMNS = ("span_seconds", "gap_seconds", "regularity")
 
 
 class Rollup(BaseModel):
@@ -67,22 +35,22 @@ class Rollup(BaseModel):
     @property
     def sources(self) -> dict[str, str | None]:
         """The grouped table's columns in order, each with the column that it is made from, if one."""
-        own = (*(["window_start"] if self.window else []), "events", *(_TIMED if self.timed else ()))
+        columns: list[tuple[str, str | None]] = [(name, name) for name in self.keys]
+        if self.window:
+            columns.append(("window_start", None))
+        columns.append(("events", None))
+        if self.timed:
+            columns += [(name, None) for name in TIMING_COLUMNS]
+        for name in self.amounts:
+            columns += [(f"{name}.sum", name), (f"{name}.median", name)]
+        for name in self.levels:
+            columns += [(f"{name}.distinct", name), (f"{name}.top", name)]
+        columns += [(f"{name}.mean", name) for name in self.vectors]
+        columns += [(name, name) for name in self.carried]
         sources: dict[str, str | None] = {}
-        for name, source in (
-            *((name, name) for name in self.keys),
-            *((name, None) for name in own),
-            *((f"{name}.{part}", name) for name in self.amounts for part in ("sum", "median")),
-            *((f"{name}.{part}", name) for name in self.levels for part in ("distinct", "top")),
-            *((f"{name}.mean", name) for name in self.vectors),
-            *((name, name) for name in self.carried),
-        ):
+        for name, source in columns:
             if name in sources:
-                raise InputError(
-                    "conflicting_roles",
-                    f"Grouping would make two columns named {name!r}. Rename the column, or leave it out.",
-                    column=name,
-                )
+                raise in_transforms.grouped_name_taken(column=name)
             sources[name] = source
         return sources
 
@@ -94,7 +62,10 @@ class Groups(NamedTuple):
 
 
 def roll_up(frame: pl.DataFrame, times: pl.Series | None, rollup: Rollup) -> Groups:
-    """`times` are Datetime("us") in UTC. Aggregates skip missing cells; a missing key is a key of its own."""
+    """Return the events' groups. `times` are Datetime("us") in UTC.
+
+    Aggregates skip missing cells, and a missing key is a key of its own.
+    """
     if times is None and (rollup.window or rollup.timed):
         raise ValueError("This roll-up needs times.")
     keys, members = distinct_keys(keys_of(frame, times, rollup))
@@ -103,8 +74,11 @@ def roll_up(frame: pl.DataFrame, times: pl.Series | None, rollup: Rollup) -> Gro
 
 def with_empty_windows(groups: Groups, starts: pl.Series, rollup: Rollup) -> Groups:
     """Return the groups in order of time, with one of no events for each of these starts."""
-    zeros = ["events", *(["regularity"] if rollup.timed else [])]
-    zeros += [f"{name}.sum" for name in rollup.amounts] + [f"{name}.distinct" for name in rollup.levels]
+    zeros = ["events"]
+    zeros += [f"{name}.sum" for name in rollup.amounts]
+    zeros += [f"{name}.distinct" for name in rollup.levels]
+    if rollup.timed:
+        zeros.append("regularity")
     empty = groups.frame.clear(len(starts))
     empty = empty.with_columns(starts, *(empty[name].fill_null(0) for name in zeros))
     frame = pl.concat([groups.frame, empty])
@@ -112,7 +86,8 @@ def with_empty_windows(groups: Groups, starts: pl.Series, rollup: Rollup) -> Gro
     members = order.arg_sort().gather(groups.members).alias(groups.members.name)
     if groups.inside is None:
         return Groups(frame[order], members)
-    return Groups(frame[order], members, np.pad(groups.inside, (0, len(starts)))[order.to_numpy()])
+    inside = np.pad(groups.inside, (0, len(starts)))
+    return Groups(frame[order], members, inside[order.to_numpy()])
 
 
 def describe_groups(
@@ -122,37 +97,54 @@ def describe_groups(
     times: pl.Series | None,
     rollup: Rollup,
 ) -> pl.DataFrame:
-    """`column` gives the events' cells by name. Of many events, only one column is asked for at a time."""
-    count, apart = keys.height, len(members) > _MANY_EVENTS
+    """Return a row for each of the `keys`. `column` gives the events' cells by name."""
+    count = keys.height
+    one_at_a_time = len(members) > _MANY_EVENTS
     columns = [*keys, pl.Series(np.bincount(members.to_numpy(), minlength=count))]
-    with ThreadPoolExecutor(1) as beside:  # the kernel uses one core, and releases the GIL
-        timing = (
-            None
-            if times is None or not rollup.timed
-            else beside.submit(_timing, times, members, count, rollup.eased)
+    with ThreadPoolExecutor(1) as thread:  # the timing kernel uses one core, and releases the GIL
+        pending_timing = None
+        if times is not None and rollup.timed:
+            pending_timing = thread.submit(timing, times, members, count, rollup.eased)
+            if one_at_a_time:
+                wait([pending_timing])
+        aggregates = _aggregate(column, members, count, rollup, one_at_a_time)
+    if pending_timing:
+        columns += pending_timing.result()
+    return pl.DataFrame(dict(zip(rollup.sources, columns + aggregates, strict=True)))
+
+
+def _aggregate(
+    column: Callable[[str], pl.Series], members: pl.Series, count: int, rollup: Rollup, one_at_a_time: bool
+) -> list[pl.Series]:
+    """Return the groups' columns that are made from the events' columns, in the order of `rollup.sources`."""
+    aggregates: list[pl.Series] = []
+    if one_at_a_time:
+        for name in rollup.amounts:
+            aggregates += sums_and_medians([_plain_cells(column(name))], members, count)
+    elif rollup.amounts:
+        aggregates += sums_and_medians(
+            [_plain_cells(column(name)) for name in rollup.amounts], members, count
         )
-        wait([timing] if timing and apart else [])
-        aggregates: list[pl.Series] = []
-        for names in [[name] for name in rollup.amounts] if apart else filter(None, [rollup.amounts]):
-            aggregates += _sums_and_medians([_cells(column(name)) for name in names], members, count)
-        for name in rollup.levels:
-            aggregates += _distinct_and_top(_cells(column(name)), members)
-        for name, length in rollup.vectors.items():
-            aggregates.append(_mean_vectors(column(name), length, members, count))
-        aggregates += [_distinct_and_top(_cells(column(name)), members)[1] for name in rollup.carried]
-    columns += [*(timing.result() if timing else ()), *aggregates]
-    return pl.DataFrame(dict(zip(rollup.sources, columns, strict=True)))
+    for name in rollup.levels:
+        aggregates += distinct_and_top(_plain_cells(column(name)), members)
+    for name, length in rollup.vectors.items():
+        aggregates.append(mean_vectors(column(name), length, members, count))
+    for name in rollup.carried:
+        _, top = distinct_and_top(_plain_cells(column(name)), members)
+        aggregates.append(top)
+    return aggregates
 
 
 def keys_of(frame: pl.DataFrame, times: pl.Series | None, rollup: Rollup) -> list[pl.Series]:
-    keys = [_cells(frame[name]) for name in rollup.keys]
+    """Return the events' key columns, and last their windows if there are any."""
+    keys = [_plain_cells(frame[name]) for name in rollup.keys]
     if times is not None and rollup.window:
         keys.append(window_starts(times, rollup.window, rollup.zone))
     return keys
 
 
-def _cells(column: pl.Series) -> pl.Series:
-    """With null for whatever is missing, and without the name, which Polars might take for a pattern."""
+def _plain_cells(column: pl.Series) -> pl.Series:
+    """Return the cells with null for any that is missing, and a name that is no pattern to Polars."""
     cells = column.alias("cell")
     if cells.dtype.is_float():
         return cells.to_frame().select(pl.when(pl.col("cell").is_finite()).then("cell")).to_series()
@@ -160,68 +152,9 @@ def _cells(column: pl.Series) -> pl.Series:
 
 
 def distinct_keys(keys: Iterable[pl.Series]) -> tuple[pl.DataFrame, pl.Series]:
-    """Each group's keys, in order of first appearance, and the group of each event."""
-    table = pl.DataFrame({str(at): key for at, key in enumerate(keys)})
-    leader = table.with_row_index().select(pl.col("index").min().over(table.columns)).to_series()
-    leads = leader == pl.int_range(len(leader), dtype=pl.UInt32, eager=True)
-    return table[leads.arg_true()], (leads.cum_sum() - 1).gather(leader).alias("group")
-
-
-def _timing(times: pl.Series, members: pl.Series, count: int, eased: bool) -> list[pl.Series]:
-    """The columns of `_TIMED`."""
-    from shark_engine.kernels.arrivals import describe, ease
-
-    known, never = times.is_not_null(), np.iinfo(np.int64).min
-    ends, gap, regularity = np.full((2, count), never), np.full(count, np.nan), np.zeros(count)
-    events = (part.filter(known).cast(pl.Int64).to_numpy(writable=True) for part in (times, members))
-    describe(*events, *ends, gap, regularity)
-    first, last = (pl.Series(end).replace(never, None) for end in ends)
-    return [
-        pl.Series((last - first).to_numpy() / _MICROSECONDS, nan_to_null=True),
-        pl.Series(gap / _MICROSECONDS, nan_to_null=True),
-        pl.Series(ease(regularity) if eased else regularity),
-    ]
-
-
-def _sums_and_medians(amounts: list[pl.Series], members: pl.Series, count: int) -> Iterator[pl.Series]:
-    """Whole numbers have whole sums, unless one is beyond 64 bits."""
-    from shark_engine.kernels.sums import group_sums
-
-    table = pl.DataFrame({str(at): cells for at, cells in enumerate(amounts)})
-    whole = cs.integer() - cs.by_dtype(pl.Int128, pl.UInt128)
-    groups = table.group_by(members, maintain_order=True).agg(
-        whole.cast(pl.Int128).sum().name.suffix(".sum"), pl.all().cast(pl.Float64).median()
-    )
-    for cells in table:
-        if (exact := groups.get_column(f"{cells.name}.sum", default=None)) is None:
-            values = cells.cast(pl.Float64).fill_null(0).to_numpy()
-            yield pl.Series(group_sums(values, members.to_numpy(), count))
-        else:
-            sums = exact.cast(pl.Int64, strict=False)
-            yield exact.cast(pl.Float64) if sums.has_nulls() else sums
-        yield groups[cells.name]
-
-
-def _mean_vectors(cells: pl.Series, length: int, members: pl.Series, count: int) -> pl.Series:
-    """Return each group's mean vector, or null if it has none."""
-    sums = np.zeros((count, length))
-    sizes = np.zeros(count)
-    start = 0
-    for piece in pieces(cells):
-        values, found = to_array(piece, length)
-        groups = members.slice(start, len(piece)).to_numpy()[found]
-        np.add.at(sums, groups, values)
-        np.add.at(sizes, groups, 1)
-        start += len(piece)
-    sums /= np.maximum(sizes, 1)[:, None]
-    return from_array(sums, sizes > 0)
-
-
-def _distinct_and_top(cells: pl.Series, members: pl.Series) -> list[pl.Series]:
-    """Of values that are equally common, the smallest is the top."""
-    cell = pl.col("cell")
-    counted = pl.DataFrame([members, cells]).group_by("group", "cell").agg(seen=cell.count())
-    commonest = pl.when(pl.col("seen") == pl.col("seen").max().over("group")).then(cell)
-    groups = counted.with_columns(top=commonest).group_by("group")
-    _, distinct, top = groups.agg(cell.count().cast(pl.Int64), pl.col("top").min()).sort("group")
-    return [distinct, top]
+    """Return each group's keys, in order of first appearance, and the group of each event."""
+    table = pl.DataFrame({str(index): key for index, key in enumerate(keys)})
+    first_of_group = table.with_row_index().select(pl.col("index").min().over(table.columns)).to_series()
+    is_first = first_of_group == pl.int_range(table.height, dtype=pl.UInt32, eager=True)
+    members = (is_first.cum_sum() - 1).gather(first_of_group).alias("group")
+    return table[is_first.arg_true()], members

@@ -53,7 +53,7 @@ def same_groups(groups: pl.Series, wanted: Flags) -> SameGroups:
 
 
 def in_parent_order(groups: pl.DataFrame, members: pl.Series, parent_members: pl.Series) -> pl.DataFrame:
-    """Return `groups`, to which `members` point, so ordered that `parent_members` point to them."""
+    """Return the `groups` that `members` index, reordered so that `parent_members` index them."""
     order = np.zeros(groups.height, np.int64)
     order[parent_members.to_numpy()] = members.to_numpy()
     return groups[order]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from shark_engine.columns.actors import event_times
 from shark_engine.columns.conversion import convert
 from shark_engine.columns.kinds import Use
-from shark_engine.columns.roles import match_columns, require_columns
+from shark_engine.columns.matching import match_columns, require_columns
 from shark_engine.kernels.arrays import Flags
 from shark_engine.messages import in_transforms
 from shark_engine.problem import Problem
@@ -29,11 +29,13 @@ _NO_LEVEL = "(no events)"
 
 
 def source_of(template: str) -> str:
+    """Return the name of the column that a column of templates is made from."""
     return template.removesuffix(".template")
 
 
 def text_of(table: Table, name: str) -> pl.Series:
-    return convert(as_text(table.frame[name], table.format), "text", table.options)[0]
+    text, _ = convert(as_text(table.frame[name], table.format), "text", table.options)
+    return text
 
 
 class Rows(NamedTuple):
@@ -67,51 +69,65 @@ class Recipe(BaseModel):
     @property
     def keys(self) -> list[str]:
         """The columns that tell one group from another."""
-        return [*self.rollup.keys, *["window_start"] * bool(self.rollup.window)] if self.rollup else []
+        if self.rollup is None:
+            return []
+        keys = list(self.rollup.keys)
+        if self.rollup.window:
+            keys.append("window_start")
+        return keys
 
     def replay(self, table: Table, inside: Flags | None = None) -> Rows:
-        """On new rows, or on a shard. Of a child job's shard, only the rows `inside` its cluster are kept."""
+        """Return what new rows or a shard become. A child job keeps only the rows `inside` its cluster."""
         table, kept = self.sifted(table, inside)
         if self.rollup is None:
             return Rows(table.frame, kept, replace(table, frame=only(table.frame, kept)))
         require_columns(replace(table, records=False), [*self.rollup.keys, *self.time])
         table, absent = self._with_absent_text(table)
-        times = event_times(table.frame, self.time, table.options) if self.time else None
-        table = replace(table, warnings=table.warnings + absent + (times.warnings if times else []))
+        warnings = table.warnings + absent
+        times = None
+        if self.time:
+            read = event_times(table.frame, self.time, table.options)
+            times = read.values
+            warnings += read.warnings
+        # New rows need not have the label column.
         unlabelled = self.model_copy(update={"rollup": self.rollup.model_copy(update={"carried": []})})
-        return unlabelled.grouped(table, kept, times.values if times else None)
+        return unlabelled.grouped(replace(table, warnings=warnings), kept, times)
 
     def sifted(self, table: Table, inside: Flags | None = None) -> tuple[Table, Flags | None]:
-        """With its derived columns, and the rows that pass. A filter with none of its columns is skipped."""
+        """Return the table with its derived columns, and the rows that pass the filter.
+
+        The filter is skipped if the table has none of its columns.
+        """
         kept = inside
         warnings = list(table.warnings)
         table = self._with_derived(table)
-        if names := self.events.columns:
-            if any(name in table.frame for name in names):
-                require_columns(table, names)
-                kept, filtered = self.events.apply(table.frame, table.options, "rows", inside)
-                warnings += filtered
-            else:
-                warnings.append(in_transforms.filter_not_applied(column=names[0]))
+        tested = self.events.columns
+        if any(name in table.frame for name in tested):
+            require_columns(table, tested)
+            kept, filtered = self.events.apply(table.frame, table.options, "rows", inside)
+            warnings += filtered
+        elif tested:
+            warnings.append(in_transforms.filter_not_applied(column=tested[0]))
         return replace(table, warnings=warnings), kept
 
     def _with_derived(self, table: Table) -> Table:
         """Return the table with each derived column whose source it has."""
-        made = [
+        columns = [
             templates.apply(text_of(table, source_of(name))).alias(name)
             for name, templates in self.templates.items()
             if source_of(name) in table.frame
         ]
-        made += [
+        columns += [
             part.apply(table.frame, table.options)
             for part in self.time_parts.values()
             if part.source in table.frame
         ]
-        return replace(table, frame=table.frame.with_columns(made))
+        return replace(table, frame=table.frame.with_columns(columns))
 
     def _with_absent_text(self, table: Table) -> tuple[Table, list[Problem]]:
-        """Events may lack a text column that is rolled up, and so its templates."""
-        empty, warnings = pl.lit(None, pl.String), []
+        """Return the table with nulls for any text to roll up that it lacks, and for its templates."""
+        empty = pl.lit(None, pl.String)
+        warnings = []
         for template in self.templates:
             source = source_of(template)
             absent = [name for name in (source, template) if name in self.uses and name not in table.frame]
@@ -121,24 +137,31 @@ class Recipe(BaseModel):
         return table, warnings
 
     def grouped(self, source: Table, kept: Flags | None, times: pl.Series | None) -> Rows:
-        """Roll up the source rows that were `kept`, and filter the groups."""
-        assert self.rollup
-        frame, warnings = self.to_roll_up(source, kept)
-        groups = roll_up(frame, times if times is None or kept is None else times.filter(kept), self.rollup)
+        """Return the groups of the source rows that were `kept`, filtered."""
+        groups, warnings = self._roll_up(source, kept, times)
         return self._rows_of(groups, kept, source.options, source.warnings + warnings)
 
     def regrouped(self, source: Table, parent: Membership, times: pl.Series | None) -> Rows:
-        """Roll the source rows up into the parent job's groups, and choose those of its opened cluster."""
-        assert self.rollup
+        """Return the parent job's groups, rolled up again. Those of its cluster are chosen."""
         used = parent.used
         wanted, filtered = self.events.apply(source.frame, source.options, "rows", parent.inside)
-        same = same_groups(parent.frame[GROUP].drop_nulls(), used[used] if wanted is None else wanted[used])
+        if wanted is None:
+            wanted = used
+        same = same_groups(parent.frame[GROUP].drop_nulls(), wanted[used])
         kept = both(used, same.rolled_up)
-        frame, warnings = self.to_roll_up(source, kept)
-        groups = roll_up(frame, times if times is None or kept is None else times.filter(kept), self.rollup)
+        groups, warnings = self._roll_up(source, kept, times)
         ordered = in_parent_order(groups.frame, groups.members, same.members)
         groups = Groups(ordered, same.members, same.inside)
         return self._rows_of(groups, kept, source.options, source.warnings + filtered + warnings)
+
+    def _roll_up(
+        self, source: Table, kept: Flags | None, times: pl.Series | None
+    ) -> tuple[Groups, list[Problem]]:
+        assert self.rollup
+        frame, warnings = self.to_roll_up(source, kept)
+        if times is not None and kept is not None:
+            times = times.filter(kept)
+        return roll_up(frame, times, self.rollup), warnings
 
     def _rows_of(
         self, groups: Groups, kept: Flags | None, options: ReadOptions, warnings: list[Problem]
@@ -154,31 +177,31 @@ class Recipe(BaseModel):
         return rows._replace(members=in_place(groups.members.to_frame(), kept).to_series())
 
     def to_roll_up(self, source: Table, kept: Flags | None) -> tuple[pl.DataFrame, list[Problem]]:
-        """The keys of the rows that were `kept`, and their other columns converted."""
+        """Return the keys of the rows that were `kept`, and their other columns converted."""
         assert self.rollup
         events = replace(source, frame=only(source.frame, kept))
         uses: dict[str, Use] = {**self.uses, **dict.fromkeys(self.rollup.carried, "category")}
         frame, warnings = match_columns(events, uses) if uses else (pl.DataFrame(), [])
         keys = [events.frame[name] for name in self.rollup.keys]
         keys = [as_text(key, source.format) if key.dtype == pl.List else key for key in keys]
-        return pl.DataFrame(
-            [in_short_form(one) for one in (*keys, *frame)], height=events.frame.height
-        ), warnings
+        columns = [in_short_form(column) for column in (*keys, *frame)]
+        return pl.DataFrame(columns, height=events.frame.height), warnings
 
     def of_groups(
         self, groups: pl.DataFrame, options: ReadOptions, warnings: list[Problem], inside: Flags | None = None
     ) -> Rows:
+        """Return the groups, and those that pass the filter as a table to make features of."""
         assert self.rollup
         chosen, filtered = self.groups.apply(groups, options, "groups", inside)
         table = only(groups, chosen)
         if self.rollup.timed:  # a lone event has no gap, which is no fault in the data
             table = table.with_columns(pl.col("span_seconds", "gap_seconds").fill_null(0))
         if self.rollup.keeps_empty:
-            table = self._with_silence(table, options)
+            table = self._fill_empty_windows(table, options)
         options = options.model_copy(update={"missing_values": None})
         return Rows(groups, chosen, Table(table, "frame", options, warnings + filtered))
 
-    def _with_silence(self, groups: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
+    def _fill_empty_windows(self, groups: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
         """Return the groups with values in an empty window's gaps, which `missing` would hide or drop."""
         assert self.rollup
         is_empty = groups["events"] == 0
@@ -196,8 +219,9 @@ class Recipe(BaseModel):
         )
 
     def ids(self, groups: pl.DataFrame) -> pl.Series:
-        """A name for each group: its keys."""
-        keys = (
-            rfc3339(key) if key.dtype == pl.Datetime else key.cast(pl.String) for key in groups[self.keys]
-        )
-        return pl.select(pl.concat_str([key.fill_null("") for key in keys], separator=" | ")).to_series()
+        """Return a name for each group, which is its keys joined."""
+        parts = []
+        for key in groups[self.keys]:
+            text = rfc3339(key) if key.dtype == pl.Datetime else key.cast(pl.String)
+            parts.append(text.fill_null(""))
+        return pl.select(pl.concat_str(parts, separator=" | ")).to_series()

@@ -9,69 +9,32 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Literal
 
 import polars as pl
 from pydantic import BaseModel, Field
 
-from shark_engine.columns.conversion import LONGEST_TEXT
-from shark_engine.transform.name_slots import ANY, MANY, apply_patterns, learn_patterns
-from shark_engine.transform.unspaced import LETTERS, PUNCTUATION
+from shark_engine.transform.masking import LATEST_READING, READINGS, VALUE_RUN, MaskedColumn
+from shark_engine.transform.name_slots import ANY, MIN_VARIANTS, apply_patterns, learn_patterns
+from shark_engine.transform.unspaced import LETTERS
 
-_LONGEST, _MOST_FITTED, _MOST_PATTERNS, _MOST_SHAPES, _ROUNDS = 400, 4000, 1000, 30, 4
-_LEAST_WORDS = 3  # in a message, for one of them to be taken for a value
-
-_MARKS = r"""\s=,;()\[\]{}<>"'|"""
-_NAMES = "Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
-_QUERY = r"""(?:=[^\s"'=&]*=*&[^\s"']*|\?[^\s"']+)?"""
-#: Apart from the other values, whose pattern would read to a word's end again after each of these in it.
-_NAMED_VALUE = rf"(?-u:\b)(?:{_NAMES}|true|false|null|[a-f]{{8,}})(?-u:\b)"
-#: A run of values, with their units.
-_RUN = r"<\*>(?:[ ,:;.=-]*<\*>| (?:[KMGT]?i?B|ms|s|secs?)\b)+"
-_ASIDE = r" \((?:<\*>)?\)"
+# These bound the time that free text takes, and the size of a model.
+_MAX_FITTED_FORMS = 4000
+_MAX_PATTERNS = 1000
+_MAX_ROUNDS = 4
+#: A message is tried against each arrangement of <*> that patterns of its length have, up to this many.
+_MAX_ARRANGEMENTS = 30
+#: The words that a message needs for one of them to be taken for a value.
+_MIN_WORDS = 3
+#: A run of so many letters without spaces is at least two words.
+_TWO_WORDS_UNSPACED = 4
+#: Shorter words that end like a participle, such as "red" and "ping", are mostly none.
+_MIN_PARTICIPLE_LETTERS = 6
 _UNSPACED = re.compile(f"[{LETTERS}]")
 
-#: An IPv6 address, once its groups with a digit have been masked.
-_GROUP = r"(?:<\*>|[a-fA-F]{1,4}(?-u:\b))"
-_IPV6 = (
-    rf"(?:<\*>|(?-u:\b)[fF][a-fA-F]{{3}})(?:(?::{_GROUP})*::(?:{_GROUP}(?::{_GROUP})*)?|(?::{_GROUP}){{7}})"
-    r"|(?-u:\B)::(?:ffff:)?<\*>"
-)
-#: A path whose folders or file are named without spaces. Only a slash or an extension shows where it ends.
-_IN_PATH = rf"[^{_MARKS}{PUNCTUATION}:]"
-_UNSPACED_PATH = rf"[/\\]{_IN_PATH}*[{LETTERS}]{_IN_PATH}*(?:[/\\]|\.[A-Za-z])"
-
 Tokens = tuple[str, ...]
-
-
-def _value_pattern(marks: str, signs: str = "") -> str:
-    """Return the pattern of a word that holds a digit or one of the other signs of a value."""
-    word = f"[^{marks}:]"
-    return (
-        rf"(?:(?:[A-Za-z]:\\|[a-z]+://)[^{marks}]*"
-        rf"|(?:<[0-9])?{word}*(?:[0-9/\\@]|[A-Za-z]\.[A-Za-z]{signs}){word}*){_QUERY}|<[0-9]+"
-    )
-
-
-class _Reading(NamedTuple):
-    """How a message is cut into words, and which of them are values."""
-
-    value: str
-    late_value: str  # looked for once the others have been masked
-    token: re.Pattern[str]
-
-
-_BREAKS = _MARKS + LETTERS + PUNCTUATION
-#: Stored models rely on these, so other rules need another reading.
-_READINGS = {
-    1: _Reading(_value_pattern(_MARKS), _NAMED_VALUE, re.compile(rf"<\*>|[^{_MARKS}:]+|\s+|.", re.S)),
-    2: _Reading(
-        rf"(?:[A-Za-z]:)?{_UNSPACED_PATH}[^{_BREAKS}]*|" + _value_pattern(_BREAKS, "|[\uff10-\uff19]"),
-        rf"\[(?:{_IPV6})\]:<\*>|{_IPV6}|{_NAMED_VALUE}",
-        re.compile(rf"<\*>|[^{_BREAKS}:]+|[{LETTERS}]+|\s+|.", re.S),
-    ),
-}
-_LATEST: Literal[2] = 2
+#: By the positions of their <*> and then by their tokens, the patterns of one length.
+_Arrangements = dict[tuple[int, ...], dict[Tokens, str]]
 
 
 class Templates(BaseModel):
@@ -84,129 +47,130 @@ class Templates(BaseModel):
     )
 
     def apply(self, column: pl.Series) -> pl.Series:
-        masked = _Masked.of(column, _READINGS[self.reading])
-        return masked.spread(apply_patterns(self.names, self._merged(masked.forms)))
+        """Return the template of each message."""
+        return self.of_masked(MaskedColumn.of(column, READINGS[self.reading]))
 
-    def _merged(self, forms: pl.Series) -> pl.Series:
-        near = self._outline(forms).is_in(self._outline(pl.Series(self.patterns, dtype=pl.String)).implode())
-        merged = {text: found for text in forms.filter(near) if (found := self._pattern(text)) != text}
-        return forms.replace(merged) if merged else forms
+    def of_masked(self, masked: MaskedColumn) -> pl.Series:
+        return masked.for_each_cell(apply_patterns(self.names, self.merge(masked.forms)))
 
-    def _outline(self, masked: pl.Series) -> pl.Series:
-        """What a message shares with any pattern that fits it: how it starts, and how many spaces it has."""
-        start = masked.str.head(2)
+    def merge(self, forms: pl.Series) -> pl.Series:
+        """Return the masked messages, each replaced by the pattern that fits it, if one does."""
+        outlines = self._outline(pl.Series(self.patterns, dtype=pl.String))
+        candidates = forms.filter(self._outline(forms).is_in(outlines.implode()))
+        replacements = {}
+        for form in candidates:
+            pattern = self._pattern_of(form)
+            if pattern != form:
+                replacements[form] = pattern
+        return forms.replace(replacements) if replacements else forms
+
+    def _outline(self, forms: pl.Series) -> pl.Series:
+        """Return what a message shares with any pattern that fits it: its start and its number of spaces."""
+        start = forms.str.head(2)
         if self.reading > 1:  # a value may follow the first letter at once
             start = start.str.replace(f"([{LETTERS}]).", "$1")
-        return start + masked.str.count_matches(" ", literal=True).cast(pl.String)
+        return start + forms.str.count_matches(" ", literal=True).cast(pl.String)
 
-    def _tokens(self, masked: str) -> Tokens:
-        return tuple(_READINGS[self.reading].token.findall(masked))
+    def _tokens(self, form: str) -> Tokens:
+        return tuple(READINGS[self.reading].token.findall(form))
 
-    def _pattern(self, masked: str) -> str:
-        tokens = self._tokens(masked)
-        for places, known in self._by_length.get(len(tokens), {}).items():
-            if (pattern := _blanked(tokens, places)) in known:
-                return known[pattern]
-        return masked
+    def _pattern_of(self, form: str) -> str:
+        tokens = self._tokens(form)
+        for positions, patterns in self._by_length.get(len(tokens), {}).items():
+            blanked = _blanked(tokens, positions)
+            if blanked in patterns:
+                return patterns[blanked]
+        return form
 
     @cached_property
-    def _by_length(self) -> dict[int, dict[tuple[int, ...], dict[Tokens, str]]]:
-        found: dict[int, dict[tuple[int, ...], dict[Tokens, str]]] = defaultdict(dict)
+    def _by_length(self) -> dict[int, _Arrangements]:
+        by_length: dict[int, _Arrangements] = defaultdict(dict)
         for pattern in self.patterns:
             tokens = self._tokens(pattern)
-            places, shapes = tuple(at for at, token in enumerate(tokens) if token == ANY), found[len(tokens)]
-            if places in shapes or len(shapes) < _MOST_SHAPES:
-                shapes.setdefault(places, {})[tokens] = re.sub(_RUN, ANY, pattern)
-        return found
+            positions = tuple(index for index, token in enumerate(tokens) if token == ANY)
+            arrangements = by_length[len(tokens)]
+            if positions in arrangements or len(arrangements) < _MAX_ARRANGEMENTS:
+                arrangements.setdefault(positions, {})[tokens] = re.sub(VALUE_RUN, ANY, pattern)
+        return by_length
 
 
 def fit_templates(column: pl.Series) -> tuple[Templates, pl.Series]:
-    """The templates, and the column's own."""
-    reading = _READINGS[_LATEST]
-    masked = _Masked.of(column, reading)
+    """Return the templates that a column of messages has, and the template of each message."""
+    reading = READINGS[LATEST_READING]
+    masked = MaskedColumn.of(column, reading)
     counts = pl.DataFrame({"text": masked.forms, "count": masked.counts}).group_by("text").sum()
-    commonest = counts.sort("count", "text", descending=True).head(_MOST_FITTED)["text"]
-    patterns = list(dict.fromkeys(tuple(reading.token.findall(text)) for text in commonest))
-    for _ in range(_ROUNDS):
-        if patterns == (patterns := _generalised(patterns)):
+    commonest = counts.sort("count", "text", descending=True).head(_MAX_FITTED_FORMS)["text"]
+    tokenised = list(dict.fromkeys(tuple(reading.token.findall(form)) for form in commonest))
+    templates = Templates(patterns=_learn_word_patterns(tokenised), reading=LATEST_READING)
+    merged = templates.merge(commonest)
+    templates.names = learn_patterns(list(dict.fromkeys(merged)), set(merged.filter(merged != commonest)))
+    return templates, templates.of_masked(masked)
+
+
+def _learn_word_patterns(patterns: list[Tokens]) -> list[str]:
+    """Return the patterns of messages in which single words vary, the most general first."""
+    for _ in range(_MAX_ROUNDS):
+        generalised = _generalised(patterns)
+        if generalised == patterns:
             break
-    varying = [tokens for tokens in patterns if ANY in tokens and _fixed_words(tokens) >= _LEAST_WORDS - 1]
-    kept = sorted(varying[:_MOST_PATTERNS], key=lambda tokens: -tokens.count(ANY))
-    templates = Templates(patterns=["".join(tokens) for tokens in kept], reading=_LATEST)
-    common = templates._merged(commonest)
-    templates.names = learn_patterns(list(dict.fromkeys(common)), set(common.filter(common != commonest)))
-    return templates, masked.spread(apply_patterns(templates.names, templates._merged(masked.forms)))
-
-
-def mask(column: pl.Series) -> pl.Series:
-    """Numbers, addresses, paths, dotted names and dates as <*>, and a run of them as one."""
-    masked = _Masked.of(column, _READINGS[_LATEST])
-    return masked.spread(masked.forms)
-
-
-class _Masked(NamedTuple):
-    """Most messages are alike once their values are gone, so all that follows is done once for each form."""
-
-    rough: pl.Series  # for each cell
-    distinct: pl.Series
-    counts: pl.Series
-    forms: pl.Series  # the distinct ones, tidied
-
-    @classmethod
-    def of(cls, column: pl.Series, reading: _Reading) -> Self:
-        values = pl.first().str.head(LONGEST_TEXT).str.replace_all(reading.value, ANY)
-        rough = column.to_frame("cell").lazy().select(values).collect(engine="streaming").to_series()
-        distinct, counts = rough.drop_nulls().value_counts()
-        forms = distinct.str.replace_all(reading.late_value, ANY)
-        forms = forms.str.replace_all(r"\s+", " ").str.strip_chars().str.replace_all(_RUN, ANY)
-        forms = forms.str.replace_all(_ASIDE, "").str.replace_all(_RUN, ANY)
-        forms = forms.zip_with(forms.str.len_chars() <= _LONGEST, forms.str.head(_LONGEST - 1) + "…")
-        return cls(rough.alias(column.name), distinct, counts, forms)
-
-    def spread(self, forms: pl.Series) -> pl.Series:
-        """For each cell, its one of `forms`."""
-        return (
-            self.rough.replace_strict(self.distinct, forms, return_dtype=pl.String)
-            if len(forms)
-            else self.rough
-        )
+        patterns = generalised
+    varying = [
+        tokens for tokens in patterns if ANY in tokens and _count_fixed_words(tokens) >= _MIN_WORDS - 1
+    ]
+    kept = sorted(varying[:_MAX_PATTERNS], key=lambda tokens: -tokens.count(ANY))
+    return ["".join(tokens) for tokens in kept]
 
 
 def _generalised(patterns: list[Tokens]) -> list[Tokens]:
-    """Each pattern with <*> for a word that varies among those that are otherwise the same.
+    """Return each pattern with <*> for a word that varies among those that are otherwise the same."""
+    siblings: dict[tuple[int, int], list[Tokens]] = defaultdict(list)
+    for tokens in patterns:
+        for index in _possible_values(tokens):
+            other_tokens = hash((tokens[:index], tokens[index + 1 :]))
+            siblings[index, other_tokens].append(tokens)
+    positions: dict[Tokens, list[int]] = defaultdict(list)
+    for (index, _), group in siblings.items():
+        if len(group) >= MIN_VARIANTS or any(tokens[index] == ANY for tokens in group):
+            for tokens in group:
+                positions[tokens].append(index)
+    return list(dict.fromkeys(_blanked(tokens, positions.get(tokens, ())) for tokens in patterns))
+
+
+def _possible_values(tokens: Tokens) -> list[int]:
+    """Return the positions of the words that may be values.
 
     The first word, and a participle such as "started", say what happened, and so are no values.
     Nor is a run of letters without spaces, which may be a whole clause.
     """
-    siblings: dict[tuple[int, int], list[Tokens]] = defaultdict(list)
-    for tokens in patterns:
-        words = [at for at, token in enumerate(tokens) if token[0].isalpha() or token == ANY]
-        fixed = _fixed_words(tokens)
-        for at in words[1:]:
-            is_fixed = _is_verb(tokens[at]) or _UNSPACED.match(tokens[at])
-            if fixed + (tokens[at] == ANY) >= _LEAST_WORDS and not is_fixed:
-                siblings[at, hash((tokens[:at], tokens[at + 1 :]))].append(tokens)
-    places: dict[Tokens, list[int]] = defaultdict(list)
-    for (at, _), group in siblings.items():
-        if len(group) >= MANY or any(tokens[at] == ANY for tokens in group):
-            for tokens in group:
-                places[tokens].append(at)
-    return list(dict.fromkeys(_blanked(tokens, places.get(tokens, ())) for tokens in patterns))
+    words = [index for index, token in enumerate(tokens) if token[0].isalpha() or token == ANY]
+    fixed_words = _count_fixed_words(tokens)
+    positions = []
+    for index in words[1:]:
+        token = tokens[index]
+        words_left = fixed_words if token == ANY else fixed_words - 1
+        if words_left >= _MIN_WORDS - 1 and not _is_participle(token) and not _UNSPACED.match(token):
+            positions.append(index)
+    return positions
 
 
-def _fixed_words(tokens: Tokens) -> int:
-    """A run of four letters or more without spaces is at least two words."""
-    runs = sum(len(token) >= 4 and bool(_UNSPACED.match(token)) for token in tokens if not token.isascii())
-    return sum(token[0].isalpha() for token in tokens) + runs
+def _count_fixed_words(tokens: Tokens) -> int:
+    count = 0
+    for token in tokens:
+        if token[0].isalpha():
+            count += 1
+        if not token.isascii() and len(token) >= _TWO_WORDS_UNSPACED and _UNSPACED.match(token):
+            count += 1
+    return count
 
 
-def _is_verb(word: str) -> bool:
-    return len(word) > 5 and word.endswith(("ed", "ing"))
+def _is_participle(word: str) -> bool:
+    return len(word) >= _MIN_PARTICIPLE_LETTERS and word.endswith(("ed", "ing"))
 
 
-def _blanked(tokens: Tokens, places: Iterable[int]) -> Tokens:
+def _blanked(tokens: Tokens, positions: Iterable[int]) -> Tokens:
+    """Return the tokens with <*> for any word in these positions."""
     blanked = list(tokens)
-    for at in places:
-        if blanked[at][0].isalnum():
-            blanked[at] = ANY
+    for index in positions:
+        if blanked[index][0].isalnum():
+            blanked[index] = ANY
     return tuple(blanked)

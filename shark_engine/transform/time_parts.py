@@ -1,6 +1,6 @@
 """The columns that are derived from a time: `NAME.age_days`, `NAME.hour` and `NAME.weekday`."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal, Self, cast, get_args
 
 import polars as pl
@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from shark_engine.columns.actors import is_time_of_day
 from shark_engine.columns.kinds import Kind
-from shark_engine.errors import InputError
+from shark_engine.messages import in_transforms
 from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions
 from shark_engine.tables.typing.times import Times, read_times
@@ -22,6 +22,7 @@ _KINDS: dict[Part, Kind] = {
 }
 #: Numbers that are all before this as seconds since 1970 are amounts, or count from some other start.
 _EARLIEST = datetime(1971, 1, 1)
+_MICROSECONDS_PER_DAY = 86_400e6
 
 
 class TimePart(BaseModel):
@@ -35,13 +36,12 @@ class TimePart(BaseModel):
         """Return the part that `name` asks for, and what had to be assumed of its times."""
         source, _, suffix = name.rpartition(".")
         part = cast(Part, suffix)
-        times = _times(frame[source], part, options)
+        times = _read_times_for(frame[source], part, options)
         latest = times.values.max()
         if not isinstance(latest, datetime) or (frame[source].dtype.is_numeric() and latest < _EARLIEST):
             cells = frame[source].drop_nulls()
-            first = f" It starts with {str(cells[0])[:60]!r}." if len(cells) else ""
-            detail = f"{name!r} needs dates in {source!r}, which holds none.{first}"
-            raise InputError("no_time", detail, column=source)
+            first_cell = str(cells[0])[:60] if len(cells) else None
+            raise in_transforms.time_part_without_dates(name=name, column=source, first_cell=first_cell)
         return cls(source=source, part=part, latest=latest, day_first=times.day_first), times.warnings
 
     @property
@@ -55,16 +55,16 @@ class TimePart(BaseModel):
         """Return the part of each row's time, or null where it has none."""
         if options.day_first is None:
             options = options.model_copy(update={"day_first": self.day_first})
-        times = _times(frame[self.source], self.part, options).values.alias("time")
+        times = _read_times_for(frame[self.source], self.part, options).values.alias("time")
         if self.part == "age_days":
-            days = (self.latest - times).dt.total_microseconds() / (timedelta(days=1) / timedelta.resolution)
+            days = (self.latest - times).dt.total_microseconds() / _MICROSECONDS_PER_DAY
             return days.alias(self.name)
         local = times.dt.replace_time_zone("UTC").dt.convert_time_zone(options.time_zone or "UTC")
         values = local.dt.hour() if self.part == "hour" else local.dt.weekday()
         return values.cast(pl.Int64).alias(self.name)
 
 
-def _times(column: pl.Series, part: Part, options: ReadOptions) -> Times:
+def _read_times_for(column: pl.Series, part: Part, options: ReadOptions) -> Times:
     if part == "hour" and column.count() and is_time_of_day(column):
         # Any day will do on which no clocks change.
         column = ("2000-01-05 " + column.cast(pl.String)).alias(column.name)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from shark_engine.kernels.arrays import I64, Flags
 from shark_engine.messages import in_transforms
 from shark_engine.problem import Problem
 from shark_engine.tables.typing.zones import to_local, to_utc
@@ -11,11 +12,11 @@ _TIME = pl.Datetime("us")
 _SECOND = 1_000_000
 _HOUR = 3600 * _SECOND
 _YEAR = 366 * 24 * _HOUR
-#: A longer pause, both in windows and against those that have events, lies before or after a stray time.
+#: A pause is due to a stray time if it has more windows than this, and this many for each one with events.
 _LONGEST_PAUSE = 1000
-_PAUSE_TO_FILLED = 10
+_MAX_PAUSE_PER_FILLED = 10
 #: There are no more empty windows than this, or than those with events.
-_MOST_EMPTY = 100_000
+_MAX_EMPTY = 100_000
 #: A change of clocks shortens a window, so windows are looked for this many times in each length.
 _PROBES = 4
 
@@ -37,25 +38,33 @@ def empty_windows(starts: pl.Series, seconds: int, zone: str | None) -> tuple[pl
     edges = filled.cast(pl.Int64).to_numpy()
     pauses = np.diff(edges)
     sizes = np.maximum(np.round(pauses / width).astype(np.int64) - 1, 0)
-    is_stray = sizes > max(_LONGEST_PAUSE, _PAUSE_TO_FILLED * len(filled))
-    is_stray |= (pauses > _YEAR) & (sizes > len(filled))
-    by_size = np.argsort(sizes, kind="stable")
-    omitted = is_stray.copy()
-    omitted[by_size] |= np.cumsum(np.where(is_stray, 0, sizes)[by_size]) > max(_MOST_EMPTY, len(filled))
+    omitted = _omitted_pauses(pauses, sizes, len(filled))
     shown = np.flatnonzero(~omitted & (pauses > width))
     step = width if zone is None else width // _PROBES
     probes = pl.int_ranges(pl.Series(edges[shown]), pl.Series(edges[shown + 1]), step, eager=True).explode()
-    found = window_starts(probes.drop_nulls().cast(_TIME), seconds, zone).unique().sort()
-    empty = found.filter(~found.is_in(filled.implode())).alias("window_start")
+    probed = window_starts(probes.drop_nulls().cast(_TIME), seconds, zone).unique().sort()
+    empty = probed.filter(~probed.is_in(filled.implode())).alias("window_start")
     if not omitted.any():
         return empty, []
-    count = int(sizes[omitted].sum())
     longest = int(np.where(omitted, sizes, 0).argmax())
-    return empty, [
-        in_transforms.windows_omitted(
-            count=count,
-            pauses=int(omitted.sum()),
-            start=filled[longest].isoformat(),
-            end=filled[longest + 1].isoformat(),
-        )
-    ]
+    warning = in_transforms.windows_omitted(
+        count=int(sizes[omitted].sum()),
+        pauses=int(omitted.sum()),
+        start=filled[longest].isoformat(),
+        end=filled[longest + 1].isoformat(),
+    )
+    return empty, [warning]
+
+
+def _omitted_pauses(pauses: I64, sizes: I64, filled_count: int) -> Flags:
+    """Return which pauses get no windows: those beside a stray time, and the longest if there are too many.
+
+    `pauses` are in microseconds, and `sizes` are their numbers of empty windows.
+    """
+    is_stray = sizes > max(_LONGEST_PAUSE, _MAX_PAUSE_PER_FILLED * filled_count)
+    is_stray |= (pauses > _YEAR) & (sizes > filled_count)
+    shortest_first = np.argsort(sizes, kind="stable")
+    running_total = np.cumsum(np.where(is_stray, 0, sizes)[shortest_first])
+    omitted = is_stray.copy()
+    omitted[shortest_first] |= running_total > max(_MAX_EMPTY, filled_count)
+    return omitted

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from shark_engine.errors import InputError
-from shark_engine.transform.grouping import Rollup, roll_up, window_seconds
+from shark_engine.transform.grouping import Rollup, roll_up
+from shark_engine.transform.window_lengths import window_seconds
 
 MISSING = [None, np.nan, np.inf, -np.inf]
 #: Named like patterns and like the roll-up's own helpers.

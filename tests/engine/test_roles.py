@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from shark_engine.columns.roles import check_columns, match_columns, resolve_columns, text_columns
+from shark_engine.columns.checks import check_columns
+from shark_engine.columns.matching import match_columns
+from shark_engine.columns.roles import resolve_columns, text_columns
 from shark_engine.errors import InputError
 from shark_engine.spec import Spec
 from shark_engine.tables import Table, from_frame, read_table

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from shark_engine.job.pipeline import cluster
-from shark_engine.rules.comparisons import roundest
 from shark_engine.rules.learning import rules_for
+from shark_engine.rules.rounding import roundest
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, from_frame
 from shark_engine.transform.conditions import Matcher

@@ -12,7 +12,8 @@ from shark_engine.job import pipeline
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
-from shark_engine.transform.templates import Templates, fit_templates, mask
+from shark_engine.transform.masking import mask
+from shark_engine.transform.templates import Templates, fit_templates
 
 USERS = ["root", "admin", "guest", "oracle", "test"]
 LINES = [

@@ -1,5 +1,6 @@
 """One spelling for each IPv6 address, so that one host is not taken for several."""
 
+import socket
 from ipaddress import IPv6Address
 
 import polars as pl
@@ -14,12 +15,24 @@ def in_short_form(column: pl.Series) -> pl.Series:
     spellings = column.filter(column.str.contains(_MAY_BE_IPV6)).unique()
     if spellings.is_empty():
         return column
-    return column.replace(spellings, [_short_form(one) for one in spellings])
+    return column.replace(spellings, [_short_form(spelling) for spelling in spellings])
+
+
+def ipv6_number(spelling: str) -> int | None:
+    """Return an IPv6 address as a number, without any zone such as `%eth0`, or None if it is no address."""
+    try:
+        # The C library's parser is much faster than that of `ipaddress`.
+        return int.from_bytes(socket.inet_pton(socket.AF_INET6, spelling.partition("%")[0]))
+    except (OSError, ValueError):
+        return None
 
 
 def _short_form(spelling: str) -> str:
-    try:
-        address = IPv6Address(spelling)
-    except ValueError:  # such as a time of day, or a MAC address
+    number = ipv6_number(spelling)
+    if number is None:  # such as a time of day, or a MAC address
         return spelling
-    return str(address.ipv4_mapped or address)
+    address = IPv6Address(number)
+    if address.ipv4_mapped:
+        return str(address.ipv4_mapped)
+    _, percent, zone = spelling.partition("%")
+    return f"{address}{percent}{zone}"
