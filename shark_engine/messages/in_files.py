@@ -1,5 +1,6 @@
 """Messages about files, their encodings and their archives."""
 
+from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import some_names, warning
 
 
@@ -53,3 +54,58 @@ def columns_differ(*, count: int, first: str, lacking: list[str]) -> str:
 @warning("columns_differ")
 def shards_differ() -> str:
     return "Some files lack columns that others have, and those cells count as missing."
+
+
+@error(InputError, "unsupported_format")
+def not_a_table(*, content: str, formats: list[str]) -> str:
+    return f"The file is {content}, not a table that can be read. Send one of: {', '.join(formats)}."
+
+
+@error(InputError, "invalid_encoding")
+def invalid_encoding(*, line: int, encoding: str) -> str:
+    return (
+        f"Line {line} is not valid {encoding} text. Set `encoding` to that of the file, or save it as UTF-8. "
+        "With `utf-8`, bad bytes are kept as \\xNN."
+    )
+
+
+@error(LimitError, "file_too_large")
+def content_too_large(*, claim: str, size: int, limit: int) -> str:
+    return f"The file {claim} {size:,} bytes and the limit is {limit:,}. Send fewer rows."
+
+
+@error(InputError, "corrupt_archive")
+def archive_truncated(*, packing: str) -> str:
+    return f"The {packing} file is truncated. Send it again, or send its content unpacked."
+
+
+@error(InputError, "corrupt_archive")
+def archive_corrupt(*, packing: str, cause: str) -> str:
+    return (
+        f"The {packing} file is truncated or corrupt ({cause}). Send it again, or send its content unpacked."
+    )
+
+
+@error(InputError, "not_one_file")
+def archive_empty() -> str:
+    return "The archive holds no file. Send one that holds a table."
+
+
+@error(InputError, "unsupported_format")
+def packed_too_deeply() -> str:
+    return "The file is compressed many times over. Compress it only once."
+
+
+@error(InputError, "unsupported_format")
+def zip_method_unsupported() -> str:
+    return "The zip has a password, or a compression other than deflate. Unpack it and send the table."
+
+
+@error(LimitError, "too_many_files")
+def zip_directory_too_large() -> str:
+    return "The zip holds too many thousands of files. Join some of them."
+
+
+@error(LimitError, "too_many_files")
+def more_files_than_allowed(*, limit: int) -> str:
+    return f"There are more than {limit:,} files. Join some of them."

@@ -1,5 +1,6 @@
 """Messages about logs of one event to a line."""
 
+from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import warning
 
 
@@ -36,3 +37,62 @@ def zeek_logs_joined(*, count: int) -> str:
 @warning("skipped_lines")
 def foreign_lines(*, count: int, expected: str, line: int, first: str) -> str:
     return f"{count} line(s) are not {expected} and were skipped. The first is line {line}: {first!r}."
+
+
+@error(InputError, "empty_file")
+def log_empty() -> str:
+    return "The file is empty. Send a log with at least one line."
+
+
+@error(InputError, "invalid_log")
+def no_line_fits_format(*, expected: str, line: int, first: str) -> str:
+    return f"No line is {expected}. The first is line {line}: {first!r}. Set `format` to another, or omit it."
+
+
+@error(LimitError, "too_sparse")
+def log_too_sparse(*, lines: int, fields: int, limit: int) -> str:
+    return (
+        f"The {lines:,} lines have at least {fields:,} different fields, and the gaps between them would "
+        f"fill more than the limit of {limit:,} bytes. Send one kind of log at a time."
+    )
+
+
+@error(InputError, "no_rows")
+def log_without_flows() -> str:
+    return "Every record is NODATA or SKIPDATA. Send a log that holds flows."
+
+
+@error(InputError, "invalid_log")
+def w3c_without_fields() -> str:
+    return "The log has no #Fields line. Send the whole log."
+
+
+@error(InputError, "no_rows")
+def w3c_without_rows() -> str:
+    return "The log has a header but no rows. Send a log that holds events."
+
+
+@error(InputError, "invalid_log")
+def zeek_without_fields(*, line: int) -> str:
+    return f"Line {line} has no #fields line above it. Send the whole log."
+
+
+@error(InputError, "no_rows")
+def zeek_without_rows() -> str:
+    return "The Zeek log has a header but no rows. Send a log that holds events."
+
+
+@error(InputError, "ragged_row")
+def zeek_row_ragged(*, line: int, cells: int, fields: int) -> str:
+    return (
+        f"Line {line} has {cells} cell(s), but #fields names {fields}. "
+        "Mend or remove the line; the log may have been cut short."
+    )
+
+
+@error(LimitError, "too_sparse")
+def zeek_logs_too_sparse(*, fields: int, limit: int) -> str:
+    return (
+        f"The joined logs have {fields:,} different fields, and the table would fill more than the limit of "
+        f"{limit:,} bytes. Send one kind of log at a time."
+    )

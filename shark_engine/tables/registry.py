@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from shark_engine.errors import InputError
+from shark_engine.messages import in_files
 from shark_engine.spec import Limits
 from shark_engine.tables.binary import npy, parquet, xlsx
 from shark_engine.tables.csv import arff, argus, delimited
 from shark_engine.tables.io.source import Source, is_text
-from shark_engine.tables.json import elasticsearch, json_text, splunk
+from shark_engine.tables.json import elasticsearch, splunk, text
 from shark_engine.tables.logs import (
     access_log,
     cef,
@@ -28,22 +28,25 @@ Reader = Callable[[Source, ReadOptions, Limits, Collection[str]], Table]
 
 
 class Format(NamedTuple):
-    """A reader names the columns and may leave any of them as text; those in `keep_text` it must."""
+    """How a format is recognised and read.
+
+    A reader names the columns. It may leave any of them as text, and must so leave those in `keep_text`.
+    """
 
     detect: Callable[[Source], bool]
     read: Reader
 
 
 def _log(detect: Callable[[Source], bool], read: Reader) -> Format:
-    """A format of lines. It gives way to `csv` where the caller describes a table."""
+    """Return a format of lines that gives way to `csv` where the caller describes a table."""
 
     def read_either(
         source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]
     ) -> Table:
-        described = options.delimiter or options.header is not None or options.column_names
-        return (delimited.read if described and not options.format else read)(
-            source, options, limits, keep_text
-        )
+        describes_table = options.delimiter or options.header is not None or options.column_names
+        if describes_table and not options.format:
+            return delimited.read(source, options, limits, keep_text)
+        return read(source, options, limits, keep_text)
 
     return Format(detect, read_either)
 
@@ -57,8 +60,8 @@ FORMATS: dict[FormatName, Format] = {
     "zeek": Format(zeek.is_zeek, zeek.read),
     "elasticsearch": Format(elasticsearch.is_response, elasticsearch.read),
     "splunk": Format(splunk.is_export, splunk.read),
-    "jsonl": Format(json_text.is_lines, json_text.read_lines),
-    "json": Format(json_text.is_array, json_text.read_array),
+    "jsonl": Format(text.is_lines, text.read_lines),
+    "json": Format(text.is_array, text.read_array),
     "vpc_flow": Format(vpc_flow.is_flow_log, vpc_flow.read),
     "argus": Format(argus.is_flows, argus.read),
     "w3c": _log(w3c.is_w3c, w3c.read),
@@ -70,6 +73,7 @@ FORMATS: dict[FormatName, Format] = {
     "lines": _log(plain_lines.is_prose, plain_lines.read),
     "csv": Format(is_text, delimited.read),
 }
+# By their first bytes, the files that are sent by mistake. The error says what they are.
 _UNREADABLE = {
     rb"%PDF-": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
@@ -81,12 +85,11 @@ _UNREADABLE = {
 
 
 def detect(source: Source) -> FormatName:
-    what = next((what for magic, what in _UNREADABLE.items() if re.match(magic, source.head)), None)
+    """Return the name of the first format that recognises the file."""
+    for magic, content in _UNREADABLE.items():
+        if re.match(magic, source.head):
+            raise in_files.not_a_table(content=content, formats=list(FORMATS))
     for name, candidate in FORMATS.items():
-        if what is None and candidate.detect(source):
+        if candidate.detect(source):
             return name
-    raise InputError(
-        "unsupported_format",
-        f"The file is {what or 'binary data'}, not a table that can be read. "
-        f"Send one of: {', '.join(FORMATS)}.",
-    )
+    raise in_files.not_a_table(content="binary data", formats=list(FORMATS))

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from shark_engine.errors import InputError, SharkError
+from shark_engine.errors import SharkError
+from shark_engine.messages import in_binary
 from shark_engine.spec import Limits
 from shark_engine.tables.headers import check_width, name_columns
 from shark_engine.tables.options import ReadOptions
@@ -21,12 +22,10 @@ def parsing(kind: str) -> Iterator[None]:
     except (SharkError, MemoryError):
         raise
     except BaseException as error:
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise
-        raise InputError(
-            "corrupt_file",
-            f"The file is truncated, corrupt or not {kind}. Save it again, or send it as CSV.",
-        ) from error
+        is_panic = type(error).__name__ == "PanicException"  # each Rust library has a class of its own
+        if isinstance(error, Exception) or is_panic:
+            raise in_binary.binary_file_corrupt(expected=kind) from error
+        raise
 
 
 def named_table(
@@ -37,17 +36,23 @@ def named_table(
     rows: int,
     categories: Collection[str] = (),
 ) -> Table:
-    """The frame, which is the start of `rows` rows, with flat columns and usable names."""
+    """Return the frame, which is the start of `rows` rows, as a table with flat columns and usable names."""
     columns = flatten(frame)
     check_width(len(columns), limits)
     names, warnings = name_columns([column.name for column in columns], len(columns), options)
     frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
     # Categories of text arrive with a type of their own, and times and flags are better left what they are.
-    coded = [
+    numeric_categories = [
         name
         for column, name in zip(columns, names, strict=True)
         if column.name in categories and column.dtype.is_numeric()
     ]
     return Table(
-        frame, format, options, warnings, sampled=frame.height < rows, categories=coded, estimated_rows=rows
+        frame,
+        format,
+        options,
+        warnings,
+        sampled=frame.height < rows,
+        categories=numeric_categories,
+        estimated_rows=rows,
     )

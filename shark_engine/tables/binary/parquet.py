@@ -4,7 +4,6 @@ import base64
 import json
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,10 @@ from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
 
 MAGIC = b"PAR1\x15"
-_PREVIEW_ROWS = 50  # at least
+_MIN_PREVIEW_ROWS = 50
 _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "INT64": 8, "INT96": 8, "FLOAT": 4, "DOUBLE": 8}
 _VIEW_BYTES = 16  # what Polars spends on a string beside its text
-_QUICK_CHUNKS = 50_000
+_QUICK_CHUNKS = 50_000  # column chunks that a quick measurement looks at, as each is a Python object
 
 
 def is_parquet(source: Source) -> bool:
@@ -35,10 +34,13 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
         rows, columns, size = measure_footer(footer, quick=source.previewed)
         check_width(columns, limits)
         check_size(size, limits, "expands to about")
-        wanted = max(_PREVIEW_ROWS, rows * HEAD_BYTES // max(size, 1)) if source.previewed else rows
+        wanted = rows
+        if source.previewed:
+            wanted = max(_MIN_PREVIEW_ROWS, rows * HEAD_BYTES // max(size, 1))
         scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
         frame = scan.head(wanted).collect(engine="streaming")
-        rows = rows if wanted < rows else frame.height
+        if wanted >= rows:
+            rows = frame.height
         table = named_table(frame, "parquet", options, limits, rows, declared_categories(footer))
     return replace(table, content_bytes=size)
 
@@ -56,7 +58,11 @@ def declared_categories(footer: Any) -> set[str]:
 
     metadata = footer.metadata or {}
     described = json.loads(metadata.get(b"pandas", "{}")).get("columns", [])
-    names = {one.get("field_name", one["name"]) for one in described if one["pandas_type"] == "categorical"}
+    names = {
+        column.get("field_name", column["name"])
+        for column in described
+        if column["pandas_type"] == "categorical"
+    }
     if b"ARROW:schema" in metadata:
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(metadata[b"ARROW:schema"])))
         names |= {field.name for field in schema if pa.types.is_dictionary(field.type)}
@@ -64,17 +70,32 @@ def declared_categories(footer: Any) -> set[str]:
 
 
 def measure_footer(footer: Any, *, quick: bool) -> tuple[int, int, int]:
-    """Rows, columns and bytes in memory. A `quick` size counts only the first row groups of a long footer."""
-    rows, widths = footer.num_rows, [_VALUE_BYTES.get(leaf.physical_type) for leaf in footer.schema]
-    most = _QUICK_CHUNKS // (len(widths) + 1) + 1 if quick else None
-    groups = [footer.row_group(index) for index in range(footer.num_row_groups)[:most]]
+    """Return the rows, the columns and the bytes that they take in memory.
+
+    A `quick` size counts only the first row groups of a long footer.
+    """
+    rows = footer.num_rows
+    widths = [_VALUE_BYTES.get(leaf.physical_type) for leaf in footer.schema]  # None for strings
+    group_count = footer.num_row_groups
+    if quick:
+        group_count = min(group_count, _QUICK_CHUNKS // (len(widths) + 1) + 1)
+    groups = [footer.row_group(index) for index in range(group_count)]
     if rows < sum(abs(group.num_rows) for group in groups):
         raise ValueError("its row counts disagree")
     size = 0
-    for group, (index, width) in product(groups, enumerate(widths)):
-        chunk = group.column(index)
-        values, unpacked = chunk.num_values, chunk.total_uncompressed_size
-        if min(values, unpacked) < 0:
-            raise ValueError("it declares a negative size")
-        size += max(values * width, unpacked) if width else values * _VIEW_BYTES + unpacked
-    return rows, len(widths), max(size, rows * sum(width or _VIEW_BYTES for width in widths))
+    for group in groups:
+        for index, width in enumerate(widths):
+            size += _chunk_bytes(group.column(index), width)
+    min_row_bytes = sum(width or _VIEW_BYTES for width in widths)
+    return rows, len(widths), max(size, rows * min_row_bytes)
+
+
+def _chunk_bytes(chunk: Any, width: int | None) -> int:
+    """Return the bytes in memory of one column of one row group."""
+    values: int = chunk.num_values
+    uncompressed: int = chunk.total_uncompressed_size
+    if values < 0 or uncompressed < 0:
+        raise ValueError("it declares a negative size")
+    if width is None:
+        return values * _VIEW_BYTES + uncompressed
+    return max(values * width, uncompressed)

@@ -9,35 +9,55 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, BinaryIO, NamedTuple, Self, cast
 
-from shark_engine.errors import InputError, LimitError, errors_in_file
+from shark_engine.errors import LimitError, errors_in_file
+from shark_engine.messages import in_files
 from shark_engine.spec import Limits
-from shark_engine.tables.io.compression import check_size, chunks, compression, expand, open_zip, unpacking
+from shark_engine.tables.io.compression import (
+    check_size,
+    chunks,
+    decompress,
+    open_zip,
+    packing_of,
+    unpacking,
+)
 from shark_frames.bookkeeping import bookkeeping_in
 
 MAX_FILES = 10_000
-MAGIC_BYTES = 512
-_MAX_COMPRESSIONS = 2  # one around another
+MAGIC_BYTES = 512  # a tar's magic is within its first block
+# How many may be nested in one another. Without a bound, a small file could unpack for ever.
+_MAX_COMPRESSIONS = 2
 _MAX_ARCHIVES = 3
-_MAX_NAME = 300
-_MAX_HEADER_BYTES = 2**16
-_WORK = 4  # all layers together may expand to this many times the limit, and the archives' headers
+_MAX_NAME_LENGTH = 300  # a longer name keeps its end
+_MAX_TAR_HEADER_BYTES = 2**16  # of a long name or of attributes, which tarfile reads into memory
+_SKIP_BYTES = 2**20  # read at a time to move forwards
+_PADDING_BYTES = 2**16  # searched at a time for the end of a tar's padding
+# All layers together may expand to this many times the limit on a file's size, and to an allowance for the
+# header of each entry and of a few more.
+_MAX_EXPANSION = 4
+_ENTRY_ALLOWANCE_BYTES = 4096
+_SPARE_ENTRIES = 8
 
 
 class Stream:
     """Bytes that can only be read forwards."""
 
     def __init__(self, pieces: Iterator[bytes], size: Callable[[int], int]) -> None:
-        self._pieces, self._size = pieces, size
+        """`size` gives the size of the whole from the number of bytes that have been fetched."""
+        self._pieces = pieces
+        self._size = size
         self._buffer = bytearray()
         self._fetched = 0
 
     @property
     def size(self) -> int:
-        """In all. For compressed content it is estimated from what has been read."""
+        """The size of the whole. For compressed content it is estimated from what has been read."""
         return self._size(self._fetched)
 
     def peek(self, size: int) -> bytes:
-        while len(self._buffer) < size and (piece := next(self._pieces, None)) is not None:
+        while len(self._buffer) < size:
+            piece = next(self._pieces, None)
+            if piece is None:
+                break
             self._buffer += piece
             self._fetched += len(piece)
         return bytes(self._buffer[:size])
@@ -56,7 +76,7 @@ class Stream:
     def seek(self, position: int) -> None:
         if position < self.tell():
             raise ValueError("its parts overlap")
-        while self.read(min(position - self.tell(), 2**20)):
+        while self.read(min(position - self.tell(), _SKIP_BYTES)):
             pass
 
 
@@ -67,50 +87,58 @@ class Member(NamedTuple):
 
 
 def too_many_files() -> LimitError:
-    return LimitError("too_many_files", f"There are more than {MAX_FILES:,} files. Join some of them.")
+    return in_files.more_files_than_allowed(limit=MAX_FILES)
 
 
 def is_packed(file: BinaryIO) -> bool:
-    kind = compression(file.read(MAGIC_BYTES))
-    packed = kind is not None and not (kind == "zip" and _is_workbook(file))
+    """Return whether the file is compressed or an archive, and rewind it."""
+    kind = packing_of(file.read(MAGIC_BYTES))
+    is_workbook = kind == "zip" and _is_workbook(file)
     file.seek(0)
-    return packed
+    return kind is not None and not is_workbook
 
 
 def members(file: BinaryIO, limits: Limits, skipped: list[str]) -> Iterator[Member]:
-    """Each file in a packed one, in the order stored. The names of links and bookkeeping go to `skipped`."""
-    size = file.seek(0, 2)
+    """Return the files in a packed file, as stored. The names of links and bookkeeping go to `skipped`."""
+    size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    walk = _Walk(limits, skipped)
+    unpacker = _Unpacker(limits, skipped)
     whole = Member("", Stream(chunks(file), lambda _: size), lambda: 1.0)
-    return walk.zip(file, whole, 0) if compression(whole.content.peek(4)) == "zip" else walk.open(whole, 0)
+    if packing_of(whole.content.peek(4)) == "zip":  # this file can seek, so it needs no copy
+        return unpacker.unpack_zip(file, whole, archives=0)
+    return unpacker.unpack(whole, archives=0)
 
 
 def write_tar(files: Iterable[tuple[str, Path]], out: IO[bytes]) -> None:
-    """Several named files as one. The same names and contents give the same bytes."""
+    """Write several named files as one. The same names and contents give the same bytes."""
     for name, path in files:
-        info = tarfile.TarInfo(_clean(name).strip("/") or "file")
-        info.size = size = path.stat().st_size
-        out.write(info.tobuf(tarfile.PAX_FORMAT))
+        header = tarfile.TarInfo(_printable_name(name).strip("/") or "file")
+        header.size = path.stat().st_size
+        out.write(header.tobuf(tarfile.PAX_FORMAT))
         with path.open("rb") as file:
             shutil.copyfileobj(file, out)
-        out.write(bytes(-size % tarfile.BLOCKSIZE))
-    out.write(bytes(2 * tarfile.BLOCKSIZE))
+        padding = -header.size % tarfile.BLOCKSIZE
+        out.write(bytes(padding))
+    out.write(bytes(2 * tarfile.BLOCKSIZE))  # two empty blocks end a tar
 
 
-def _clean(name: str) -> str:
-    name = name[-_MAX_NAME:].encode(errors="replace").decode().removeprefix("./")
+def _printable_name(name: str) -> str:
+    name = name[-_MAX_NAME_LENGTH:].encode(errors="replace").decode().removeprefix("./")
     return "".join(letter if letter.isprintable() else "?" for letter in name)
 
 
+def _name_within(archive: Member, name: str) -> str:
+    return "/".join(part for part in (archive.name, _printable_name(name)) if part)
+
+
 def _is_workbook(file: BinaryIO) -> bool:
-    """A workbook is a zip too, but a format of its own."""
+    """Return whether a zip is an Excel workbook, which is a format and not an archive of tables."""
     with unpacking("zip"), open_zip(file) as archive:
         return "xl/workbook.xml" in archive.namelist()
 
 
-class _Header(tarfile.TarInfo):
-    """The library takes a damaged header for the end of the archive, and reads a name of any length."""
+class _StrictTarInfo(tarfile.TarInfo):
+    """tarfile takes a damaged header for the end of the archive, and reads a name of any length."""
 
     @classmethod
     def frombuf(cls, buf: Any, encoding: str, errors: str) -> Self:
@@ -119,118 +147,143 @@ class _Header(tarfile.TarInfo):
         try:
             header = super().frombuf(buf, encoding, errors)
         except tarfile.HeaderError as error:
-            if any(buf):
+            if any(buf):  # only a block of zeros is the end
                 raise ValueError(str(error)) from None
             raise
-        if header.size < 0 or (not header.isreg() and header.size > _MAX_HEADER_BYTES):
+        if header.size < 0 or (not header.isreg() and header.size > _MAX_TAR_HEADER_BYTES):
             raise ValueError("a header has an impossible size")
         return header
 
 
-class _Walk:
+class _Unpacker:
+    """Opens one layer after another, and holds all of them together to the limits.
+
+    In its methods, `archives` and `compressions` count the layers that are already open around a file.
+    """
+
     def __init__(self, limits: Limits, skipped: list[str]) -> None:
         self._limits = limits
         self._skipped = skipped
         self._entries = 0
-        self._work = 0
+        self._expanded_bytes = 0
 
-    def open(self, member: Member, archives: int, compressions: int = 0) -> Iterator[Member]:
+    def unpack(self, member: Member, archives: int, compressions: int = 0) -> Iterator[Member]:
+        """Yield the files that a member holds, or the member itself if it is not packed."""
         with errors_in_file(member.name):
-            content = member.content
-            kind = compression(content.peek(MAGIC_BYTES))
+            kind = packing_of(member.content.peek(MAGIC_BYTES))
             if kind is None:
                 yield member
             elif kind == "tar":
-                yield from self._tar(member, archives)
+                yield from self._unpack_tar(member, archives)
             elif kind == "zip":
-                with TemporaryFile(prefix="shark-") as copy:
-                    for piece in chunks(content):
-                        check_size(content.tell(), self._limits)
-                        copy.write(piece)
-                    if _is_workbook(copy):
-                        copy.seek(0)
-                        yield member._replace(content=Stream(chunks(copy), lambda _: content.size))
-                    else:
-                        yield from self.zip(copy, member, archives)
+                yield from self._unpack_inner_zip(member, archives)
             else:
                 _check_depth(compressions, _MAX_COMPRESSIONS)
-                pieces = self._counted(expand(cast(BinaryIO, content), kind))
-                inner = Stream(pieces, lambda read: read * content.size // max(content.tell(), 1))
-                yield from self.open(member._replace(content=inner), archives, compressions + 1)
+                yield from self.unpack(self._decompressed(member, kind), archives, compressions + 1)
 
-    def zip(self, file: BinaryIO, outer: Member, archives: int) -> Iterator[Member]:
+    def unpack_zip(self, file: BinaryIO, outer: Member, archives: int) -> Iterator[Member]:
         _check_depth(archives, _MAX_ARCHIVES)
         with unpacking("zip"), open_zip(file) as archive:
-            self._count(len(archive.infolist()))
-            kept = [
-                one
-                for one in archive.infolist()
-                if not one.filename.endswith("/")
-                and self._admits(outer, one.filename, regular=not stat.S_ISLNK(one.external_attr >> 16))
-            ]
-            total = sum(one.file_size for one in kept)
+            self._count_entries(len(archive.infolist()))
+            entries = []
+            for entry in archive.infolist():
+                is_folder = entry.filename.endswith("/")
+                is_link = stat.S_ISLNK(entry.external_attr >> 16)  # the upper half is the Unix mode
+                if not is_folder and self._admit(outer, entry.filename, regular=not is_link):
+                    entries.append(entry)
+            total = sum(entry.file_size for entry in entries)
             check_size(total, self._limits, "expands to")
-            for one in kept:
-                with archive.open(one) as stream:
-                    inner = self._inner(outer, one.filename, stream, one.file_size, "zip", lambda: total)
-                    yield from self.open(inner, archives + 1)
+            for entry in entries:
+                with archive.open(entry) as stream:
+                    inner = self._member(outer, entry.filename, stream, entry.file_size, "zip", lambda: total)
+                    yield from self.unpack(inner, archives + 1)
 
-    def _tar(self, outer: Member, archives: int) -> Iterator[Member]:
+    def _unpack_inner_zip(self, member: Member, archives: int) -> Iterator[Member]:
+        """Yield the files of a zip that can only be read forwards. Its directory is last, so it is copied."""
+        content = member.content
+        with TemporaryFile(prefix="shark-") as copy:
+            for chunk in chunks(content):
+                check_size(content.tell(), self._limits)
+                copy.write(chunk)
+            if _is_workbook(copy):
+                copy.seek(0)
+                yield member._replace(content=Stream(chunks(copy), lambda _: content.size))
+            else:
+                yield from self.unpack_zip(copy, member, archives)
+
+    def _unpack_tar(self, outer: Member, archives: int) -> Iterator[Member]:
         _check_depth(archives, _MAX_ARCHIVES)
         content = outer.content
         with unpacking("tar"):
-            while content.peek(1):  # archives may have been joined
-                with tarfile.TarFile(fileobj=cast(io.RawIOBase, content), tarinfo=_Header) as archive:
-                    self._count(1)
-                    for one in archive:
-                        self._count(1)
-                        check_size(one.size, self._limits)
-                        if not one.isdir() and self._admits(outer, one.name, regular=one.isreg()):
-                            stream = cast(IO[bytes], archive.extractfile(one))
-                            inner = self._inner(
-                                outer, one.name, stream, one.size, "tar", lambda: content.size
-                            )
-                            yield from self.open(inner, archives + 1)
-                while (ahead := content.peek(2**16)) and not ahead[0]:
-                    content.read(len(ahead) - len(ahead.lstrip(b"\0")))
+            while content.peek(1):  # several archives may have been joined
+                with tarfile.TarFile(fileobj=cast(io.RawIOBase, content), tarinfo=_StrictTarInfo) as archive:
+                    self._count_entries(1)
+                    for member in self._tar_members(archive, outer):
+                        yield from self.unpack(member, archives + 1)
+                _skip_zeros(content)
 
-    def _admits(self, outer: Member, name: str, *, regular: bool) -> bool:
-        """Return whether an entry is read, and note it if not."""
+    def _tar_members(self, archive: tarfile.TarFile, outer: Member) -> Iterator[Member]:
+        for entry in archive:
+            self._count_entries(1)
+            check_size(entry.size, self._limits)
+            if not entry.isdir() and self._admit(outer, entry.name, regular=entry.isreg()):
+                stream = cast(IO[bytes], archive.extractfile(entry))
+                yield self._member(outer, entry.name, stream, entry.size, "tar", lambda: outer.content.size)
+
+    def _decompressed(self, member: Member, kind: str) -> Member:
+        compressed = member.content
+
+        def estimated_size(expanded: int) -> int:
+            return expanded * compressed.size // max(compressed.tell(), 1)
+
+        pieces = self._count_bytes(decompress(cast(BinaryIO, compressed), kind))
+        return member._replace(content=Stream(pieces, estimated_size))
+
+    def _admit(self, outer: Member, name: str, *, regular: bool) -> bool:
+        """Return whether an entry is read, and note it as skipped if not."""
         bookkeeping = bookkeeping_in(name)
         if regular and not bookkeeping:
             return True
-        self._skipped.append("/".join(filter(None, (outer.name, _clean(bookkeeping or name)))))
+        self._skipped.append(_name_within(outer, bookkeeping or name))
         return False
 
-    def _inner(
+    def _member(
         self, outer: Member, name: str, stream: IO[bytes], size: int, kind: str, total: Callable[[], int]
     ) -> Member:
+        """Return an entry of the archive `outer`, whose entries have `total()` bytes in all."""
+        header_bytes = tarfile.BLOCKSIZE if kind == "tar" else 0
+
         def pieces() -> Iterator[bytes]:
             with unpacking(kind):
                 yield from chunks(stream)
 
-        stored = size + tarfile.BLOCKSIZE * (kind == "tar")
-        return Member(
-            "/".join(filter(None, (outer.name, _clean(name)))) or "file",
-            Stream(self._counted(pieces()), lambda _: size),
-            lambda: outer.share() * stored / max(total(), 1),
-        )
+        def share() -> float:
+            return outer.share() * (size + header_bytes) / max(total(), 1)
 
-    def _count(self, entries: int) -> None:
+        content = Stream(self._count_bytes(pieces()), lambda _: size)
+        return Member(_name_within(outer, name) or "file", content, share)
+
+    def _count_entries(self, entries: int) -> None:
         self._entries += entries
-        if self._entries > MAX_FILES + 1:
+        if self._entries > MAX_FILES + 1:  # a tar is itself counted as one
             raise too_many_files()
 
-    def _counted(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    def _count_bytes(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        """Yield the pieces, until all layers together have expanded too far."""
         for piece in pieces:
-            self._work += len(piece)
-            if self._work > _WORK * self._limits.max_file_bytes + (self._entries + 8) * 4096:
-                check_size(self._work, self._limits)
+            self._expanded_bytes += len(piece)
+            allowance = (self._entries + _SPARE_ENTRIES) * _ENTRY_ALLOWANCE_BYTES
+            if self._expanded_bytes > _MAX_EXPANSION * self._limits.max_file_bytes + allowance:
+                check_size(self._expanded_bytes, self._limits)
             yield piece
 
 
-def _check_depth(depth: int, most: int) -> None:
-    if depth == most:
-        raise InputError(
-            "unsupported_format", "The file is compressed many times over. Compress it only once."
-        )
+def _skip_zeros(content: Stream) -> None:
+    while content.peek(1) == b"\0":
+        ahead = content.peek(_PADDING_BYTES)
+        content.read(len(ahead) - len(ahead.lstrip(b"\0")))
+
+
+def _check_depth(depth: int, limit: int) -> None:
+    if depth == limit:
+        raise in_files.packed_too_deeply()

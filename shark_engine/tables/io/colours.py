@@ -22,12 +22,14 @@ def without_colours(text: str) -> str:
     if "#033[" in text:
         text = _IN_SYSLOG.sub("", text)
     if "\\u001" in text:
-        text = _IN_JSON.sub(_other_backslashes, text)
+        text = _IN_JSON.sub(_backslashes_before, text)
     return text
 
 
-def _other_backslashes(code: re.Match[str]) -> str:
-    """Return the backslashes that precede a code. Its own is doubled by each further layer of JSON."""
-    count = len(code[1])
-    own = count & -count  # the greatest power of two that divides the count
-    return code[1][own:]
+def _backslashes_before(code: re.Match[str]) -> str:
+    """Return the backslashes that precede a code, without those that belong to it."""
+    backslashes = code[1]
+    # Each further layer of JSON doubles the code's backslash, so it has the greatest power of two that
+    # divides their number.
+    in_code = len(backslashes) & -len(backslashes)
+    return backslashes[in_code:]

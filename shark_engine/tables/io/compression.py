@@ -1,7 +1,8 @@
-"""gzip, zstd, bzip2 and xz, expanded piece by piece, and the checks on any packed file."""
+"""gzip, zstd, bzip2 and xz, expanded chunk by chunk, and the checks on any packed file."""
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import struct
@@ -12,16 +13,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, Protocol
 
-import zstandard
+from backports import zstd
 
-from shark_engine.errors import InputError, LimitError, SharkError
+from shark_engine.errors import SharkError
+from shark_engine.messages import in_files
 from shark_engine.spec import Limits
 
 CHUNK_BYTES = 2**18
-_STEP = 2**13
-_ZSTD_STEP = 512  # compressed bytes, which expand to 16 MiB at most
-_MAX_DIRECTORY_BYTES = 2**20
-_XZ_MEMORY = 2**28  # four times what `xz -9` needs
+_COMPRESSED_CHUNK_BYTES = 2**13
+_XZ_MEMORY_BYTES = 2**28  # four times what `xz -9` needs
+_MAX_CAUSE_LENGTH = 100  # of a library's words, as an error quotes them
 _MAGIC = {
     "tar": rb"(?s).{257}ustar(\x0000|  \x00)",
     "gzip": rb"\x1f\x8b",
@@ -30,10 +31,29 @@ _MAGIC = {
     "xz": rb"\xfd7zXZ\x00",
     "zip": rb"PK\x03\x04|PK\x05\x06",
 }
+# What the libraries raise on a damaged file.
 _DAMAGE = (
-    *(EOFError, OSError, ValueError, OverflowError, RuntimeError, struct.error),
-    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError),
+    OSError,
+    ValueError,
+    OverflowError,
+    RuntimeError,
+    struct.error,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zstd.ZstdError,
 )
+
+# A zip ends with a record of 22 bytes that describes its directory, and a comment of up to 64 KiB.
+_ZIP_END_MAGIC = b"PK\x05\x06"
+_ZIP_END_BYTES = 22 + 2**16
+# These values in that record mean that a zip64 record holds the true ones.
+_ZIP64_COUNT = 2**16 - 1
+_ZIP64_SIZE = 2**32 - 1
+_MAX_ZIP_DIRECTORY_BYTES = 2**20  # zipfile parses the whole directory before its files can be counted
+_ZIP_ENCRYPTED_FLAG = 1
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # Python expands others without a bound on memory
 
 
 class Readable(Protocol):
@@ -41,11 +61,9 @@ class Readable(Protocol):
 
 
 def check_size(size: int, limits: Limits, claim: str = "expands to at least") -> None:
+    """Refuse a size over the limit. The `claim` says how the file comes to that size."""
     if size > limits.max_file_bytes:
-        raise LimitError(
-            "file_too_large",
-            f"The file {claim} {size:,} bytes and the limit is {limits.max_file_bytes:,}. Send fewer rows.",
-        )
+        raise in_files.content_too_large(claim=claim, size=int(size), limit=limits.max_file_bytes)
 
 
 @contextmanager
@@ -55,77 +73,83 @@ def unpacking(kind: str) -> Iterator[None]:
         yield
     except SharkError:
         raise
+    except EOFError:
+        raise in_files.archive_truncated(packing=kind) from None
     except _DAMAGE as error:
-        fault = "truncated" if isinstance(error, EOFError) else f"truncated or corrupt ({str(error)[:100]})"
-        raise InputError(
-            "corrupt_archive", f"The {kind} file is {fault}. Send it again, or send its content unpacked."
-        ) from None
+        raise in_files.archive_corrupt(packing=kind, cause=str(error)[:_MAX_CAUSE_LENGTH]) from None
 
 
-def compression(start: bytes) -> str | None:
-    """The kind of wrapping that a file's first 512 bytes show, if any."""
-    return next((kind for kind, pattern in _MAGIC.items() if re.match(pattern, start)), None)
+def packing_of(start: bytes) -> str | None:
+    """Return the compression or kind of archive that a file's first 512 bytes show, if any."""
+    for kind, pattern in _MAGIC.items():
+        if re.match(pattern, start):
+            return kind
+    return None
 
 
 def chunks(file: Readable) -> Iterator[bytes]:
     return iter(lambda: file.read(CHUNK_BYTES), b"")
 
 
-def expand(file: BinaryIO, kind: str) -> Iterator[bytes]:
+def decompress(file: BinaryIO, kind: str) -> Iterator[bytes]:
+    """Yield the content of a compressed file, in chunks."""
     with unpacking(kind):
         if kind == "gzip":
             yield from chunks(gzip.GzipFile(fileobj=file, mode="rb"))
+        elif kind == "zstd":
+            yield from chunks(zstd.ZstdFile(file))
         elif kind == "bzip2":
-            yield from _streams(file, bz2.BZ2Decompressor)
-        elif kind == "xz":
-            yield from _streams(file, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, _XZ_MEMORY))
+            yield from _decompress_streams(file, bz2.BZ2Decompressor)
         else:
-            yield from _zstd(file)
+            yield from _decompress_streams(
+                file, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, _XZ_MEMORY_BYTES)
+            )
+
+
+def _decompress_streams(
+    file: BinaryIO, new_decompressor: Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor]
+) -> Iterator[bytes]:
+    """Yield the content of each stream in turn.
+
+    `BZ2File` and `LZMAFile` are not used, because they take a damaged later stream for the end of the file.
+    """
+    data = _next_stream_start(file, b"")
+    while data:
+        decompressor = new_decompressor()
+        while not decompressor.eof:
+            if decompressor.needs_input and not data:
+                data = file.read(_COMPRESSED_CHUNK_BYTES)
+                if not data:
+                    raise EOFError
+            yield decompressor.decompress(data, CHUNK_BYTES)
+            data = b""
+        data = _next_stream_start(file, decompressor.unused_data)
+
+
+def _next_stream_start(file: BinaryIO, unused: bytes) -> bytes:
+    """Return the first bytes after any padding of zeros, or none at the end of the file."""
+    data = unused.lstrip(b"\0")
+    while not data:
+        chunk = file.read(_COMPRESSED_CHUNK_BYTES)
+        if not chunk:
+            break
+        data = chunk.lstrip(b"\0")
+    return data
 
 
 def open_zip(file: BinaryIO) -> zipfile.ZipFile:
-    file.seek(max(0, file.seek(0, 2) - 2**16 - 22))
-    _, found, end = file.read().rpartition(b"PK\x05\x06")
-    if found and _MAX_DIRECTORY_BYTES < int.from_bytes(end[8:12], "little") < 2**32 - 1:
-        raise LimitError("too_many_files", "The zip holds too many thousands of files. Join some of them.")
+    """Return the archive, once it is known to be complete and to expand in bounded memory."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(max(0, size - _ZIP_END_BYTES))
+    _, magic, end_record = file.read().rpartition(_ZIP_END_MAGIC)
+    declared_count = int.from_bytes(end_record[6:8], "little")
+    directory_bytes = int.from_bytes(end_record[8:12], "little")
+    if magic and _MAX_ZIP_DIRECTORY_BYTES < directory_bytes < _ZIP64_SIZE:
+        raise in_files.zip_directory_too_large()
     archive = zipfile.ZipFile(file)
-    listed = int.from_bytes(end[6:8], "little")
-    if len(archive.infolist()) < listed < 2**16 - 1:  # the greatest count means that zip64 holds the true one
+    if len(archive.infolist()) < declared_count < _ZIP64_COUNT:
         raise zipfile.BadZipFile("its directory lacks some files")
-    for member in archive.infolist():
-        # Python expands the other methods without a bound on memory.
-        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InputError(
-                "unsupported_format",
-                "The zip has a password, or a compression other than deflate. Unpack it and send the table.",
-            )
+    for entry in archive.infolist():
+        if entry.flag_bits & _ZIP_ENCRYPTED_FLAG or entry.compress_type not in _ZIP_METHODS:
+            raise in_files.zip_method_unsupported()
     return archive
-
-
-def _streams(
-    file: BinaryIO, begin: Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor]
-) -> Iterator[bytes]:
-    """Stream by stream, because the library's file readers take a damaged later stream for the end."""
-    data = b""
-    while data or (data := file.read(_STEP)):
-        if not (data := data.lstrip(b"\0")):
-            continue
-        stream = begin()
-        while not stream.eof:
-            if stream.needs_input and not (data := data or file.read(_STEP)):
-                raise EOFError
-            yield stream.decompress(data, CHUNK_BYTES)
-            data = b""
-        data = stream.unused_data
-
-
-def _zstd(file: BinaryIO) -> Iterator[bytes]:
-    """Frame by frame, because the library's stream reader takes a truncated file for a whole one."""
-    decompressor = zstandard.ZstdDecompressor()
-    frame = decompressor.decompressobj()
-    while data := (frame.eof and frame.unused_data) or file.read(_ZSTD_STEP):
-        if frame.eof:
-            frame = decompressor.decompressobj()
-        yield frame.decompress(data)
-    if not frame.eof:
-        raise EOFError

@@ -9,12 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
-from shark_engine.errors import InputError, errors_in_file
+from shark_engine.errors import errors_in_file
+from shark_engine.messages import in_files
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
-from shark_engine.tables.io.archives import MAGIC_BYTES, is_packed, members
+from shark_engine.tables.io.archives import MAGIC_BYTES, Stream, is_packed, members
 from shark_engine.tables.io.colours import without_colours
-from shark_engine.tables.io.compression import check_size, chunks, compression
+from shark_engine.tables.io.compression import check_size, chunks, packing_of
 from shark_engine.tables.io.decoding import (
     UTF_8,
     Encoding,
@@ -25,19 +26,28 @@ from shark_engine.tables.io.decoding import (
     is_plain,
 )
 
+#: A file's head is what detection and a preview read.
 HEAD_BYTES = 2**20
+#: This much of the head is enough to recognise a format by how it begins.
+OPENING_BYTES = 4096
 _HEAD_LINES = 4  # a head grows until it holds this many lines, for very wide tables
 _MAX_HEAD_BYTES = 8 * HEAD_BYTES
 _SAMPLE_BYTES = 2 * _MAX_HEAD_BYTES  # unpacked for a preview
+# A packed file up to this size is measured first, so that one that expands past the limit never reaches the
+# disk.
 _SMALL_FILE_BYTES = 4 * 2**20
-_SAMPLE_HEADS = 4  # a preview of several files reads about this many heads' worth
+# A preview of several files reads about this many heads' worth, from at most this many files.
+_SAMPLE_HEADS = 4
 _SAMPLE_FILES = 48
-_NEEDED_WHOLE = re.compile(rb"PAR1|PK\x03\x04|\x93NUMPY")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_NEEDED_WHOLE = re.compile(rb"PAR1|PK\x03\x04|\x93NUMPY")  # Parquet, xlsx and npy cannot be cut short
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
+_CHARACTERS_PER_CONTROL = 100  # text may hold a stray control character, but binary data holds many
 
 
 @dataclass(frozen=True)
 class Source:
+    """One unpacked file, as a reader is given it."""
+
     path: Path
     head: bytes
     complete: bool  # the head is the whole file
@@ -57,14 +67,16 @@ class Source:
     @property
     def readable_from_disk(self) -> bool:
         """Whether the file is large, and a parser of UTF-8 would find in it the same as in its `text`."""
-        return not (self.complete or self.sampled) and self.encoding.name == UTF_8 and self._is_plain
+        if self.complete or self.sampled:
+            return False
+        return self.encoding.name == UTF_8 and self._is_plain
 
     def opening(self, size: int = _MAX_HEAD_BYTES) -> str:
-        """The first bytes as text, for detection. It may end in mid-line."""
+        """Return the first bytes as text, for detection. It may end in mid-line."""
         return without_colours(decode_leniently(self.head[:size], self.encoding))
 
     def text(self) -> tuple[str, list[Problem]]:
-        """All that may be read, as text."""
+        """Return all that may be read as text, and the warnings about its encoding."""
         data = self.head if self.complete or self.sampled else self.path.read_bytes()
         text, warnings = decode(data, self.encoding, whole=not self.sampled)
         return without_colours(text), warnings
@@ -77,8 +89,9 @@ class Source:
         if self.complete:
             yield self.head
             return
+        stop = min(self.size, _SAMPLE_BYTES) if self.sampled else self.size
         with self.path.open("rb") as file:
-            yield from blocks(file, 0, min(self.size, _SAMPLE_BYTES) if self.sampled else self.size)
+            yield from blocks(file, 0, stop)
 
 
 class Part(NamedTuple):
@@ -95,81 +108,119 @@ class Parts(NamedTuple):
     more: bool = False  # a sample left files out
 
 
+def is_text(source: Source) -> bool:
+    opening = source.opening(OPENING_BYTES)
+    return len(_CONTROL_CHARACTER.findall(opening)) <= 1 + len(opening) // _CHARACTERS_PER_CONTROL
+
+
+def open_part(part: Part, encoding: str | Encoding | None, *, sample: bool) -> Source:
+    """Return the file with its head read. Of a `sample`, no more than the head will be read."""
+    head = _read_head(part.path)
+    complete = len(head) >= part.size
+    return Source(
+        path=part.path,
+        head=head,
+        complete=complete,
+        sampled=sample and not complete,
+        given=encoding,
+        size=part.size,
+        previewed=sample,
+    )
+
+
+def _read_head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+        while len(head) < _MAX_HEAD_BYTES and _count_line_ends(head) < _HEAD_LINES:
+            more = file.read(HEAD_BYTES)
+            if not more:
+                break
+            head += more
+    return head
+
+
+def _count_line_ends(data: bytes) -> int:
+    line_end = b"\n" if b"\n" in data else b"\r"
+    return data.count(line_end)
+
+
 @contextmanager
 def unpacked(path: Path, limits: Limits, skipped: list[str], *, sample: bool) -> Iterator[Parts]:
-    """The files that a file is or holds. What was unpacked to disk lasts as long as the context."""
+    """Yield the files that a file is or holds. What was unpacked to disk lasts as long as the context."""
     size = path.stat().st_size
     with path.open("rb") as file:
-        if compression(file.read(MAGIC_BYTES)) != "tar":  # whose headers do not count
+        if packing_of(file.read(MAGIC_BYTES)) != "tar":  # whose headers do not count
             check_size(size, limits, "has")
         file.seek(0)
         if not is_packed(file):
             yield Parts([Part("", path, size)])
             return
-        # A small file is measured first, so that one that expands past the limit never reaches the disk.
-        sizes = _measure(file, limits) if size <= _SMALL_FILE_BYTES else []
+        sizes = _measure_members(file, limits) if size <= _SMALL_FILE_BYTES else []
         with TemporaryDirectory(prefix="shark-") as folder:
-            yield _unpack(file, Path(folder), sizes, limits, skipped, sample=sample)
+            yield _write_members(file, Path(folder), sizes, limits, skipped, sample=sample)
 
 
-def is_text(source: Source) -> bool:
-    opening = source.opening(4096)
-    return len(_CONTROL.findall(opening)) <= 1 + len(opening) // 100
-
-
-def open_part(part: Part, encoding: str | Encoding | None, *, sample: bool) -> Source:
-    with part.path.open("rb") as file:
-        head = file.read(HEAD_BYTES)
-        while (
-            len(head) < _MAX_HEAD_BYTES and _line_ends(head) < _HEAD_LINES and (more := file.read(HEAD_BYTES))
-        ):
-            head += more
-    complete = len(head) >= part.size
-    return Source(part.path, head, complete, sample and not complete, encoding, part.size, sample)
-
-
-def _measure(file: BinaryIO, limits: Limits) -> list[int]:
-    sizes, total = [], 0
+def _measure_members(file: BinaryIO, limits: Limits) -> list[int]:
+    """Return the unpacked size of each file in a packed one."""
+    sizes = []
+    total = 0
     for name, content, _ in members(file, limits, []):
         with errors_in_file(name):
             for _chunk in chunks(content):
-                check_size(total + content.tell(), limits, _claim(total))
+                _check_total(total, content.tell(), limits)
         sizes.append(content.tell())
         total += content.tell()
     return sizes
 
 
-def _unpack(
+def _write_members(
     file: BinaryIO, folder: Path, sizes: list[int], limits: Limits, skipped: list[str], *, sample: bool
 ) -> Parts:
-    """Write each file to `folder`. A sample is the first files; of long text, its start and an estimate."""
+    """Write each file to `folder`, and return them. `sizes` is empty unless they were measured.
+
+    A sample is the first few files, and of a long text only its start.
+    """
     parts: list[Part] = []
-    total, heads, share = 0, 0, 0.0
-    for index, (name, content, own_share) in enumerate(members(file, limits, skipped)):
-        if sample and heads and (heads >= _SAMPLE_HEADS * HEAD_BYTES or index >= _SAMPLE_FILES):
-            return Parts(parts, total / sum(sizes) if sizes else min(share, 1.0), more=True)
+    total = 0
+    head_bytes = 0
+    share = 0.0
+    for index, member in enumerate(members(file, limits, skipped)):
+        has_enough = head_bytes >= _SAMPLE_HEADS * HEAD_BYTES or index >= _SAMPLE_FILES
+        if sample and head_bytes and has_enough:
+            share = total / sum(sizes) if sizes else min(share, 1.0)
+            return Parts(parts, share, more=True)
         target = folder / str(index)
-        with errors_in_file(name), target.open("wb") as out:
-            may_cut, cut = sample and not _NEEDED_WHOLE.match(content.peek(8)), False
-            for chunk in chunks(content):
-                check_size(total + content.tell(), limits, _claim(total))
-                out.write(chunk)
-                if cut := may_cut and content.tell() > _SAMPLE_BYTES:
-                    break
-        size = sizes[index] if sizes else max(content.size * cut, content.tell())
-        parts.append(Part(name, target, size))
-        total, heads = total + (size if sizes else content.tell()), heads + min(size, HEAD_BYTES)
-        share += own_share()
-        if cut and name and not sizes:  # to reach the next file may mean expanding the rest of this one
+        with errors_in_file(member.name):
+            was_cut = _write_content(member.content, target, total, limits, sample=sample)
+        size = sizes[index] if sizes else member.content.tell()
+        total += size
+        is_estimated = was_cut and not sizes
+        if is_estimated:
+            size = max(size, member.content.size)
+        parts.append(Part(member.name, target, size))
+        head_bytes += min(size, HEAD_BYTES)
+        share += member.share()
+        if is_estimated and member.name:  # to reach the next file may mean expanding the rest of this one
             return Parts(parts, min(share, 1.0), more=share < 1)
     if not parts:
-        raise InputError("not_one_file", "The archive holds no file. Send one that holds a table.")
+        raise in_files.archive_empty()
     return Parts(parts)
 
 
-def _claim(before: int) -> str:
-    return "brings the total to at least" if before else "expands to at least"
+def _write_content(
+    content: Stream, target: Path, earlier_bytes: int, limits: Limits, *, sample: bool
+) -> bool:
+    """Write one file to `target`, and return whether it was cut short for a sample."""
+    may_cut = sample and not _NEEDED_WHOLE.match(content.peek(8))
+    with target.open("wb") as out:
+        for chunk in chunks(content):
+            _check_total(earlier_bytes, content.tell(), limits)
+            out.write(chunk)
+            if may_cut and content.tell() > _SAMPLE_BYTES:
+                return True
+    return False
 
 
-def _line_ends(data: bytes) -> int:
-    return data.count(b"\n") or data.count(b"\r")
+def _check_total(earlier_bytes: int, size: int, limits: Limits) -> None:
+    claim = "brings the total to at least" if earlier_bytes else "expands to at least"
+    check_size(earlier_bytes + size, limits, claim)

@@ -15,23 +15,31 @@ _SETTINGS = {
 
 
 def action(value: Any) -> str | None:
+    """Return the name of the action, if this line is one."""
     if type(value) is not Pairs or len(value) != 1:
         return None
     [(name, settings)] = value
     if name not in _ACTIONS or type(settings) is not Pairs:
         return None
-    return name if all(key.startswith("_") or key in _SETTINGS for key, _ in settings) else None
+    are_settings = all(key.startswith("_") or key in _SETTINGS for key, _ in settings)
+    return name if are_settings else None
 
 
 def documents(values: Iterator[Any], warnings: list[Problem]) -> Iterator[Any]:
-    skipped, last = 0, None
+    """Yield the documents of a bulk body, without its actions."""
+    skipped = 0
+    previous_action = None
     for value in values:
-        name = action(value)
-        if name is None and last == "update":  # a script alone holds no document
-            value = member(value, "doc") or member(value, "upsert")
-        if name is None and value is not None:
-            yield value
+        this_action = action(value)
+        if this_action is not None:
+            document = None
+        elif previous_action == "update":  # a script alone holds no document
+            document = member(value, "doc") or member(value, "upsert")
         else:
+            document = value
+        if document is None:
             skipped += 1
-        last = name
+        else:
+            yield document
+        previous_action = this_action
     warnings.append(in_json.bulk_actions_skipped(count=skipped))

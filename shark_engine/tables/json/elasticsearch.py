@@ -4,14 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from shark_engine.errors import InputError
 from shark_engine.messages import in_json
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.json import partial
-from shark_engine.tables.json.json_grids import leaves
-from shark_engine.tables.json.json_values import Pairs, Values, member
+from shark_engine.tables.json.json_values import Pairs, Values, leaves, member
 from shark_engine.tables.json.records import tabulate
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
@@ -21,10 +19,13 @@ _RESPONSE = re.compile(
 )
 _HITS = re.compile(r'"hits"\s*:\s*\{.{0,400}?"hits"\s*:\s*\[', re.DOTALL)
 _MULTI_FIELDS = ("keyword", "text", "raw", "caseless")  # the same value, indexed another way
+_TOTAL = re.compile("[0-9]{1,18}")
+_OPENING_BYTES = 2**16  # a long scroll id or list of failures may stand before the hits
+_MAX_DEPTH = 32  # bounds the recursion here; `tabulate` applies the configured limit
 
 
 def is_response(source: Source) -> bool:
-    opening = source.opening(65536)
+    opening = source.opening(_OPENING_BYTES)
     return bool(_RESPONSE.match(opening) and _HITS.search(opening))
 
 
@@ -35,71 +36,86 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
 
 
 def _events(pages: Iterator[Any], source: Source, warnings: list[Problem]) -> Iterator[Pairs]:
-    count = matched = 0
+    """Yield a record for each hit."""
+    count = 0
+    matched = 0
     faults: list[str] = []
-    for page in (one for whole in pages for one in _searches(whole, faults)):
-        faults += partial.causes(page)
-        page = member(page, "response") or page  # of an asynchronous search
-        hits, total = member(page, "hits", "hits"), member(page, "hits", "total")
-        if hits is None and count and source.sampled:
+    for response in _responses(pages, faults):
+        hits = member(response, "hits", "hits")
+        if hits is None and count and source.sampled:  # the sample ends before this response's hits
             break
         if type(hits) is not list or any(type(hit) is not Pairs for hit in hits):
-            raise InputError(
-                "invalid_log", "A response has no list at hits.hits. Send search responses only."
-            )
-        total = str(member(total, "value") or total)
-        matched = max(matched, int(total) if re.fullmatch("[0-9]{1,18}", total) else 0)
-        for hit in hits:
-            count += 1
-            yield _event(hit)
+            raise in_json.not_a_search_response()
+        matched = max(matched, _total_matched(response))
+        count += len(hits)
+        yield from map(_event, hits)
     if not count:
-        raise partial.no_rows(
-            "The search response has no hits. Widen the query, or raise its `size`.", faults
-        )
-    warnings += partial.notices(faults)
+        raise in_json.search_without_hits(causes=partial.summarise(faults))
+    warnings += partial.incomplete_warnings(faults)
     if matched > count and not source.sampled:
         warnings.append(in_json.hits_left_out(count=matched - count, matched=matched))
 
 
+def _responses(pages: Iterator[Any], faults: list[str]) -> Iterator[Any]:
+    """Yield the response to each search, and add to `faults` what it reports."""
+    for page in pages:
+        for search in _searches(page, faults):
+            faults += partial.causes(search)
+            yield member(search, "response") or search  # an asynchronous search wraps its response
+
+
 def _searches(page: Any, faults: list[str]) -> list[Any]:
-    """A multi-search answers with a list of responses, of which some may have failed."""
-    responses = member(page, "responses")
-    if type(responses) is not list:
+    """Return the page itself, or those searches of a multi-search that did not fail."""
+    searches = member(page, "responses")
+    if type(searches) is not list:
         return [page]
-    faults += (cause for one in responses for cause in partial.causes(one))
-    return [one for one in responses if not member(one, "error")]
+    for search in searches:
+        faults += partial.causes(search)
+    return [search for search in searches if not member(search, "error")]
+
+
+def _total_matched(response: Any) -> int:
+    """Return how many documents the search matched, or 0 if the response does not say."""
+    total = member(response, "hits", "total")
+    digits = str(member(total, "value") or total)  # older versions give the bare number
+    return int(digits) if _TOTAL.fullmatch(digits) else 0
 
 
 def has_fields(value: Any) -> bool:
-    """Whether a record is a hit, saved without its response, whose `fields` are all arrays."""
+    """Return whether a record is a hit, saved without its response, whose `fields` are all arrays."""
     fields = member(value, "fields")
     return type(fields) is Pairs and bool(fields) and all(type(item) is list for _, item in fields)
 
 
 def with_single_fields(hit: Any) -> Any:
+    """Return the hit with the lone values of its `fields` out of their arrays."""
     if not has_fields(hit):
         return hit
-    return Pairs((key, _single(item) if key == "fields" else item) for key, item in hit)
+    return Pairs((key, _unwrap_single(value) if key == "fields" else value) for key, value in hit)
 
 
 def _event(hit: Pairs) -> Pairs:
-    """The document, and those of `fields` that do not repeat it."""
-    stored, fields = member(hit, "_source"), member(hit, "fields")
+    """Return a hit's document, and those of its `fields` that do not repeat the document."""
     event = Pairs(pair for pair in hit if pair[0] in ("_id", "_index"))
-    event += stored if type(stored) is Pairs else []
-    if type(fields) is Pairs:
-        known, given = {".".join(path) for path, _ in leaves(event, depth=32)}, dict(fields)
-        for name, values in fields:
-            base, _, variant = name.rpartition(".")
-            copied = variant in _MULTI_FIELDS and (base in known or base in given)
-            if name not in known and not copied:
-                event.append((name, _single(values)))
+    document = member(hit, "_source")
+    if type(document) is Pairs:
+        event += document
+    fields = member(hit, "fields")
+    if type(fields) is not Pairs:
+        return event
+    in_document = {".".join(path) for path, _ in leaves(event, depth=_MAX_DEPTH)}
+    in_fields = {name for name, _ in fields}
+    for name, values in fields:
+        base, _, variant = name.rpartition(".")
+        is_copy = variant in _MULTI_FIELDS and (base in in_document or base in in_fields)
+        if name not in in_document and not is_copy:
+            event.append((name, _unwrap_single(values)))
     return event
 
 
-def _single(values: Any, depth: int = 0) -> Any:
-    """`fields` puts every value in an array, even a lone one."""
+def _unwrap_single(values: Any, depth: int = 0) -> Any:
+    """Return a lone value without the array in which `fields` puts every value."""
     value = values[0] if type(values) is list and len(values) == 1 else values
-    if type(value) is Pairs and depth < 32:
-        return Pairs((key, _single(item, depth + 1)) for key, item in value)
+    if type(value) is Pairs and depth < _MAX_DEPTH:
+        return Pairs((key, _unwrap_single(item, depth + 1)) for key, item in value)
     return value

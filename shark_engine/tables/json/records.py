@@ -7,19 +7,19 @@ from typing import Any
 
 import polars as pl
 
-from shark_engine.errors import InputError, LimitError
 from shark_engine.messages import in_json
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.gaps import BYTES_PER_CELL
 from shark_engine.tables.gather import BATCH_ROWS, Cell, Cells, Gathered, column, spelt
 from shark_engine.tables.headers import check_width, decide_header, name_columns
-from shark_engine.tables.json.json_values import Pairs, too_deep
+from shark_engine.tables.json.json_values import Pairs
 from shark_engine.tables.json.name_value import as_object
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
 from shark_engine.tables.typing.native import stack
 
+_HEADER_EVIDENCE_ROWS = 50  # that decide whether the first array is a header
 #: A list of this many fractions is held as one text until it is typed, which takes a third of the memory.
 _MANY_FRACTIONS = 64
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?")
@@ -28,126 +28,133 @@ _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?")
 def tabulate(
     values: Iterator[Any], format: str, options: ReadOptions, limits: Limits, warnings: list[Problem]
 ) -> Table:
-    """A table from objects, arrays or bare values whose numbers are still text."""
-    first = list(islice(values, 50))
+    """Return a table of objects, arrays or bare values whose numbers are still text."""
+    first = list(islice(values, _HEADER_EVIDENCE_ROWS))
     if not first:
-        raise InputError("no_rows", "The JSON holds no rows. Send at least one object or array of values.")
-    is_records = type(first[0]) is Pairs
+        raise in_json.json_without_rows()
+    are_objects = type(first[0]) is Pairs
     try:
-        if is_records:
-            frame = _from_objects(chain(first, values), limits, warnings)
+        if are_objects:
+            frame = _frame_of_objects(chain(first, values), limits, warnings)
             header = frame.columns
         else:
-            rows = [[spelt(cell) or "" for cell in _cells(row, limits)] for row in first]
-            has_header, guessed = decide_header(rows, options)
-            warnings += [notice for notice in guessed if notice.code != "no_header"]
-            header = rows[0] if has_header else []
-            frame = _from_arrays(chain(first[has_header:], values), len(rows[0]), limits)
+            header, frame = _header_and_frame_of_arrays(first, values, options, limits, warnings)
         frame.columns, renamed = name_columns(header, frame.width, options)
     except UnicodeEncodeError:
-        raise InputError(
-            "invalid_json", "A string in the JSON holds half of a \\u surrogate pair. Correct or remove it."
-        ) from None
-    return Table(frame, format, options, warnings + renamed, records=is_records)
+        raise in_json.json_half_surrogate() from None
+    return Table(frame, format, options, warnings + renamed, records=are_objects)
 
 
-def _from_objects(objects: Iterator[Any], limits: Limits, warnings: list[Problem]) -> pl.DataFrame:
-    names: Cells = {}
-    outer, inner = Gathered(), Gathered()
-    present = repeated = 0
+def _frame_of_objects(objects: Iterator[Any], limits: Limits, warnings: list[Problem]) -> pl.DataFrame:
+    names: Cells = {}  # only its keys are used, in the order first met
+    by_key = Gathered()
+    by_listed_name = Gathered()
+    filled_cells = 0
+    repeated_keys = 0
     for row, pairs in enumerate(objects):
         if type(pairs) is not Pairs:
-            raise _unlike(row, "is not an object")
+            raise in_json.json_row_unlike_first(row=row, is_object=False)
         cells: Cells = {}
-        named: Cells = {}
-        repeated += flatten(pairs, "", cells, named, 1, limits) - len(cells)
+        listed: Cells = {}
+        value_count = flatten(pairs, "", cells, listed, 1, limits)
+        repeated_keys += value_count - len(cells)
         names.update(cells)
-        present += len(cells)
+        filled_cells += len(cells)
         check_width(len(names), limits)
-        if ((row + 1) * len(names) - present) * BYTES_PER_CELL > limits.max_file_bytes:
-            raise LimitError(
-                "too_sparse",
-                f"The first {row + 1:,} records have {len(names):,} different keys, and the gaps between "
-                f"them would fill more than the limit of {limits.max_file_bytes:,} bytes. Send fewer keys.",
-            )
-        outer.add(cells)
-        inner.add(named)
+        gaps = (row + 1) * len(names) - filled_cells
+        if gaps * BYTES_PER_CELL > limits.max_file_bytes:
+            raise in_json.json_too_sparse(records=row + 1, keys=len(names), limit=limits.max_file_bytes)
+        by_key.add(cells)
+        by_listed_name.add(listed)
     if not names:
-        raise InputError("no_rows", "The JSON objects hold no values. Send at least one key in them.")
-    if repeated:
-        warnings.append(in_json.repeated_keys(count=repeated))
-    return pl.DataFrame(outer.columns() + inner.commonest(list(names), limits, warnings))
+        raise in_json.json_objects_empty()
+    if repeated_keys:
+        warnings.append(in_json.repeated_keys(count=repeated_keys))
+    return pl.DataFrame(by_key.columns() + by_listed_name.commonest(list(names), limits, warnings))
 
 
-def flatten(pairs: Pairs, prefix: str, cells: Cells, named: Cells, depth: int, limits: Limits) -> int:
-    """Add an object's values to `cells`, and count them. Its lists of names and values also fill `named`."""
+def flatten(pairs: Pairs, prefix: str, cells: Cells, listed: Cells, depth: int, limits: Limits) -> int:
+    """Add an object's values to `cells` under dotted names, and return how many there were.
+
+    A list of names and values stays one cell, and also adds a cell to `listed` for each of its names.
+    """
     if depth > limits.max_json_depth:
-        raise too_deep(limits)
+        raise in_json.json_nested_too_deeply(limit=limits.max_json_depth)
     count = len(pairs)
     for key, value in pairs:
         if type(value) is str:
             cells[prefix + key] = value
         elif type(value) is Pairs:
-            count += flatten(value, f"{prefix}{key}.", cells, named, depth + 1, limits) - 1
+            inner_count = flatten(value, f"{prefix}{key}.", cells, listed, depth + 1, limits)
+            count += inner_count - 1  # its values count in place of the object
         else:
             cells[prefix + key] = _cell(value, depth + 1, limits)
-            if type(value) is list and value and type(value[0]) is Pairs and (fields := as_object(value)):
-                flatten(fields, f"{prefix}{key}.", named, named, depth + 1, limits)
+            if type(value) is list and value and type(value[0]) is Pairs:
+                fields = as_object(value)
+                if fields:
+                    flatten(fields, f"{prefix}{key}.", listed, listed, depth + 1, limits)
     return count
 
 
 def _cell(value: Any, depth: int, limits: Limits) -> Cell:
-    """An array of scalars stays a list. Any other value becomes text."""
+    """Return an array of scalars as a list, and any other value as text."""
     if value is None or type(value) is str:
         return value
     if type(value) is bool:
         return "true" if value else "false"
     if depth > limits.max_json_depth:
-        raise too_deep(limits)
+        raise in_json.json_nested_too_deeply(limit=limits.max_json_depth)
     if type(value) is Pairs:
-        return "{" + ", ".join(f"{key}: {spelt(_cell(item, depth + 1, limits))}" for key, item in value) + "}"
+        fields = ", ".join(f"{key}: {spelt(_cell(item, depth + 1, limits))}" for key, item in value)
+        return "{" + fields + "}"
     if len(value) >= _MANY_FRACTIONS and set(map(type, value)) == {str} and _FRACTION.fullmatch(value[0]):
-        return f"[{', '.join(value)}]"
+        return "[" + ", ".join(value) + "]"
     items = [item if type(item) is str else spelt(_cell(item, depth + 1, limits)) for item in value]
-    return items if {list, Pairs}.isdisjoint(map(type, value)) else spelt(items)
+    is_flat = {list, Pairs}.isdisjoint(map(type, value))
+    return items if is_flat else spelt(items)
 
 
-def _cells(row: Any, limits: Limits) -> list[Cell]:
-    cells = row if type(row) is list else [row]
-    check_width(len(cells), limits)
-    return [cell if type(cell) is str else _cell(cell, 2, limits) for cell in cells]
+def _header_and_frame_of_arrays(
+    first: list[Any], rest: Iterator[Any], options: ReadOptions, limits: Limits, warnings: list[Problem]
+) -> tuple[list[str], pl.DataFrame]:
+    """Return the header, which is empty if there is none, and the rows below it."""
+    texts = []
+    for array in first:
+        texts.append([spelt(cell) or "" for cell in _row_cells(array, limits)])
+    has_header, guesses = decide_header(texts, options)
+    warnings += [guess for guess in guesses if guess.code != "no_header"]  # arrays seldom have one
+    header = texts[0] if has_header else []
+    first_rows = first[1:] if has_header else first
+    return header, _frame_of_arrays(chain(first_rows, rest), len(texts[0]), limits)
 
 
-def _from_arrays(arrays: Iterator[Any], width: int, limits: Limits) -> pl.DataFrame:
+def _row_cells(row: Any, limits: Limits) -> list[Cell]:
+    """Return the cells of an array. A bare value is a row of one cell."""
+    values = row if type(row) is list else [row]
+    check_width(len(values), limits)
+    return [value if type(value) is str else _cell(value, 2, limits) for value in values]
+
+
+def _frame_of_arrays(arrays: Iterator[Any], width: int, limits: Limits) -> pl.DataFrame:
     if not width:
-        raise InputError("no_rows", "The first JSON array holds no values. Send one value per column.")
-    frames, batch = [], []
+        raise in_json.json_first_array_empty()
+    frames = []
+    batch = []
     for row, array in enumerate(arrays):
         if type(array) is Pairs:
-            raise _unlike(row, "is an object")
-        batch.append(_cells(array, limits))
-        if len(batch[-1]) != width:
-            raise InputError(
-                "ragged_row",
-                f"Row {row} (counting from 0) has {len(batch[-1])} value(s), but the first has {width}. "
-                "Give every row the same length, with null for a missing value.",
-                row=row,
-            )
+            raise in_json.json_row_unlike_first(row=row, is_object=True)
+        cells = _row_cells(array, limits)
+        if len(cells) != width:
+            raise in_json.json_array_ragged(row=row, values=len(cells), expected=width)
+        batch.append(cells)
         if len(batch) == BATCH_ROWS:
-            frames.append(_transposed(batch))
+            frames.append(_frame_of_rows(batch))
             batch = []
     if not frames and not batch:
-        raise InputError("no_rows", "The data has a header but no rows. Send at least one row of values.")
-    return stack([*frames, _transposed(batch)])
+        raise in_json.json_header_only()
+    return stack([*frames, _frame_of_rows(batch)])
 
 
-def _transposed(rows: list[list[Cell]]) -> pl.DataFrame:
-    return pl.DataFrame([column(str(index), cells) for index, cells in enumerate(zip(*rows, strict=True))])
-
-
-def _unlike(row: int, fault: str) -> InputError:
-    return InputError(
-        "invalid_records",
-        f"Row {row} (counting from 0) {fault}, unlike the first. Send only objects or only arrays.",
-        row=row,
-    )
+def _frame_of_rows(rows: list[list[Cell]]) -> pl.DataFrame:
+    columns = zip(*rows, strict=True)
+    return pl.DataFrame([column(str(index), cells) for index, cells in enumerate(columns)])

@@ -6,11 +6,11 @@ import polars as pl
 
 from shark_engine.spec import Limits
 from shark_engine.tables.io.source import Source
-from shark_engine.tables.logs.envelope import unwrap
+from shark_engine.tables.logs.envelope import parse_envelope
 from shark_engine.tables.logs.escapes import with_bytes_decoded
-from shark_engine.tables.logs.lines import amend, as_table, groups, present, read_lines
-from shark_engine.tables.logs.pairs import KEY, QUOTE_ESCAPES, QUOTED, spread
-from shark_engine.tables.logs.sample import MOST, sample, share
+from shark_engine.tables.logs.lines import as_table, change_where, extract_groups, filled_columns, read_lines
+from shark_engine.tables.logs.pairs import KEY, QUOTE_ESCAPES, QUOTED, pairs_to_columns
+from shark_engine.tables.logs.sample import MIN_FITTING_SHARE, sample_lines, share_true
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
 
@@ -23,7 +23,8 @@ _LINE = (
     rf'|(?<request>{_TEXT}|.*?))" (?<status>[0-9]{{3}}|-) (?<bytes>[0-9]+|-)'
     rf'(?: "(?<referrer>{_TEXT})" "(?<agent>{_TEXT})")?(?: +(?<extra>.+))?$'
 )
-_NAMES = {
+# By the groups of that pattern, their names in the Elastic Common Schema.
+_ECS_NAMES = {
     "domain": "destination.domain",
     "port": "destination.port",
     "client": "source.ip",
@@ -39,48 +40,60 @@ _NAMES = {
     "referrer": "http.request.referrer",
     "agent": "user_agent.original",
 }
-_ESCAPED = ("ident", "user", "url", "referrer", "agent")
+_ESCAPED_PARTS = ("ident", "user", "url", "referrer", "agent")
 # Apache writes these beside \xNN, which is all that nginx writes.
 _ESCAPES = QUOTE_ESCAPES | {"\\b": "\b", "\\f": "\f", "\\n": "\n", "\\r": "\r", "\\t": "\t", "\\v": "\v"}
 _NO_USER = ["", '""']  # the second is how Apache writes an empty name
 
 
 def is_access_log(source: Source) -> bool:
-    lines = sample(source)
+    lines = sample_lines(source)
     if not lines.str.contains(r'\] +"').any():
         return False
-    return share(unwrap(lines).body.str.contains(_LINE)) >= MOST
+    is_request = parse_envelope(lines).body.str.contains(_LINE)
+    return share_true(is_request) >= MIN_FITTING_SHARE
 
 
 def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
     lines = read_lines(source)
-    envelope = unwrap(lines.text)
-    parts = groups(envelope.body, _LINE)
+    envelope = parse_envelope(lines.text)
+    parts = extract_groups(envelope.body, _LINE)
     fits = parts["client"].is_not_null()
-    lines, envelope, parts = lines.only(fits, "web requests"), envelope.only(fits), parts.filter(fits)
-    parts = parts.with_columns(pl.col("bytes").replace("-", "0"), url=pl.coalesce("url", "request"))
-    parts = parts.with_columns(pl.col("user").replace(_NO_USER, "-"))
-    parts = parts.with_columns(_unescaped(parts[part]) for part in _ESCAPED)
-    columns = [parts[part].alias(name) for part, name in _NAMES.items()]
-    columns += spread(parts["extra"], _extras, limits)
-    columns = present(column.set((column == "-").fill_null(False), None) for column in columns)
+    lines = lines.keep_fitting(fits, "web requests")
+    envelope = envelope.filter(fits)
+    parts = parts.filter(fits).with_columns(
+        bytes=pl.col("bytes").replace("-", "0"),
+        url=pl.coalesce("url", "request"),  # a malformed request is kept whole
+        user=pl.col("user").replace(_NO_USER, "-"),
+    )
+    parts = parts.with_columns(_unescape(parts[part]) for part in _ESCAPED_PARTS)
+    columns = [parts[part].alias(name) for part, name in _ECS_NAMES.items()]
+    columns += pairs_to_columns(parts["extra"], _extra_pairs, limits)
+    columns = filled_columns(map(_dashes_as_null, columns))
     columns += [column for column in envelope.columns(limits) if column.name != "@timestamp"]
     return as_table(columns, "access_log", lines, options, limits)
 
 
-def _extras(text: pl.Series) -> pl.DataFrame:
-    """The fields after the known ones, named by their keys or else by their places."""
-    cells = text.str.extract_all(rf"(?:{KEY}=)?(?:{QUOTED}|\[[^\[\]]*\]|[^ ]+)").to_frame("cell")
-    cell, place = pl.col("cell"), pl.int_ranges(1, pl.col("cell").list.len() + 1)
-    found = cells.with_row_index("row").drop_nulls().with_columns(place=place).explode("cell", "place")
-    key = cell.str.extract(f"^({KEY})=").fill_null(pl.format("extra_{}", "place"))
-    found = found.drop_nulls().select("row", key=key, value=cell.str.replace(f"^{KEY}=", ""))
-    return found.with_columns(_unescaped(found["value"].str.replace('^"(.*)"$', "$1")))
+def _dashes_as_null(column: pl.Series) -> pl.Series:
+    return column.set((column == "-").fill_null(False), None)
 
 
-def _unescaped(text: pl.Series) -> pl.Series:
-    def decoded(cells: pl.Series) -> pl.Series:
+def _extra_pairs(text: pl.Series) -> pl.DataFrame:
+    """Return the fields after the known ones as pairs, named by their keys or else by their positions."""
+    cell = pl.col("cell")
+    lists = text.str.extract_all(rf"(?:{KEY}=)?(?:{QUOTED}|\[[^\[\]]*\]|[^ ]+)").to_frame("cell")
+    lists = lists.with_row_index("row").drop_nulls()
+    lists = lists.with_columns(position=pl.int_ranges(1, cell.list.len() + 1))
+    cells = lists.explode("cell", "position").drop_nulls()
+    key = cell.str.extract(f"^({KEY})=").fill_null(pl.format("extra_{}", "position"))
+    value = cell.str.replace(f"^{KEY}=", "").str.replace('^"(.*)"$', "$1")
+    pairs = cells.select("row", key=key, value=value)
+    return pairs.with_columns(_unescape(pairs["value"]))
+
+
+def _unescape(text: pl.Series) -> pl.Series:
+    def decode(cells: pl.Series) -> pl.Series:
         distinct = cells.unique()
         return cells.replace(distinct, [with_bytes_decoded(cell, _ESCAPES) for cell in distinct])
 
-    return amend(text, text.str.contains("\\", literal=True), decoded)
+    return change_where(text, text.str.contains("\\", literal=True), decode)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import polars as pl
 
 from shark_engine.spec import Limits
-from shark_engine.tables.logs.lines import amend, each, groups, present, unescaped
-from shark_engine.tables.logs.pairs import QUOTE_ESCAPES, QUOTED, spread
+from shark_engine.tables.logs.lines import evaluate, extract_groups, filled_columns, unescape
+from shark_engine.tables.logs.pairs import QUOTE_ESCAPES, QUOTED, pairs_to_columns
 
 _PRIORITY = r"(?:[0-9]{1,5} )?<(?<priority>[0-9]{1,3})>"  # after the length that TCP framing adds
 _CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9})?"
@@ -23,19 +23,20 @@ _AFTER_TIME = (
     r"(?<host>[0-9A-Za-z_](?:[0-9A-Za-z_.:-]*[0-9A-Za-z])?)(?: :)?(?: +|$))?"
     r"(?:(?<name>[^ \t:=|\[]+)(?:\[(?<pid>[0-9]+)\])?:(?: +|$))?"
 )
-_OLD = rf"^(?<header>(?:{_PRIORITY} ?(?:[0-9]+: )?)?(?:[*.]?(?<time>{_TIME}){_AFTER_TIME})?)"
+# Every part is optional, so that a line without a header matches with an empty one.
+_RFC_3164 = rf"^(?<header>(?:{_PRIORITY} ?(?:[0-9]+: )?)?(?:[*.]?(?<time>{_TIME}){_AFTER_TIME})?)"
 TIME_AND_LEVEL = rf"^\[?{_TIME}\]? +\[?{_LEVEL}\]?:? "
 YEARLESS = rf"^{_MONTH} {{1,2}}[0-9]{{1,2}} {_CLOCK} "
 _ELEMENT = rf'\[[^ \]"=]+(?: +[^ \]"=]+={QUOTED})* *\]'
-_NEW = (
+_RFC_5424 = (
     rf"^(?<header>(?:{_PRIORITY})?1 (?<time>-|[0-9]{{4}}-[0-9-]{{5}}T[^ ]+) (?<host>[^ ]+) (?<name>[^ ]+) "
     rf"(?<pid>[^ ]+) (?<msgid>[^ ]+) (?:-(?: |$)|(?<data>(?:{_ELEMENT})+) ?)?\x{{feff}}?)"
 )
-_IS_NEW = (
+_STARTS_RFC_5424 = (
     r"^(?:(?:[0-9]{1,5} )?<[0-9]{1,3}>1 (?:-|[0-9]{4}-[0-9-]{5}T[^ ]+)|1 [0-9]{4}-[0-9-]{5}T[^ ]+)"
     "(?: [^ ]+){4} "
 )
-_NAMES = {
+_ECS_NAMES = {
     "time": "@timestamp",
     "host": "host.hostname",
     "name": "process.name",
@@ -51,52 +52,60 @@ _FACILITIES = (
 
 
 class Envelope(NamedTuple):
+    """The syslog headers of some lines, and what follows them."""
+
     parts: pl.DataFrame  # the groups of the patterns
     body: pl.Series
 
     @property
-    def found(self) -> pl.Series:
+    def has_header(self) -> pl.Series:
         return self.parts["header"] != ""
 
-    def only(self, rows: pl.Series) -> "Envelope":
+    def filter(self, rows: pl.Series) -> "Envelope":
         return Envelope(self.parts.filter(rows), self.body.filter(rows))
 
     def columns(self, limits: Limits) -> list[pl.Series]:
-        """Those that some line fills, under their ECS names."""
-        columns = [self.parts[part].alias(name) for part, name in _NAMES.items()]
+        """Return the columns that some header fills, named as in the Elastic Common Schema."""
+        columns = [self.parts[part].alias(name) for part, name in _ECS_NAMES.items()]
         if self.parts["priority"].count():
             priority = self.parts["priority"].cast(pl.Int64)
-            for name, code, words in (
-                ("facility", priority // 8, _FACILITIES),
-                ("severity", priority % 8, _SEVERITIES),
-            ):
-                named = code.replace_strict(dict(enumerate(words)), default=None, return_dtype=pl.String)
-                columns.append(named.alias(f"log.syslog.{name}.name"))
-        return present(columns) + spread(self.parts["data"], _parameters, limits)
+            facility = _code_names(priority // len(_SEVERITIES), _FACILITIES)
+            severity = _code_names(priority % len(_SEVERITIES), _SEVERITIES)
+            columns.append(facility.alias("log.syslog.facility.name"))
+            columns.append(severity.alias("log.syslog.severity.name"))
+        return filled_columns(columns) + pairs_to_columns(self.parts["data"], _structured_pairs, limits)
 
 
-def unwrap(lines: pl.Series) -> Envelope:
-    new = each(lines, pl.first().str.contains(_IS_NEW))
-    nil = pl.exclude("header")
-    kinds = [
-        groups(lines.filter(~new), _OLD).with_columns(row=(~new).arg_true()),
-        groups(lines.filter(new), _NEW).with_columns(pl.when(nil != "-").then(nil), row=new.arg_true()),
-    ]
-    parts = pl.concat(kinds, how="diagonal")
-    if new.any() and not new.all():
+def parse_envelope(lines: pl.Series) -> Envelope:
+    """Return each line's header, of either RFC, apart from its body."""
+    is_5424 = evaluate(lines, pl.first().str.contains(_STARTS_RFC_5424))
+    is_3164 = ~is_5424
+    parts_3164 = extract_groups(lines.filter(is_3164), _RFC_3164).with_columns(row=is_3164.arg_true())
+    fields = pl.exclude("header")
+    dashes_as_null = pl.when(fields != "-").then(fields)
+    parts_5424 = extract_groups(lines.filter(is_5424), _RFC_5424)
+    parts_5424 = parts_5424.with_columns(dashes_as_null, row=is_5424.arg_true())
+    parts = pl.concat([parts_3164, parts_5424], how="diagonal")
+    if is_3164.any() and is_5424.any():
         parts = parts.sort("row")
     body = parts.select(pl.lit(lines).str.strip_prefix(pl.col("header"))).to_series()
     return Envelope(parts, body.alias("message"))
 
 
-def _parameters(data: pl.Series) -> pl.DataFrame:
-    """Structured data as pairs, each named by its element and parameter."""
-    found = data.str.extract_all(rf'\[[^ \]"=]+|[^ \]"=]+={QUOTED}').to_frame("part").with_row_index("row")
-    found = found.explode("part").drop_nulls()
-    key, value = found["part"].str.splitn('="', 2).struct.unnest()
-    element = amend(key, value.is_not_null(), lambda keys: keys.clear(len(keys))).str.strip_prefix("[")
-    return found.select(
+def _code_names(codes: pl.Series, names: tuple[str, ...]) -> pl.Series:
+    return codes.replace_strict(dict(enumerate(names)), default=None, return_dtype=pl.String)
+
+
+def _structured_pairs(data: pl.Series) -> pl.DataFrame:
+    """Return structured data as pairs, each named by its element and its parameter."""
+    # A token is the opening of an element, `[name`, or one of its parameters, `key="value"`.
+    tokens = data.str.extract_all(rf'\[[^ \]"=]+|[^ \]"=]+={QUOTED}').to_frame("token").with_row_index("row")
+    tokens = tokens.explode("token").drop_nulls()
+    key, value = tokens["token"].str.splitn('="', 2).struct.unnest()
+    element = key.set(value.is_not_null(), None).str.strip_prefix("[").forward_fill()
+    pairs = tokens.select(
         "row",
-        key="log.syslog.structured_data." + element.forward_fill() + "." + key,
-        value=unescaped(value.str.strip_suffix('"'), QUOTE_ESCAPES | {"\\]": "]"}),
-    ).drop_nulls()
+        key="log.syslog.structured_data." + element + "." + key,
+        value=unescape(value.str.strip_suffix('"'), QUOTE_ESCAPES | {"\\]": "]"}),
+    )
+    return pairs.drop_nulls()

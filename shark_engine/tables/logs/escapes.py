@@ -9,10 +9,11 @@ _ESCAPE = re.compile(r"(?:\\x[0-9a-fA-F]{2})+|\\.")
 def with_bytes_decoded(cell: str, others: Mapping[str, str]) -> str:
     """Return the cell with `\\xNN` and the `others` decoded. NUL and what is not UTF-8 stay escaped."""
 
-    def decoded(escapes: re.Match[str]) -> str:
-        if len(escapes[0]) == 2:
-            return others.get(escapes[0], escapes[0])
-        text = bytes.fromhex(escapes[0].replace("\\x", "")).decode(errors="backslashreplace")
+    def decode(match: re.Match[str]) -> str:
+        escape = match[0]
+        if len(escape) == len(r"\n"):
+            return others.get(escape, escape)
+        text = bytes.fromhex(escape.replace("\\x", "")).decode(errors="backslashreplace")
         return text.replace("\0", "\\x00")
 
-    return _ESCAPE.sub(decoded, cell)
+    return _ESCAPE.sub(decode, cell)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from shark_engine.errors import InputError
 from shark_engine.messages import in_logs
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
@@ -14,81 +13,97 @@ from shark_engine.tables.io.source import Source
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
 
+_PADDING = "\ufeff\r \0\x1a"
+_QUOTED_LENGTH = 60  # of a line, as a message quotes it
+_ZLIB_MAGIC = (b"x\x01", b"x^", b"x\xda")  # those of its beginnings that text can have too
+
 
 class Lines(NamedTuple):
     text: pl.Series  # without blank lines, byte order marks and padding
     numbers: pl.Series  # in the file, from 1
     warnings: list[Problem]
 
-    def only(self, fits: pl.Series, kind: str) -> "Lines":
-        """The lines that fit, with a warning for the others."""
+    def filter(self, rows: pl.Series) -> "Lines":
+        return Lines(self.text.filter(rows), self.numbers.filter(rows), self.warnings)
+
+    def keep_fitting(self, fits: pl.Series, expected: str) -> "Lines":
+        """Return the lines that fit, with a warning that the others are not what was `expected`."""
         if fits.all():
             return self
         if not fits.any():
-            raise InputError(
-                "invalid_log", f"No line is {kind}. {self.first(~fits)} Set `format` to another, or omit it."
-            )
-        return Lines(
-            self.text.filter(fits), self.numbers.filter(fits), [*self.warnings, self.skipped(~fits, kind)]
-        )
+            number, text = self.first(~fits)
+            raise in_logs.no_line_fits_format(expected=expected, line=number, first=text)
+        warnings = [*self.warnings, self.skipped_warning(~fits, expected)]
+        return self.filter(fits)._replace(warnings=warnings)
 
-    def skipped(self, which: pl.Series, kind: str) -> Problem:
-        count = int(which.sum())
-        return in_logs.foreign_lines(
-            count=count,
-            expected=kind,
-            line=self.numbers.filter(which)[0],
-            first=self.text.filter(which)[0][:60],
-        )
+    def skipped_warning(self, skipped: pl.Series, expected: str) -> Problem:
+        number, text = self.first(skipped)
+        return in_logs.foreign_lines(count=int(skipped.sum()), expected=expected, line=number, first=text)
 
-    def first(self, among: pl.Series) -> str:
+    def first(self, among: pl.Series) -> tuple[int, str]:
+        """Return the number and the start of the first of these lines, for a message."""
         row = among.arg_true()[0]
-        return f"The first is line {self.numbers[row]}: {self.text[row][:60]!r}."
+        return self.numbers[row], self.text[row][:_QUOTED_LENGTH]
 
 
 def read_lines(source: Source) -> Lines:
     warnings: list[Problem] = []
-    if source.readable_from_disk and b"\n" in source.head:
+    if _suits_polars(source):
         with source.path.open("rb") as file:
             text = pl.read_lines(file).to_series()
     else:
-        whole, warnings = source.text()
-        text = split(whole, cut=source.sampled)
-    text = each(text, pl.first().str.strip_chars("\ufeff\r \0\x1a"))
-    filled = each(text, pl.first().str.contains(r"[^\t ]"))
-    if not filled.any():
-        raise InputError("empty_file", "The file is empty. Send a log with at least one line.")
-    return Lines(text.filter(filled), filled.arg_true() + 1, warnings)
+        decoded, warnings = source.text()
+        text = split_lines(decoded, cut=source.sampled)
+    text = evaluate(text, pl.first().str.strip_chars(_PADDING))
+    is_filled = evaluate(text, pl.first().str.contains(r"[^\t ]"))
+    if not is_filled.any():
+        raise in_logs.log_empty()
+    return Lines(text.filter(is_filled), is_filled.arg_true() + 1, warnings)
 
 
-def split(text: str, *, cut: bool) -> pl.Series:
-    """The lines of the text. If it was `cut`, the last is left out, unless it is the only one."""
-    lines = text.encode(errors="replace").decode().split("\n" if "\n" in text else "\r")
-    return pl.Series("line", lines[:-1] if cut and len(lines) > 1 else lines, pl.String)
+def _suits_polars(source: Source) -> bool:
+    """Return whether Polars may read the lines, which it does several times as fast as `split_lines`.
+
+    It needs UTF-8 whose lines end with a line feed, and tries to decompress whatever begins like zlib.
+    """
+    return source.readable_from_disk and b"\n" in source.head and not source.head.startswith(_ZLIB_MAGIC)
 
 
-def each(text: pl.Series, expression: pl.Expr) -> pl.Series:
-    """An expression of `pl.first()`, on all cores."""
+def split_lines(text: str, *, cut: bool) -> pl.Series:
+    """Return the lines of the text. If it was `cut`, the last is left out, unless it is the only one."""
+    line_end = "\n" if "\n" in text else "\r"
+    lines = text.encode(errors="replace").decode().split(line_end)  # Polars refuses a lone surrogate
+    if cut and len(lines) > 1:
+        lines.pop()
+    return pl.Series("line", lines, pl.String)
+
+
+def evaluate(text: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Return the value of an expression of `pl.first()` for each line, computed on all cores."""
     return text.to_frame("line").lazy().select(expression).collect(engine="streaming").to_series()
 
 
-def groups(text: pl.Series, pattern: str) -> pl.DataFrame:
-    """A column for each group of the pattern, null where a line does not match."""
-    return each(text, pl.first().str.extract_groups(pattern)).struct.unnest()
+def extract_groups(text: pl.Series, pattern: str) -> pl.DataFrame:
+    """Return a column for each group of the pattern, which is null where a line does not match."""
+    return evaluate(text, pl.first().str.extract_groups(pattern)).struct.unnest()
 
 
-def amend(text: pl.Series, where: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Applies a costly change only to the cells that need it."""
+def change_where(text: pl.Series, where: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Return the text with a costly change made only to the cells that need it."""
     rows = where.arg_true()
-    return text if rows.is_empty() else text.clone().scatter(rows, change(text.gather(rows)))
+    if rows.is_empty():
+        return text
+    return text.clone().scatter(rows, change(text.gather(rows)))
 
 
-def unescaped(text: pl.Series, escapes: Mapping[str, str]) -> pl.Series:
-    slashed = text.str.contains("\\", literal=True)
-    return amend(text, slashed, lambda cells: cells.str.replace_many(list(escapes), list(escapes.values())))
+def unescape(text: pl.Series, escapes: Mapping[str, str]) -> pl.Series:
+    def replace_escapes(cells: pl.Series) -> pl.Series:
+        return cells.str.replace_many(list(escapes), list(escapes.values()))
+
+    return change_where(text, text.str.contains("\\", literal=True), replace_escapes)
 
 
-def present(columns: Iterable[pl.Series]) -> list[pl.Series]:
+def filled_columns(columns: Iterable[pl.Series]) -> list[pl.Series]:
     return [column for column in columns if column.count()]
 
 

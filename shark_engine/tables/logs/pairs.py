@@ -6,100 +6,121 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 
-from shark_engine.errors import LimitError
+from shark_engine.messages import in_logs
 from shark_engine.spec import Limits
 from shark_engine.tables.headers import check_width
-from shark_engine.tables.logs.lines import amend, unescaped
+from shark_engine.tables.logs.lines import change_where, unescape
 
 _LETTERS = r"A-Za-z_@\x{c0}-\x{10ffff}"
 _KEY_CHARACTERS = rf"{_LETTERS}0-9./\[\]()\-"
 KEY = rf"[{_LETTERS}][{_KEY_CHARACTERS}]*"
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 QUOTE_ESCAPES = {'\\"': '"', "\\\\": "\\"}
-_BATCH_LINES = 20_000
-_BYTES_PER_CELL = 16
+_BATCH_LINES = 20_000  # a batch goes to one thread, and only its pairs are in memory at once
+_BYTES_PER_CELL = 16  # what Polars spends on a string, even a missing one
+
+#: From lines, makes a frame of the `row`, `key` and `value` of each of their pairs.
+PairFinder = Callable[[pl.Series], pl.DataFrame]
 
 
-def pair_pattern(marks: str, value: str = "") -> str:
-    """A pair and all up to the next, which starts after one of `marks`. `value` may hold those marks.
+def pair_pattern(delimiters: str, value: str = "") -> str:
+    """Return a pattern for a pair and all up to the next, which starts after one of the `delimiters`.
 
-    Without look-ahead, that is: the first word, then every word that does not start with a key and `=`.
+    A value that matches the pattern `value` may hold delimiters. Polars has no look-ahead, so the pattern
+    takes the first word, and then every word that does not start with a key and `=`.
     """
-    marks = "".join(rf"\x{{{ord(mark):x}}}" for mark in marks)
-    rest, end = f"[^{marks}]*", f"(?:[{marks}][{marks} ]*|$)"
-    word = f"(?:{KEY}(?:[^{_KEY_CHARACTERS}{marks}=]{rest})?|[^{_LETTERS}{marks} ]{rest})"
-    return f"{KEY}={f'(?:{value})?' if value else ''}{rest}{end}(?:{word}{end})*"
+    escaped = "".join(rf"\x{{{ord(delimiter):x}}}" for delimiter in delimiters)
+    rest_of_word = f"[^{escaped}]*"
+    end_of_word = f"(?:[{escaped}][{escaped} ]*|$)"
+    starts_like_key = f"{KEY}(?:[^{_KEY_CHARACTERS}{escaped}=]{rest_of_word})?"
+    starts_otherwise = f"[^{_LETTERS}{escaped} ]{rest_of_word}"
+    later_word = f"(?:{starts_like_key}|{starts_otherwise})"
+    opening = f"(?:{value})?" if value else ""
+    return f"{KEY}={opening}{rest_of_word}{end_of_word}(?:{later_word}{end_of_word})*"
 
 
-def find_pairs(text: pl.Series, pattern: str, marks: str) -> pl.DataFrame:
-    """The `row`, `key` and `value` of each match."""
-    found = text.str.extract_all(pattern).to_frame("pair").with_row_index("row").explode("pair").drop_nulls()
-    parts = found["pair"].str.splitn("=", 2).struct.unnest()
-    value = parts[:, 1].str.strip_chars_end(marks if marks == " " else marks + " ")
-    return found.select("row", key=parts[:, 0], value=value)
+def find_pairs(text: pl.Series, pattern: str, delimiters: str) -> pl.DataFrame:
+    """Return the `row`, `key` and `value` of each match."""
+    matches = text.str.extract_all(pattern).to_frame("pair").with_row_index("row")
+    matches = matches.explode("pair").drop_nulls()
+    key, value = matches["pair"].str.splitn("=", 2).struct.unnest()
+    padding = " " if delimiters == " " else delimiters + " "
+    return matches.select("row", key=key, value=value.str.strip_chars_end(padding))
 
 
 def with_tabs(lines: pl.Series) -> pl.Series:
-    """Restores the tabs between pairs, which rsyslog writes as #011."""
-    escaped = lines.str.contains("#011", literal=True)
-    return amend(lines, escaped, lambda text: text.str.replace_all(f"#011({KEY}=|$)", "\t$1"))
+    """Return the lines with the tabs between their pairs, which rsyslog writes as #011."""
+    is_escaped = lines.str.contains("#011", literal=True)
+    return change_where(lines, is_escaped, lambda text: text.str.replace_all(f"#011({KEY}=|$)", "\t$1"))
 
 
 def without_quotes(values: pl.Series) -> pl.Series:
-    quoted = values.str.starts_with('"') & values.str.ends_with('"')
-    return amend(
-        values,
-        quoted,
-        lambda text: unescaped(text.str.strip_prefix('"').str.strip_suffix('"'), QUOTE_ESCAPES),
-    )
+    def unquote(text: pl.Series) -> pl.Series:
+        return unescape(text.str.strip_prefix('"').str.strip_suffix('"'), QUOTE_ESCAPES)
+
+    is_quoted = values.str.starts_with('"') & values.str.ends_with('"')
+    return change_where(values, is_quoted, unquote)
 
 
-def spread(text: pl.Series, pairs_of: Callable[[pl.Series], pl.DataFrame], limits: Limits) -> list[pl.Series]:
-    """A column for each key that `pairs_of` finds in the lines."""
+def pairs_to_columns(text: pl.Series, pairs_of: PairFinder, limits: Limits) -> list[pl.Series]:
+    """Return a column for each key that `pairs_of` finds in the lines."""
     if not text.count():
         return []
     keys: set[str] = set()
 
-    def batch(start: int) -> pl.DataFrame:
+    def read_batch(start: int) -> pl.DataFrame:
         lines = text.slice(start, _BATCH_LINES)
         pairs = pairs_of(lines)
-        places = _places(pairs, limits)
-        keys.update(places)
+        indices_by_key = _indices_by_key(pairs, limits)
+        keys.update(indices_by_key)
         check_width(len(keys), limits)
-        check_gaps(len(text), len(keys), pairs.height * len(text) // len(lines), limits)
-        rows, values = pairs["row"].to_numpy(), pairs["value"].extend_constant(None, 1).rechunk()
-        columns = {"": pl.repeat(None, len(lines), eager=True)}  # keeps the height of a batch without keys
-        for key, at in places.items():
-            index = np.full(len(lines), pairs.height, np.uint32)
-            index[rows[at]] = at
-            columns[key] = values.gather(index)
-        return pl.DataFrame(columns)
+        estimated_pairs = pairs.height * len(text) // len(lines)
+        check_gaps(len(text), len(keys), estimated_pairs, limits)
+        return _pivot(pairs, indices_by_key, len(lines))
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        frames = list(pool.map(batch, range(0, len(text), _BATCH_LINES)))
+        frames = list(pool.map(read_batch, range(0, len(text), _BATCH_LINES)))
     return pl.concat(frames, how="diagonal").get_columns()[1:]
 
 
 def check_gaps(rows: int, keys: int, cells: int, limits: Limits) -> None:
-    if (rows * keys - cells) * _BYTES_PER_CELL > limits.max_file_bytes:
-        raise LimitError(
-            "too_sparse",
-            f"The {rows:,} lines have at least {keys:,} different fields, and the gaps between them would "
-            f"fill more than the limit of {limits.max_file_bytes:,} bytes. Send one kind of log at a time.",
-        )
+    """Refuse a table with so few filled `cells` that its gaps alone would pass the limit."""
+    gaps = rows * keys - cells
+    if gaps * _BYTES_PER_CELL > limits.max_file_bytes:
+        raise in_logs.log_too_sparse(lines=rows, fields=keys, limit=limits.max_file_bytes)
 
 
-def _places(pairs: pl.DataFrame, limits: Limits) -> dict[str, np.ndarray]:
-    """Where each key stands among the pairs. One that a line repeats is numbered: LEN, LEN#2."""
-    found = pairs.select("key").with_row_index("at").group_by("key", maintain_order=True).agg("at")
-    check_width(found.height, limits)
-    rows, places = pairs["row"].to_numpy(), {}
-    for key, listed in zip(found["key"], found["at"], strict=True):
-        at = places[key] = listed.to_numpy()
-        own = rows[at]
-        if (own[1:] == own[:-1]).any():
-            turn = np.arange(len(own)) - np.searchsorted(own, own)
-            check_width(len(places) + int(turn.max()), limits)
-            turns = np.split(at[np.argsort(turn, kind="stable")], np.bincount(turn).cumsum()[:-1])
-            places |= {f"{key}#{n}" if n > 1 else key: part for n, part in enumerate(turns, 1)}
-    return places
+def _indices_by_key(pairs: pl.DataFrame, limits: Limits) -> dict[str, np.ndarray]:
+    """Return where each key stands among the pairs. One that a line repeats is numbered: LEN, LEN#2."""
+    groups = pairs.select("key").with_row_index("index").group_by("key", maintain_order=True).agg("index")
+    check_width(groups.height, limits)
+    rows = pairs["row"].to_numpy()
+    indices_by_key = {}
+    for key, listed in zip(groups["key"], groups["index"], strict=True):
+        indices = listed.to_numpy()
+        indices_by_key[key] = indices
+        key_rows = rows[indices]
+        if not (key_rows[1:] == key_rows[:-1]).any():
+            continue
+        # For each pair, how often its key has come before in its line.
+        repeat = np.arange(len(key_rows)) - np.searchsorted(key_rows, key_rows)
+        check_width(len(indices_by_key) + int(repeat.max()), limits)
+        by_repeat = indices[np.argsort(repeat, kind="stable")]
+        first, *later = np.split(by_repeat, np.bincount(repeat).cumsum()[:-1])
+        indices_by_key[key] = first
+        for number, repeated in enumerate(later, start=2):
+            indices_by_key[f"{key}#{number}"] = repeated
+    return indices_by_key
+
+
+def _pivot(pairs: pl.DataFrame, indices_by_key: dict[str, np.ndarray], height: int) -> pl.DataFrame:
+    """Return a column for each key, after an empty one that keeps the height of a batch without keys."""
+    rows = pairs["row"].to_numpy()
+    values = pairs["value"].extend_constant(None, 1).rechunk()
+    null_index = pairs.height
+    columns = {"": pl.repeat(None, height, eager=True)}
+    for key, indices in indices_by_key.items():
+        index_of_row = np.full(height, null_index, np.uint32)
+        index_of_row[rows[indices]] = indices
+        columns[key] = values.gather(index_of_row)
+    return pl.DataFrame(columns)

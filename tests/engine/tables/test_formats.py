@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-import zstandard
+from backports import zstd
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -79,7 +79,7 @@ FORMATS = {
 WRAPPERS = {
     "plain": bytes,
     "gzip": lambda data: gzip.compress(data, mtime=0),
-    "zstd": zstandard.compress,
+    "zstd": zstd.compress,
     "zip": lambda data: zipped({"d/": "", "d/data": data, "__MACOSX/d/._data": "x"}),
 }
 PACKED = ["gzip", "zstd", "zip"]

@@ -10,7 +10,8 @@ from polars.testing import assert_frame_equal
 
 from shark_engine.errors import InputError
 from shark_engine.tables import gather
-from shark_engine.tables.json import json_regular, json_text
+from shark_engine.tables.json import regular
+from shark_engine.tables.json import text as json_text
 from shark_engine.tables.typing import sparse
 
 
@@ -45,7 +46,7 @@ def outcome(read, content, **options):
 def assert_agree(read, monkeypatch, content, **options):
     fast = outcome(read, content, **options)
     with monkeypatch.context() as patch:
-        patch.setattr(json_regular, "read", lambda *_: None)
+        patch.setattr(regular, "read", lambda *_: None)
         assert fast == outcome(read, content, **options)
 
 

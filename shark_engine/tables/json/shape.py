@@ -6,7 +6,8 @@ import pyarrow as pa
 
 from shark_engine.tables.json.json_values import Pairs
 
-# None so far, a scalar's type, [the shape of the items], or the shape under each key.
+#: The shape of the values seen so far: None if all were null, a scalar's type, a list that holds the shape
+#: of an array's items, or a dict of the shape under each of an object's keys.
 Shape = Any
 
 _SCALARS = {type(None): pa.null(), str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -17,7 +18,10 @@ class IrregularError(ValueError):
 
 
 def widened(shape: Shape, value: Any, depth: int) -> Shape:
-    """The shape, changed in place where it can be, that also holds a value nested at most `depth` deep."""
+    """Return a shape that also fits the value, which may be nested at most `depth` deep.
+
+    The given shape is changed in place where it can be.
+    """
     kind = type(value)
     if value is None or shape is kind:
         return shape
@@ -41,9 +45,15 @@ def widened(shape: Shape, value: Any, depth: int) -> Shape:
 def arrow_type(shape: Shape) -> pa.DataType:
     if type(shape) is dict:
         return pa.struct({key: arrow_type(inner) for key, inner in shape.items()})
-    return pa.list_(arrow_type(shape[0])) if type(shape) is list else _SCALARS[shape or type(None)]
+    if type(shape) is list:
+        return pa.list_(arrow_type(shape[0]))
+    return pa.null() if shape is None else _SCALARS[shape]
 
 
-def size(shape: Shape) -> int:
-    """How many arrays Arrow needs for it."""
-    return 1 + sum(map(size, shape.values() if type(shape) is dict else shape if type(shape) is list else ()))
+def count_arrays(shape: Shape) -> int:
+    """Return how many arrays Arrow needs for a column of this shape."""
+    if type(shape) is dict:
+        return 1 + sum(map(count_arrays, shape.values()))
+    if type(shape) is list:
+        return 1 + count_arrays(shape[0])
+    return 1
