@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 
 import typer
 from rich import box
@@ -12,27 +11,55 @@ from rich.table import Column, Table
 
 from shark_cli.failures import printable
 from shark_engine.progress import Listener
-from shark_engine.result import Changes, Cluster, Group, Novelty, Result, Tally
+from shark_engine.result import Changes, Cluster, Group, Result, Tally
 
-_FEATURES_SHOWN = 20
+#: These keep a result short enough to read. `--json` has all of it.
+_COLUMNS_SHOWN = 20
 _VALUES_SHOWN = 3
+_NOVELTY_CONTEXT_SHOWN = 2
+#: Without a terminal, Rich takes 80 columns, which would fold most summaries.
 _PIPED_WIDTH = 120
-_TEXT_COLUMNS = {"key", "summary", "column", "transform", "algorithm", "change", "from", "to", "values", ""}
-_TEXT_COLUMNS |= {"name", "verdict"}
+#: From this size on, a number is shown without its decimals.
+_LARGE_NUMBER = 1000
+_TIME = "%Y-%m-%d %H:%M:%S"
+#: The headers of columns of text. The others hold numbers.
+_LEFT_ALIGNED = {
+    "",
+    "algorithm",
+    "change",
+    "column",
+    "from",
+    "key",
+    "name",
+    "summary",
+    "to",
+    "transform",
+    "values",
+    "verdict",
+}
 
 
 @contextmanager
 def progress_bar(stage: str) -> Iterator[Listener]:
-    """A bar on standard error, if that is a terminal. It is erased at the end."""
+    """Show a bar on standard error, if that is a terminal, and yield the function that moves it."""
     console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     bar = Progress(
-        *columns, TimeElapsedColumn(), console=console, transient=True, disable=not console.is_terminal
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
     )
     task = bar.add_task(stage, total=1)
+
+    def update(share: float, stage: str) -> None:
+        bar.update(task, completed=share, description=printable(stage))
+
     bar.start()
     try:
-        yield lambda share, stage: bar.update(task, completed=share, description=printable(stage))
+        yield update
     finally:
         if console.is_terminal:
             bar.stop()
@@ -42,6 +69,26 @@ def show_table(title: str, headers: list[str], rows: Iterable[Iterable[object]])
     _console().print(_table(printable(title), headers, rows))
 
 
+def show(result: Result) -> None:
+    """Print the result, with its warnings on standard error."""
+    console = _console()
+    console.print(_headline(result))
+    scores = [f"{name} {_cell(value)}" for name, value in result.metrics if value is not None]
+    if scores:
+        console.print(", ".join(scores))
+    for make_table in (_novelties, _clusters, _context, _features, _choice_of_k, _comparison):
+        table = make_table(result)
+        if table.row_count:
+            console.print("", table)
+    if result.changes:
+        console.print("", _changes(result.changes))
+    ignored = _ignored_columns(result)
+    if ignored:
+        console.print(f"\nIgnored: {ignored}")
+    for warning in result.warnings:
+        typer.echo(f"Warning ({printable(warning.code)}): {printable(warning.message)}", err=True)
+
+
 def _console() -> Console:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
@@ -49,134 +96,128 @@ def _console() -> Console:
     return console
 
 
-def show(result: Result) -> None:
-    console = _console()
-    rows = (
-        f"{result.rows:,} rows"
-        if result.events is None
-        else f"{result.rows:,} groups of {result.events:,} events"
-    )
-    console.print(f"{result.algorithm}: {rows} in {result.k} clusters ({result.seconds:.1f} s)")
-    if scores := [f"{name} {_cell(value)}" for name, value in result.metrics if value is not None]:
-        console.print(", ".join(scores))
-    for table in (
-        _novelties(result),
-        _clusters(result),
-        _context(result),
-        _features(result),
-        _sweep(result),
-        _comparison(result),
-    ):
-        if table.row_count:
-            console.print("", table)
-    if result.changes:
-        console.print("", _changes(result.changes))
-    if ignored := [
-        f"{column.name} ({column.reason})" for column in result.columns if column.role == "ignored"
-    ]:
-        more = f"; and {len(ignored) - _FEATURES_SHOWN} more" if len(ignored) > _FEATURES_SHOWN else ""
-        console.print(f"\nIgnored: {printable('; '.join(ignored[:_FEATURES_SHOWN]))}{more}")
-    for notice in result.warnings:
-        typer.echo(f"Warning ({printable(notice.code)}): {printable(notice.message)}", err=True)
+def _headline(result: Result) -> str:
+    if result.events is None:
+        size = f"{result.rows:,} rows"
+    else:
+        size = f"{result.rows:,} groups of {result.events:,} events"
+    return f"{result.algorithm}: {size} in {result.k} clusters ({result.seconds:.1f} s)"
+
+
+def _ignored_columns(result: Result) -> str:
+    ignored = [f"{column.name} ({column.reason})" for column in result.columns if column.role == "ignored"]
+    text = printable("; ".join(ignored[:_COLUMNS_SHOWN]))
+    if len(ignored) > _COLUMNS_SHOWN:
+        text += f"; and {len(ignored) - _COLUMNS_SHOWN} more"
+    return text
 
 
 def _clusters(result: Result) -> Table:
-    rows = (
-        (
-            one.id,
-            one.key,
-            one.size,
-            f"{one.size / result.rows:.1%}",
-            "Outlying: " * one.outlying + _titled(one),
-        )
-        for one in result.clusters
-    )
+    rows = []
+    for cluster in result.clusters:
+        summary = _marked_summary(cluster)
+        if cluster.outlying:
+            summary = f"Outlying: {summary}"
+        share = f"{cluster.size / result.rows:.1%}"
+        rows.append((cluster.id, cluster.key, cluster.size, share, summary))
     return _table("Clusters", ["cluster", "key", "rows", "share", "summary"], rows)
 
 
 def _novelties(result: Result) -> Table:
-    def who(one: Novelty) -> str:
-        return "".join(f"; {seen.name} {_commonest(seen.top, seen.distinct)}" for seen in one.context[:2])
-
-    rows = ((one.key, one.size, _titled(one) + who(one)) for one in result.novelties)
+    rows = []
+    for novelty in result.novelties:
+        summary = _marked_summary(novelty)
+        for column in novelty.context[:_NOVELTY_CONTEXT_SHOWN]:
+            summary += f"; {column.name} {_commonest(column.top, column.distinct)}"
+        rows.append((novelty.key, novelty.size, summary))
     return _table("Novelties", ["key", "rows", "summary"], rows)
 
 
-def _titled(group: Group) -> str:
-    return (
-        (f"[{group.verdict}] " if group.verdict else "")
-        + (f"{group.name}: " if group.name else "")
-        + group.summary
-    )
+def _marked_summary(group: Group) -> str:
+    """Return the group's summary, after any verdict and name that it has been given."""
+    text = group.summary
+    if group.name:
+        text = f"{group.name}: {text}"
+    if group.verdict:
+        text = f"[{group.verdict}] {text}"
+    return text
 
 
 def _context(result: Result) -> Table:
-    return _table("Who and when", ["cluster", "column", "values"], chain(*map(_about, result.clusters)))
+    rows = []
+    for cluster in result.clusters:
+        for index, (name, values) in enumerate(_context_lines(cluster)):
+            label = cluster.id if index == 0 else ""
+            rows.append((label, name, values))
+    return _table("Who and when", ["cluster", "column", "values"], rows)
 
 
-def _about(cluster: Cluster) -> Iterator[tuple[object, str, str]]:
-    lines = [(one.name, _commonest(one.top, one.distinct)) for one in cluster.context]
+def _context_lines(cluster: Cluster) -> Iterator[tuple[str, str]]:
+    """Yield a name and its values for the cluster's span of time, each context column and the classes."""
     if cluster.first_seen and cluster.last_seen:
-        lines.insert(
-            0,
-            ("seen", f"{cluster.first_seen:%Y-%m-%d %H:%M:%S} to {cluster.last_seen:%Y-%m-%d %H:%M:%S} UTC"),
-        )
+        yield "seen", f"{cluster.first_seen:{_TIME}} to {cluster.last_seen:{_TIME}} UTC"
+    for column in cluster.context:
+        yield column.name, _commonest(column.top, column.distinct)
     if cluster.classes:
-        lines.append(("classes", _commonest(cluster.classes, len(cluster.classes))))
-    return (("" if index else cluster.id, *line) for index, line in enumerate(lines))
+        yield "classes", _commonest(cluster.classes, len(cluster.classes))
 
 
 def _commonest(top: list[Tally], distinct: int) -> str:
-    more = f", and {distinct - _VALUES_SHOWN:,} more" if distinct > _VALUES_SHOWN else ""
-    return ", ".join(f"{one.value} ({one.count:,})" for one in top[:_VALUES_SHOWN]) + more
+    text = ", ".join(f"{tally.value} ({tally.count:,})" for tally in top[:_VALUES_SHOWN])
+    if distinct > _VALUES_SHOWN:
+        text += f", and {distinct - _VALUES_SHOWN:,} more"
+    return text
 
 
 def _features(result: Result) -> Table:
-    shown = result.features[:_FEATURES_SHOWN]
-    title = "Features" + (f" ({len(shown)} of {len(result.features)})" if shown != result.features else "")
-    rows = ((one.name, one.relevance, one.weight, one.vote, one.transform) for one in shown)
+    shown = result.features[:_COLUMNS_SHOWN]
+    title = "Features"
+    if len(shown) < len(result.features):
+        title += f" ({len(shown)} of {len(result.features)})"
+    rows = [
+        (feature.name, feature.relevance, feature.weight, feature.vote, feature.transform)
+        for feature in shown
+    ]
     return _table(title, ["column", "relevance", "weight", "vote", "transform"], rows)
 
 
-def _sweep(result: Result) -> Table:
-    rows = (
-        (one.k, one.score, one.objective, one.weight_stability, "chosen" if one.k == result.k else "")
-        for one in result.k_search
-    )
+def _choice_of_k(result: Result) -> Table:
+    rows = []
+    for candidate in result.k_search:
+        mark = "chosen" if candidate.k == result.k else ""
+        rows.append((candidate.k, candidate.score, candidate.objective, candidate.weight_stability, mark))
     return _table("Choice of k", ["k", "score", "objective", "weight stability", ""], rows)
 
 
 def _comparison(result: Result) -> Table:
-    names = [
-        "silhouette",
-        "davies_bouldin",
-        "stability",
-        *(["ari"] if result.metrics.ari is not None else []),
-    ]
+    metric_names = ["silhouette", "davies_bouldin", "stability"]
+    if result.metrics.ari is not None:
+        metric_names.append("ari")
     runs = [(other.algorithm, other.metrics, other.agreement) for other in result.comparison]
-    rows = (
-        (algorithm, *(getattr(metrics, name) for name in names), agreement)
-        for algorithm, metrics, agreement in (
-            [(result.algorithm, result.metrics, 1.0), *runs] if runs else []
-        )
-    )
-    return _table("Comparison", ["algorithm", *names, "agreement"], rows)
+    if runs:
+        runs.insert(0, (result.algorithm, result.metrics, 1.0))
+    rows = []
+    for algorithm, metrics, agreement in runs:
+        scores = [getattr(metrics, name) for name in metric_names]
+        rows.append((algorithm, *scores, agreement))
+    return _table("Comparison", ["algorithm", *metric_names, "agreement"], rows)
 
 
 def _changes(changes: Changes) -> Table:
-    rows = (
-        (kind, ", ".join(one.before), ", ".join(one.after), one.size_before, one.size_after)
-        for kind, entries in changes
-        for one in entries
-    )
+    rows = []
+    for kind, entries in changes:
+        for change in entries:
+            before = ", ".join(change.before)
+            after = ", ".join(change.after)
+            rows.append((kind, before, after, change.size_before, change.size_after))
     return _table("Changes", ["change", "from", "to", "rows before", "rows after"], rows)
 
 
 def _table(title: str, headers: list[str], rows: Iterable[Iterable[object]]) -> Table:
-    columns = (
-        Column(header, justify="left" if header in _TEXT_COLUMNS else "right", overflow="fold")
+    columns = [
+        Column(header, justify="left" if header in _LEFT_ALIGNED else "right", overflow="fold")
         for header in headers
-    )
+    ]
     table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(*map(_cell, row))
@@ -184,8 +225,10 @@ def _table(title: str, headers: list[str], rows: Iterable[Iterable[object]]) -> 
 
 
 def _cell(value: object) -> str:
+    if value is None:
+        return "-"
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
+        return f"{value:,.0f}" if abs(value) >= _LARGE_NUMBER else f"{value:.3f}"
     if isinstance(value, int):
         return f"{value:,}"
-    return "-" if value is None else printable(str(value))
+    return printable(str(value))

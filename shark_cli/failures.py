@@ -7,16 +7,26 @@ from typing import Any
 import typer
 from pydantic import ValidationError
 
+from shark_cli import messages
 from shark_client import ProblemError, UnreachableError
 from shark_engine.errors import InputError, SharkError
 from shark_store.errors import SetupError
 from shark_store.settings import Settings
 
-FAILED, UNUSABLE, UNAVAILABLE, REFUSED = 1, 2, 3, 4
-_EXIT_BY_STATUS = {
-    **dict.fromkeys((404, 413, 422), UNUSABLE),
-    **dict.fromkeys((429, 503), UNAVAILABLE),
-    **dict.fromkeys((401, 403), REFUSED),
+# The exit statuses.
+FAILED = 1  # the job or a write failed
+UNUSABLE = 2  # the file, an option or a setting cannot be used
+UNAVAILABLE = 3  # the server is unreachable or busy
+REFUSED = 4  # the server refused the key
+
+_EXIT_BY_HTTP_STATUS = {
+    401: REFUSED,
+    403: REFUSED,
+    404: UNUSABLE,
+    413: UNUSABLE,
+    422: UNUSABLE,
+    429: UNAVAILABLE,
+    503: UNAVAILABLE,
 }
 
 
@@ -30,7 +40,7 @@ def reported() -> Iterator[None]:
         raise typer.Exit(UNUSABLE if isinstance(error, InputError | SetupError) else FAILED) from None
     except ProblemError as error:
         typer.echo(printable(f"Error ({error.code}): {error.detail}"), err=True)
-        raise typer.Exit(_EXIT_BY_STATUS.get(error.status, FAILED)) from None
+        raise typer.Exit(_EXIT_BY_HTTP_STATUS.get(error.status, FAILED)) from None
     except UnreachableError as error:
         typer.echo(printable(f"Error: {error}"), err=True)
         raise typer.Exit(UNAVAILABLE) from None
@@ -42,14 +52,15 @@ def reported() -> Iterator[None]:
 
 
 def settings_from(**options: Any) -> Settings:
-    """The environment's settings, overridden by the options that were given."""
+    """Return the environment's settings, overridden by the options that were given."""
+    given = {name: value for name, value in options.items() if value is not None}
     try:
-        return Settings(**{name: value for name, value in options.items() if value is not None})
+        return Settings(**given)
     except ValidationError as error:
-        faults = (f"SHARK_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
-        raise SetupError("invalid_setting", " ".join(faults)) from None
+        faults = [{"setting": str(fault["loc"][0]), "reason": fault["msg"]} for fault in error.errors()]
+        raise messages.settings_invalid(faults=faults) from None
 
 
 def printable(text: str) -> str:
-    """`text` without the control characters by which a file could drive the terminal."""
+    """Return the text with its control characters escaped, so that no file can drive the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

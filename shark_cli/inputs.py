@@ -3,43 +3,57 @@
 import shutil
 import sys
 from pathlib import Path
+from typing import BinaryIO
 
-from shark_client.folders import Found, files_in
+from shark_cli import messages
+from shark_client.folders import FolderContents, files_in
 from shark_client.forms import file_names
-from shark_engine.errors import InputError
 from shark_engine.spec import Limits
 from shark_engine.tables.io.archives import write_tar
 from shark_engine.tables.io.compression import check_size
 
+_STANDARD_INPUT = Path("-")
+
 
 def rewindable(paths: list[Path], scratch: Path) -> list[Path]:
     """Return the paths, with a copy in `scratch` for standard input and for each pipe."""
-    if paths.count(Path("-")) > 1:
-        raise InputError("invalid_parameter", "Standard input can be read only once. Give - once.")
-    found = list(paths)
+    if paths.count(_STANDARD_INPUT) > 1:
+        raise messages.standard_input_given_twice()
+    usable = []
     for index, path in enumerate(paths):
-        standard = path == Path("-")
-        if standard or not (path.is_file() or path.is_dir()):
-            found[index] = scratch / str(index) / ("stdin" if standard else path.name)
-            found[index].parent.mkdir()
-            with sys.stdin.buffer if standard else path.open("rb") as pipe, found[index].open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-    return found
+        folder = scratch / str(index)  # one for each, since pipes may share a name
+        if path == _STANDARD_INPUT:
+            usable.append(_save_stream(sys.stdin.buffer, folder / "stdin"))
+        elif path.is_file() or path.is_dir():
+            usable.append(path)
+        else:
+            usable.append(_save_stream(path.open("rb"), folder / path.name))
+    return usable
 
 
-def input_files(paths: list[Path]) -> Found:
+def _save_stream(stream: BinaryIO, target: Path) -> Path:
+    """Copy the stream to `target`, close it, and return `target`."""
+    with stream:
+        target.parent.mkdir()
+        with target.open("wb") as out:
+            shutil.copyfileobj(stream, out)
+    return target
+
+
+def input_files(paths: list[Path]) -> FolderContents:
     """Return the files at or under the paths, and the names of what is left out."""
     try:
         return files_in(paths)
     except FileNotFoundError as error:
-        raise InputError("no_data", f"The folder {error.filename} holds no file. Name another.") from None
+        raise messages.input_folder_empty(folder=str(error.filename)) from None
 
 
 def one_file(files: list[Path], scratch: Path, limits: Limits) -> Path:
-    """The only file, or a tar of them all, as the service would store it."""
+    """Return the only file, or a tar of them all, as the service would store it."""
     if len(files) == 1:
         return files[0]
     check_size(sum(file.stat().st_size for file in files), limits, "and the others have")
-    with (scratch / "files").open("wb") as out:
+    archive = scratch / "files"
+    with archive.open("wb") as out:
         write_tar(zip(file_names(files), files, strict=True), out)
-    return scratch / "files"
+    return archive

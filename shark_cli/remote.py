@@ -2,14 +2,14 @@
 
 import json
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from shark_cli import messages
 from shark_cli.display import show_table
 from shark_cli.failures import reported
 from shark_client import Client
-from shark_engine.errors import InputError
 
 series = typer.Typer(
     help="The series on a server, and their verdicts.", no_args_is_help=True, rich_markup_mode=None
@@ -20,33 +20,35 @@ Server = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _LOCAL = "http://127.0.0.1:8000"
+#: Fewer than the client's default, since someone is waiting at the terminal.
+_RETRIES = 3
+#: The table shows a group's size in this many jobs, which is a week of nightly ones.
+_SIZES_SHOWN = 7
 
 
 def connect(url: str) -> Client:
     try:
-        return Client(url, os.environ.get("SHARK_API_KEY"), retries=3)
+        return Client(url, os.environ.get("SHARK_API_KEY"), retries=_RETRIES)
     except ValueError as error:
-        raise InputError("invalid_parameter", str(error)) from None
+        raise messages.client_arguments_refused(reason=str(error)) from None
 
 
 @series.command("list")
 def list_series(server: Server = _LOCAL, as_json: AsJson = False) -> None:
     """Your series."""
     with reported(), connect(server) as client:
-        found = [one.state for one in client.all_series()]
-    _show("Series", ["name", "jobs", "updated_at"], found, as_json)
+        states = [entry.state for entry in client.all_series()]
+    _show("Series", ["name", "jobs", "updated_at"], states, as_json)
 
 
 @series.command()
 def show(series: str, server: Server = _LOCAL, as_json: AsJson = False) -> None:
     """The clusters and novelties that SERIES remembers."""
     with reported(), connect(server) as client:
-        found = client.series(_named(series)).clusters()
+        groups = client.series(_checked_name(series)).clusters()
     if not as_json:
-        found = [
-            one | {"history": " ".join(str(seen["size"]) for seen in one["history"][-7:])} for one in found
-        ]
-    _show(series, ["key", "name", "verdict", "history", "summary"], found, as_json)
+        groups = [group | {"history": _recent_sizes(group["history"])} for group in groups]
+    _show(series, ["key", "name", "verdict", "history", "summary"], groups, as_json)
 
 
 @series.command()
@@ -63,15 +65,15 @@ def mark(
     given = {"name": name, "note": note, "verdict": verdict}
     with reported(), connect(server) as client:
         fields = {field: text or None for field, text in given.items() if text is not None}
-        found = client.series(_named(series)).mark(_named(key), **fields)
-    _show(series, ["key", "name", "verdict", "summary"], [found], as_json)
+        group = client.series(_checked_name(series)).mark(_checked_name(key), **fields)
+    _show(series, ["key", "name", "verdict", "summary"], [group], as_json)
 
 
 @series.command()
 def delete(series: str, server: Server = _LOCAL) -> None:
     """Forget SERIES, with its names and verdicts. Its jobs stay."""
     with reported(), connect(server) as client:
-        client.series(_named(series)).delete()
+        client.series(_checked_name(series)).delete()
 
 
 def rules(
@@ -82,14 +84,19 @@ def rules(
 ) -> None:
     """Print the rules of a job on a server."""
     with reported(), connect(server) as client:
-        found = client.job(_named(job_id)).rules(language, cluster)
-    typer.echo(found if isinstance(found, str) else json.dumps(found, indent=2))
+        answer = client.job(_checked_name(job_id)).rules(language, cluster)
+    typer.echo(answer if isinstance(answer, str) else json.dumps(answer, indent=2))
 
 
-def _named(text: str) -> str:
+def _checked_name(text: str) -> str:
+    """Return the text, unless it is empty or all dots, which no URL can hold as a name."""
     if not text.strip("."):
-        raise InputError("invalid_parameter", f"{text!r} is no name, key or id.")
+        raise messages.argument_is_no_name(text=text)
     return text
+
+
+def _recent_sizes(history: list[dict[str, Any]]) -> str:
+    return " ".join(str(sighting["size"]) for sighting in history[-_SIZES_SHOWN:])
 
 
 def _show(title: str, fields: list[str], items: list[dict[str, object]], as_json: bool) -> None:

@@ -2,7 +2,8 @@
 
 from typing import Any, Self
 
-from shark_client.job import Job, polled
+from shark_client.job import Job
+from shark_client.polling import poll
 from shark_client.transport import Transport
 
 
@@ -28,12 +29,12 @@ class Batch:
 
     def wait(self, timeout: float | None = None) -> Self:
         """Return once every job has ended. Some may have failed: see `counts`."""
-        for state in polled(self._transport, self._path, self.state, timeout):
+        for state in poll(self._transport, self._path, self.state, timeout):
             self.state = state
         return self
 
     def jobs(self) -> list[Job]:
-        """Its jobs as they are now, in the order in which they were given, less any that were deleted."""
+        """Return its jobs as they are now, in the order in which they were given, less any deleted ones."""
         query = {"batch_id": self.id, "limit": len(self.state["job_ids"])}
         newest_first = self._transport.json("GET", "/v1/jobs", params=query)["items"]
         return [Job(self._transport, state | {"result": None}) for state in reversed(newest_first)]

@@ -1,16 +1,19 @@
 """The connection to a service, and the creation of jobs, batches and datasets."""
 
-import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Self
 
 import httpx
 
 from shark_client.batch import Batch
-from shark_client.forms import to_json
-from shark_client.job import Job, create
+from shark_client.forms import idempotency_header, json_request, post_form
+from shark_client.job import Job
 from shark_client.series import Series
 from shark_client.transport import Transport, segment
+
+#: A service that is up accepts a connection at once, however long its answer then takes.
+_CONNECT_SECONDS = 10
 
 
 class Client:
@@ -23,12 +26,7 @@ class Client:
     def __init__(
         self, url: str, api_key: str | None = None, *, timeout: float = 120, retries: int = 5
     ) -> None:
-        try:
-            address = httpx.URL(url if "://" in url else f"http://{url}")
-        except httpx.InvalidURL:
-            address = httpx.URL()
-        if address.scheme not in ("http", "https") or not address.host:
-            raise ValueError("The service's address must be a URL such as http://localhost:8000.")
+        address = _parse_address(url)
         key = (api_key or "").strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("The API key holds characters that no key has. Copy it again.")
@@ -37,7 +35,7 @@ class Client:
         http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+            timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
         )
         self._transport = Transport(http, retries)
 
@@ -58,7 +56,7 @@ class Client:
         return self._create("/v1/datasets", data, options, idempotency_key)
 
     def job(self, job_id: str) -> Job:
-        """A job that was submitted earlier."""
+        """Return a job that was submitted earlier."""
         return Job(self._transport, self._transport.json("GET", f"/v1/jobs/{segment(job_id)}"))
 
     def submit_batch(
@@ -68,21 +66,16 @@ class Client:
 
         The options are the batch's own `metadata` and `webhook`.
         """
-        headers = {
-            "Idempotency-Key": idempotency_key or str(uuid.uuid4()),
-            "Content-Type": "application/json",
-        }
-        body = to_json({"jobs": [dict(job) for job in jobs], **options})
-        return Batch(
-            self._transport, self._transport.json("POST", "/v1/batches", content=body, headers=headers)
-        )
+        body = {"jobs": [dict(job) for job in jobs], **options}
+        request = json_request(body, idempotency_header(idempotency_key))
+        return Batch(self._transport, self._transport.json("POST", "/v1/batches", **request))
 
     def batch(self, batch_id: str) -> Batch:
-        """A batch that was submitted earlier."""
+        """Return a batch that was submitted earlier."""
         return Batch(self._transport, self._transport.json("GET", f"/v1/batches/{segment(batch_id)}"))
 
     def series(self, name: str) -> Series:
-        """A series that a job with `series=name` has made."""
+        """Return a series that a job with `series=name` has made."""
         return Series(self._transport, self._transport.json("GET", f"/v1/series/{segment(name)}"))
 
     def all_series(self) -> list[Series]:
@@ -105,4 +98,12 @@ class Client:
             raise TypeError(
                 "There is no table. Give it first, or give a job a dataset_id, a source or a parent_job_id."
             )
-        return create(self._transport, path, data, options, key)
+        return post_form(self._transport, path, data, options, key)
+
+
+def _parse_address(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        address = httpx.URL(url if "://" in url else f"http://{url}")
+        if address.scheme in ("http", "https") and address.host:
+            return address
+    raise ValueError("The service's address must be a URL such as http://localhost:8000.")

@@ -3,24 +3,24 @@
 import errno
 import io
 import os
-import re
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shark_frames.bookkeeping import is_skipped
+from shark_frames.ordering import natural_order
 
 NOTE_NAME = "..."  # the result shows it before each skipped name, as in `.../_SUCCESS`
 _MOST_ENTRIES = 9990  # the service takes 10,000, and counts archives too
 
 
-class Found(NamedTuple):
+class FolderContents(NamedTuple):
     files: list[Path]
     skipped: list[str]  # each from the name of the folder that was given
 
 
-def files_in(paths: Iterable[Path]) -> Found:
+def files_in(paths: Iterable[Path]) -> FolderContents:
     """Return the paths, with each folder replaced by its files in order of name."""
     files = []
     skipped = []
@@ -28,26 +28,30 @@ def files_in(paths: Iterable[Path]) -> Found:
         if not path.is_dir():
             files.append(path)
             continue
-        own, left_out = _under(path)
-        if not own:
+        inside, left_out = _walk(path)
+        if not inside:
             raise FileNotFoundError(errno.ENOENT, "The folder holds no file", str(path))
-        files += sorted(own, key=_natural_order)
-        skipped += sorted(one.relative_to(path.parent).as_posix() for one in left_out)
-    return Found(files, skipped)
+        files += sorted(inside, key=lambda file: natural_order(file.as_posix()))
+        skipped += sorted(entry.relative_to(path.parent).as_posix() for entry in left_out)
+    return FolderContents(files, skipped)
 
 
-def note_of(skipped: list[str], files: int) -> bytes:
-    """Return a tar with a link for each name, to go beside so many files. Its reader skips and names them."""
+def note_of(skipped: list[str], file_count: int) -> bytes:
+    """Return a tar with a link for each skipped name, to be sent beside that many files.
+
+    The service skips links and names them in a warning, so the result tells what was left out here.
+    """
+    room = max(_MOST_ENTRIES - file_count, 1)
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode="w") as archive:
-        for name in skipped[: max(_MOST_ENTRIES - files, 1)]:
+        for name in skipped[:room]:
             link = tarfile.TarInfo(name)
             link.type = tarfile.SYMTYPE
             archive.addfile(link)
     return out.getvalue()
 
 
-def _under(folder: Path) -> tuple[list[Path], list[Path]]:
+def _walk(folder: Path) -> tuple[list[Path], list[Path]]:
     """Return its files, and what is left out. A link is followed to a file, but not to a folder."""
     files = []
     skipped = []
@@ -63,9 +67,3 @@ def _under(folder: Path) -> tuple[list[Path], list[Path]]:
             else:
                 skipped.append(path)
     return files, skipped
-
-
-def _natural_order(path: Path) -> list[Any]:
-    """Hour 2 comes before hour 10."""
-    pieces = re.split("([0-9]+)", path.as_posix())
-    return [(int(piece), piece) if index % 2 else piece for index, piece in enumerate(pieces)]

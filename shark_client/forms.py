@@ -1,8 +1,9 @@
-"""A caller's table and options, as the parts of a multipart form."""
+"""A caller's table and options, as the body of a request."""
 
 import io
 import json
 import os
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,80 +12,116 @@ from typing import IO, Any
 import numpy as np
 
 from shark_client.folders import NOTE_NAME, files_in, note_of
+from shark_client.transport import Transport
 from shark_frames import is_frame, to_polars
+
+_BINARY = "application/octet-stream"
+#: A list of text may be a long column of values, so only its start is looked for on the disk.
+_MOST_PATHS_TRIED = 100
+
+
+def post_form(
+    transport: Transport, path: str, data: Any, options: Mapping[str, Any], idempotency_key: str | None
+) -> dict[str, Any]:
+    """Post a form under an idempotency key, and return the job or dataset that it made."""
+    with form(data, options) as parts:
+        return dict(transport.json("POST", path, files=parts, headers=idempotency_header(idempotency_key)))
+
+
+def idempotency_header(key: str | None) -> dict[str, str]:
+    """Return the header with the caller's key, or else with a new one."""
+    return {"Idempotency-Key": key or str(uuid.uuid4())}
+
+
+def json_request(body: Any, headers: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """Return httpx's arguments for a JSON body. Its own `json=` would refuse NumPy's values."""
+    return {"content": to_json(body), "headers": {**(headers or {}), "Content-Type": "application/json"}}
+
+
+def to_json(value: Any) -> str:
+    """Return JSON, with NumPy's and pandas' values as plain ones and any other, such as a date, as text."""
+    return json.dumps(value, default=_as_plain_value)
 
 
 @contextmanager
 def form(data: Any, options: Mapping[str, Any]) -> Iterator[list[tuple[str, Any]]]:
-    """httpx's `files`, which can be sent more than once. Without `data`, there are only the options."""
+    """Yield httpx's `files`, which can be sent more than once. Without `data`, there are only the options."""
     parts: list[tuple[str, Any]] = [
-        (name, (None, _text(value))) for name, value in options.items() if value is not None
+        (name, (None, _option_text(value))) for name, value in options.items() if value is not None
     ]
-    if data is None:
-        yield parts
-        return
-    paths, skipped = files_in(_paths(data))
-    if paths:
-        with ExitStack() as stack:
+    paths, skipped = files_in(_paths_of(data))
+    with ExitStack() as stack:
+        if paths:
             for name, path in zip(file_names(paths), paths, strict=True):
-                file = _OpenedLate(path) if path.is_file() else _file(path)
-                parts.append(("file", (name, stack.enter_context(file), "application/octet-stream")))
-            if skipped:
-                parts.append(("file", (NOTE_NAME, note_of(skipped, len(paths)), "application/x-tar")))
-            yield parts
-        return
-    with _file(data) as file:
-        yield [*parts, ("file", ("table", file, "application/octet-stream"))]
+                file = _LazyFile(path) if path.is_file() else _as_file(path)
+                parts.append(("file", (name, stack.enter_context(file), _BINARY)))
+        elif data is not None:
+            table = stack.enter_context(_as_file(data))
+            parts.append(("file", ("table", table, _BINARY)))
+        if skipped:
+            parts.append(("file", (NOTE_NAME, note_of(skipped, len(paths)), "application/x-tar")))
+        yield parts
 
 
 def file_names(paths: Sequence[Path]) -> list[str]:
-    """What `source_file` will show: the names, with their folders if that is needed to tell them apart."""
-    if len({path.name for path in paths}) == len(set(paths)):
-        return [path.name for path in paths]
-    whole = [Path(os.path.normpath(path.absolute())) for path in paths]
-    root = os.path.commonpath([path.parent for path in whole])
-    return [path.relative_to(root).as_posix() for path in whole]
+    """Return what `source_file` will show: the names, with their folders if that tells them apart."""
+    names = [path.name for path in paths]
+    if len(set(names)) == len(set(paths)):
+        return names
+    absolute = [Path(os.path.normpath(path.absolute())) for path in paths]
+    root = os.path.commonpath([path.parent for path in absolute])
+    return [path.relative_to(root).as_posix() for path in absolute]
 
 
-def _paths(data: Any) -> list[Path]:
-    """A folder, or a list of paths. A list of text is one of paths if it names a file."""
+def _paths_of(data: Any) -> list[Path]:
+    """Return the paths if `data` is a folder or a list of paths, and otherwise none.
+
+    A list of text is taken for paths if any of it names a file.
+    """
     if isinstance(data, str | os.PathLike):
         return [Path(data)] if Path(data).is_dir() else []
-    if not isinstance(data, list | tuple) or not all(isinstance(one, str | os.PathLike) for one in data):
+    if not isinstance(data, list | tuple):
         return []
-    if any(isinstance(one, os.PathLike) for one in data) or any(map(os.path.isfile, data[:100])):
-        return [Path(one) for one in data]
+    if not all(isinstance(item, str | os.PathLike) for item in data):
+        return []
+    has_path_object = any(isinstance(item, os.PathLike) for item in data)
+    if has_path_object or any(map(os.path.isfile, data[:_MOST_PATHS_TRIED])):
+        return [Path(item) for item in data]
     return []
 
 
-class _OpenedLate(io.RawIOBase):
+class _LazyFile(io.RawIOBase):
     """A file that is open only while it is read, as there may be more of them than descriptors."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._size, self._position = path, path.stat().st_size, 0
+        self._path = path
+        self._size = path.stat().st_size
+        self._position = 0
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}
+        self._position = origins[whence] + offset
         return self._position
 
     def readinto(self, buffer: Any) -> int:
+        remaining = self._size - self._position  # a log may have grown since its size was announced
         with self._path.open("rb") as file:
             file.seek(self._position)
-            count = file.readinto(memoryview(buffer)[: self._size - self._position])  # a log may be growing
+            count = file.readinto(memoryview(buffer)[:remaining])
         self._position += count
         return count
 
 
-def to_json(value: Any) -> str:
-    """JSON, with NumPy's and pandas' values as plain ones, and anything else (a date, say) as text."""
-    return json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
+def _as_plain_value(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _text(value: Any) -> str:
+def _option_text(value: Any) -> str:
     return str(value) if isinstance(value, str | Path) else to_json(value)
 
 
-def _file(data: Any) -> IO[bytes]:
+def _as_file(data: Any) -> IO[bytes]:
+    """Return the table as a file that can be rewound, in a format that the service reads."""
     if isinstance(data, str | os.PathLike):
         path = Path(data)
         return path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())  # a pipe cannot rewind
@@ -92,14 +129,20 @@ def _file(data: Any) -> IO[bytes]:
         return io.BytesIO(data)
     if isinstance(data, list | tuple):
         return io.BytesIO(to_json(data).encode())
-    buffer = io.BytesIO()
     if is_frame(data):
+        buffer = io.BytesIO()
         to_polars(data).write_parquet(buffer)
-    elif not hasattr(data, "__array__"):
-        kind = type(data).__name__
-        raise TypeError(f"Cannot send a {kind}. Give a path, bytes, a DataFrame, an array or a list of rows.")
-    elif (array := np.asarray(data)).dtype.kind in "biuf":
-        np.save(buffer, array, allow_pickle=False)
-    else:
-        return _file(array.tolist())
+        return buffer
+    if hasattr(data, "__array__"):
+        return _array_as_file(np.asarray(data))
+    kind = type(data).__name__
+    raise TypeError(f"Cannot send a {kind}. Give a path, bytes, a DataFrame, an array or a list of rows.")
+
+
+def _array_as_file(array: np.ndarray[Any, Any]) -> IO[bytes]:
+    is_numeric = array.dtype.kind in "biuf"  # boolean, integer, unsigned or float
+    if not is_numeric:
+        return _as_file(array.tolist())
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
     return buffer

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from shark_client.forms import to_json
+from shark_client.forms import json_request
 from shark_client.transport import Transport, segment
 
 
@@ -23,17 +23,17 @@ class Series:
         return self
 
     def jobs(self) -> list[dict[str, Any]]:
-        """Newest first, without their results."""
+        """Return its jobs, newest first and without their results."""
         return self._transport.pages("/v1/jobs", series=self.name)
 
     def clusters(self) -> list[dict[str, Any]]:
-        """The clusters and novelties that it remembers."""
+        """Return the clusters and novelties that it remembers."""
         return list(self._transport.json("GET", f"{self._path}/clusters"))
 
     def mark(self, key: str, /, **fields: str | None) -> dict[str, Any]:
         """Set the `name`, `note` or `verdict` of a cluster or novelty. None clears one."""
-        request = {"content": to_json(fields), "headers": {"Content-Type": "application/json"}}
-        return dict(self._transport.json("PATCH", f"{self._path}/clusters/{segment(key)}", **request))
+        path = f"{self._path}/clusters/{segment(key)}"
+        return dict(self._transport.json("PATCH", path, **json_request(fields)))
 
     def delete(self) -> None:
         self._transport.read("DELETE", self._path)

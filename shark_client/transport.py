@@ -11,8 +11,13 @@ import httpx
 
 from shark_client.errors import ProblemError, UnreachableError
 
+#: The statuses of a service, or a proxy, that is busy or restarting.
 _TRANSIENT = (429, 502, 503, 504)
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+#: The pause between attempts, in seconds, doubles from the first up to the longest.
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 60.0
+#: More doublings would only pass the longest pause, and in the end overflow.
+_MOST_DOUBLINGS = 10
 
 
 class Transport:
@@ -26,10 +31,10 @@ class Transport:
         try:
             return json.loads(body)
         except ValueError:
-            raise self._stranger("something other than JSON") from None
+            raise self._not_shark("something other than JSON") from None
 
     def pages(self, path: str, **filters: str) -> list[dict[str, Any]]:
-        """The items of every page of a list."""
+        """Return the items of every page of a list."""
         page = self.json("GET", path, params=filters)
         items = list(page["items"])
         while page["next"]:
@@ -44,46 +49,69 @@ class Transport:
 
     def send(self, method: str, path: str, out: IO[bytes], **request: Any) -> None:
         """Write the answer's body to `out`, which must be seekable."""
+        failure: Exception
         for attempt in range(self.retries + 1):
-            pause = min(_FIRST_PAUSE * 2 ** min(attempt, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+            pause = _backoff(attempt)
             try:
-                with self.http.stream(method, path, **request) as response:
-                    if response.is_success:
-                        out.seek(0)
-                        out.truncate()
-                        out.writelines(response.iter_bytes())
-                        return
-                    response.read()
+                response = self._send_once(method, path, out, request)
             except httpx.RequestError as error:
-                failure: Exception = UnreachableError(
-                    f"No answer from {self._address}: {str(error) or type(error).__name__}. "
-                    "Check the address, and that the service is running."
-                )
+                failure = self._no_answer(error)
             else:
-                failure = self._refusal(response)
-                if attempt and method == "DELETE" and response.status_code == 404:
+                if response.is_success:
+                    return
+                if attempt > 0 and method == "DELETE" and response.status_code == 404:
                     return  # an earlier attempt did it, and its answer was lost
+                failure = self._error_of(response)
                 if response.status_code not in _TRANSIENT:
                     break
-                if (advice := response.headers.get("retry-after", "")).isdecimal():
-                    pause = max(pause, min(float(advice), _LONGEST_PAUSE))
+                pause = max(pause, _retry_after(response))
             if attempt < self.retries:
                 time.sleep(pause)
         raise failure
 
-    def _refusal(self, response: httpx.Response) -> Exception:
+    def _send_once(self, method: str, path: str, out: IO[bytes], request: dict[str, Any]) -> httpx.Response:
+        """Return the response. Only a success's body is written to `out`, in place of what that holds."""
+        with self.http.stream(method, path, **request) as response:
+            if response.is_success:
+                out.seek(0)
+                out.truncate()
+                out.writelines(response.iter_bytes())
+            else:
+                response.read()
+        return response
+
+    def _no_answer(self, error: httpx.RequestError) -> UnreachableError:
+        cause = str(error) or type(error).__name__
+        return UnreachableError(
+            f"No answer from {self._address}: {cause}. Check the address, and that the service is running."
+        )
+
+    def _error_of(self, response: httpx.Response) -> Exception:
         try:
             return ProblemError(response.json())
         except (ValueError, KeyError, TypeError):
-            return self._stranger(f"{response.status_code} {response.reason_phrase}")
+            return self._not_shark(f"{response.status_code} {response.reason_phrase}")
 
-    def _stranger(self, answer: str) -> UnreachableError:
+    def _not_shark(self, answer: str) -> UnreachableError:
         return UnreachableError(
             f"{self._address} answered with {answer}, and not as SHARK does. Check the address and any proxy."
         )
 
 
 def segment(identifier: str) -> str:
+    """Return the id as one step of a URL's path. `.` and `..` would lead to another resource."""
     if not identifier.strip("."):
         raise ValueError(f"{identifier!r} is not an id.")
     return quote(identifier, safe="")
+
+
+def _backoff(attempt: int) -> float:
+    """Return the seconds to pause after an attempt. They vary, so that clients do not all return at once."""
+    doubled: float = _FIRST_PAUSE * 2 ** min(attempt, _MOST_DOUBLINGS)
+    return min(doubled, _LONGEST_PAUSE) * random.uniform(0.5, 1)
+
+
+def _retry_after(response: httpx.Response) -> float:
+    """Return the seconds that the service asks for, or 0 if it names none."""
+    seconds = response.headers.get("retry-after", "")
+    return min(float(seconds), _LONGEST_PAUSE) if seconds.isdecimal() else 0

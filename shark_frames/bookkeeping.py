@@ -19,8 +19,8 @@ _BOOKKEEPING = re.compile(rf"(^|/)({'|'.join(_NAMES)})(/|$)")
 
 def bookkeeping_in(path: str) -> str | None:
     """Return the path up to the first file or folder in it that another program keeps for itself, if any."""
-    found = _BOOKKEEPING.search(path)
-    return path[: found.end()].rstrip("/") if found else None
+    match = _BOOKKEEPING.search(path)
+    return path[: match.end()].rstrip("/") if match else None
 
 
 def is_skipped(name: str) -> bool:

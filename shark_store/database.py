@@ -10,18 +10,27 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from shark_store import room
-from shark_store.errors import SetupError, UnavailableError
+from shark_store import messages, room
+from shark_store.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
+#: To PostgreSQL, from one process. It is what SQLAlchemy's pool allows by default.
 MOST_CONNECTIONS = 15
-_PATIENCE_SECONDS = 30
+#: How long a writer waits for SQLite's lock before it reports an outage, and how often it tries meanwhile.
+_LOCK_TIMEOUT_SECONDS = 30
+_LOCK_POLL_SECONDS = 0.001
+#: During an outage, how long a thread waits for another's attempt to connect before it fails.
+_RECONNECT_WAIT_SECONDS = 0.05
+#: The first version with UPDATE ... RETURNING, on which the leases rest.
+_OLDEST_SQLITE = (3, 35)
+#: The drivers' error codes. Those in digits are PostgreSQL's.
 _READ_ONLY = "25006"
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
 
@@ -35,7 +44,7 @@ class Now(FunctionElement[float]):
 
 @compiles(Now, "sqlite")
 def _sqlite_now(*_: object, **__: object) -> str:
-    return "((julianday('now') - 2440587.5) * 86400.0)"
+    return "((julianday('now') - 2440587.5) * 86400.0)"  # 2440587.5 is the Julian day of 1970-01-01
 
 
 @compiles(Now, "postgresql")
@@ -44,53 +53,55 @@ def _postgresql_now(*_: object, **__: object) -> str:
 
 
 class Database:
-    """Belongs to one process: a forked child makes its own."""
+    """The connections of one process. A forked child must make its own."""
 
     def __init__(self, url: str | sa.URL, connections: int = MOST_CONNECTIONS, patience: float = 10) -> None:
-        """`connections` and `patience`, the seconds to wait for one answer, are for PostgreSQL."""
+        """`connections` and `patience`, the seconds to wait for one answer, apply to PostgreSQL only."""
         try:
             address = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):
-            address = sa.URL.create("unreadable")
-        self._silent, self._asking = False, threading.Lock()
+            raise messages.database_url_unusable() from None
+        self._timed_out = False
+        self._reconnecting = threading.Lock()
         self.is_sqlite = address.get_backend_name() == "sqlite"
         if self.is_sqlite and address.database:
-            _require_returning()
+            _require_recent_sqlite()
             self._lock_file = Path(f"{address.database}-lock")
             self._reserve = Path(f"{address.database}-reserve")
-            self._engine = sa.create_engine(address, connect_args={"timeout": _PATIENCE_SECONDS})
+            self._engine = sa.create_engine(address, connect_args={"timeout": _LOCK_TIMEOUT_SECONDS})
             sa.event.listen(self._engine, "connect", _configure_sqlite)
         elif address.get_backend_name() in ("postgresql", "postgres"):
             from shark_store import postgresql  # psycopg is slow to load
 
             self._engine = postgresql.engine(address, connections, patience)
         else:
-            detail = "SHARK_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
-            raise SetupError("invalid_setting", detail)
+            raise messages.database_url_unusable()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
+        """Yield a connection. An outage raises UnavailableError, and a full disk OSError."""
         try:
             with self._connect() as connection:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
-            if _code(error) in _DISK_FULL:
+            if _driver_code(error) in _DISK_FULL:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
             cause = getattr(error, "orig", None)
-            self._silent |= isinstance(cause, TimeoutError)
+            if isinstance(cause, TimeoutError):
+                self._timed_out = True
             log.warning("The database failed: %s", cause or error)
-            raise _unavailable() from error
+            raise messages.database_not_answering() from error
         except sa.exc.DBAPIError as error:
-            if _code(error) == _READ_ONLY:
+            if _driver_code(error) == _READ_ONLY:
                 log.warning("The database failed: %s", error.orig)
-                raise _unavailable("is read-only") from error
+                raise messages.database_read_only() from error
             if error.connection_invalidated:
-                raise _unavailable() from error
+                raise messages.database_not_answering() from error
             raise
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """One transaction, committed unless the block raises."""
+        """Yield a connection in a transaction, which is committed unless the block raises."""
         with self._only_writer(), self.read() as connection, connection.begin():
             if self.is_sqlite:
                 # A transaction that reads first and writes later would fail at once when busy.
@@ -118,19 +129,20 @@ class Database:
             room.keep(self._reserve)
 
     def is_locked(self, seconds: float) -> bool:
-        """Whether others keep SQLite's write lock for all of that time."""
+        """Return whether others keep SQLite's write lock for all of that time."""
         with suppress(UnavailableError), self._only_writer(seconds):
             return False
         return True
 
     def check(self, seconds: float) -> None:
-        """Raises if a write would fail, or would wait longer than `seconds` for SQLite's lock."""
+        """Raise an error if a write would fail, or would wait longer than `seconds` for SQLite's lock."""
         if self.is_sqlite:
             with self._only_writer(seconds):
                 pass
-            return room.require_room(self._lock_file.parent)
-        with self.read() as connection:
-            connection.exec_driver_sql("DELETE FROM trash WHERE false")
+            room.require_room(self._lock_file.parent)
+        else:
+            with self.read() as connection:
+                connection.exec_driver_sql("DELETE FROM trash WHERE false")
 
     def use_write_ahead_log(self) -> None:
         if self.is_sqlite:
@@ -141,37 +153,41 @@ class Database:
         self._engine.dispose()
 
     def _connect(self) -> sa.Connection:
-        """While the server is silent, one thread waits for it and the rest fail at once."""
-        if not self._silent:
+        """Return a connection. After a timeout, one thread waits for the server and the rest fail at once."""
+        if not self._timed_out:
             return self._engine.connect()
-        if not self._asking.acquire(timeout=0.05):
-            raise _unavailable()
+        if not self._reconnecting.acquire(timeout=_RECONNECT_WAIT_SECONDS):
+            raise messages.database_not_answering()
         try:
             connection = self._engine.connect()
-            self._silent = False
+            self._timed_out = False
             return connection
         finally:
-            self._asking.release()
+            self._reconnecting.release()
 
     @contextmanager
-    def _only_writer(self, seconds: float = _PATIENCE_SECONDS) -> Iterator[None]:
+    def _only_writer(self, seconds: float = _LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
         # Before SQLite 3.51.3, a commit that overlaps another connection's checkpoint can corrupt the
         # database (the WAL-reset bug). Checkpoints run inside commits, after SQLite's own write lock is
         # released, so this lock keeps the two apart.
         if not self.is_sqlite:
             yield
             return
-        give_up = time.monotonic() + seconds
         with self._lock_file.open("ab") as file:
-            while True:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    if time.monotonic() > give_up:
-                        raise _unavailable("is locked by another process") from None
-                    time.sleep(0.001)
+            _lock_within(file, seconds)
             yield
+
+
+def _lock_within(file: BinaryIO, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise messages.database_locked() from None
+            time.sleep(_LOCK_POLL_SECONDS)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
@@ -180,19 +196,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
 
 
-def _require_returning() -> None:
-    if sqlite3.sqlite_version_info < (3, 35):
-        found = ".".join(map(str, sqlite3.sqlite_version_info))
-        detail = f"This Python has SQLite {found}, and SHARK needs 3.35. Use a newer one, or PostgreSQL."
-        raise SetupError("unsupported_database", detail)
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        version = ".".join(map(str, sqlite3.sqlite_version_info))
+        raise messages.sqlite_too_old(version=version)
 
 
-def _code(error: Exception) -> str | None:
+def _driver_code(error: Exception) -> str | None:
     cause = getattr(error, "orig", None)
     return getattr(cause, "sqlite_errorname", getattr(cause, "sqlstate", None))
-
-
-def _unavailable(state: str = "does not answer") -> UnavailableError:
-    return UnavailableError(
-        "database_unavailable", f"The database {state}. Try again shortly; the log has the cause."
-    )

@@ -8,15 +8,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from shark_store import idempotency, records
+from shark_store import idempotency, messages, records
 from shark_store.database import Now
-from shark_store.errors import ConflictError, NotFoundError
+from shark_store.errors import NotFoundError
 from shark_store.idempotency import ANONYMOUS, Origin
 from shark_store.rows import DatasetRow
 from shark_store.schema import UNFINISHED, datasets, jobs, trash
 from shark_store.store import Store
 
 SOURCE_FILE = "source"
+_INSERT = datasets.insert().values(created_at=Now())
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class NewDataset:
 
 
 def once(store: Store, origin: Origin, create: Callable[[], DatasetRow]) -> DatasetRow:
-    """The dataset that has the origin's idempotency key, or else the one that `create` makes."""
+    """Return the dataset that has the origin's idempotency key, or else the one that `create` makes."""
     return idempotency.once(store.db, datasets, DatasetRow, origin, create)
 
 
@@ -44,15 +45,15 @@ def create(store: Store, new: NewDataset, origin: Origin = ANONYMOUS) -> Dataset
 
 @contextmanager
 def creating(
-    store: Store, fresh: list[NewDataset], origin: Origin, *, came_with_job: bool
+    store: Store, new_datasets: list[NewDataset], origin: Origin, *, came_with_job: bool
 ) -> Iterator[sa.Connection]:
-    """Store the files, then give the transaction that records them. If that fails, they are removed."""
+    """Store the files, then yield the transaction that records them. If that fails, they are removed."""
     committing = False
     try:
-        for new in fresh:
+        for new in new_datasets:
             store.blobs.put(_folder(new.id), new.folder)
         with store.db.write() as connection:
-            for new in fresh:
+            for new in new_datasets:
                 values = {name: value for name, value in vars(new).items() if name != "folder"}
                 connection.execute(_INSERT, values | vars(origin) | {"came_with_job": came_with_job})
             yield connection
@@ -60,12 +61,9 @@ def creating(
     except Exception as error:
         # A commit whose answer was lost may still have happened. One that met a full disk has not.
         if not committing or isinstance(error, OSError):
-            for new in fresh:
+            for new in new_datasets:
                 store.blobs.delete(_folder(new.id))
         raise
-
-
-_INSERT = datasets.insert().values(created_at=Now())
 
 
 def get(store: Store, dataset_id: str, owner: str | None = None) -> DatasetRow:
@@ -79,10 +77,12 @@ def find(
     query = sa.select(datasets).where(
         records.matches(datasets.c.id, dataset_id), records.owned(datasets, owner)
     )
-    if row := connection.execute(query.with_for_update() if lock else query).first():
-        return DatasetRow.of(row)
-    detail = f"There is no dataset {dataset_id[:100]!r}. Check the id, or upload the file again."
-    raise NotFoundError("dataset_not_found", detail)
+    if lock:
+        query = query.with_for_update()
+    row = connection.execute(query).first()
+    if row is None:
+        raise messages.no_such_dataset(dataset_id=dataset_id)
+    return DatasetRow.of(row)
 
 
 def page(
@@ -92,7 +92,7 @@ def page(
 
 
 def source(store: Store, dataset_id: str) -> Path:
-    """A local path for the file as it was uploaded, or for a source's manifest."""
+    """Return a local path for the file as it was uploaded, or for a source's manifest."""
     return store.blobs.file(source_key(dataset_id))
 
 
@@ -101,7 +101,7 @@ def source_key(dataset_id: str) -> str:
 
 
 def derived(store: Store, dataset_id: str, name: str) -> Path | None:
-    """A local path for a file that was made from the dataset, if it has been kept."""
+    """Return a local path for a file that was made from the dataset, or None if it was not kept."""
     return store.blobs.find(f"{_folder(dataset_id)}/{name}")
 
 
@@ -117,9 +117,10 @@ def keep_derived(store: Store, dataset_id: str, scratch: Path) -> None:
 def delete(store: Store, dataset_id: str, owner: str | None = None) -> None:
     def remove(connection: sa.Connection) -> None:
         find(connection, dataset_id, owner, lock=True)
-        if user := connection.scalar(_users(dataset_id).where(jobs.c.status.in_(UNFINISHED))):
-            detail = f"Job {user} still needs this dataset. Wait for it to end, or cancel it."
-            raise ConflictError("dataset_in_use", detail)
+        unfinished = _job_that_reads(dataset_id).where(jobs.c.status.in_(UNFINISHED))
+        job_id = connection.scalar(unfinished)
+        if job_id:
+            raise messages.dataset_in_use(job_id=job_id)
         _remove(connection, dataset_id)
 
     store.delete(remove)
@@ -128,14 +129,14 @@ def delete(store: Store, dataset_id: str, owner: str | None = None) -> None:
 def release(connection: sa.Connection, dataset_id: str) -> None:
     """Delete a dataset that was uploaded with a job, if no job refers to it any more."""
     query = sa.select(datasets.c.came_with_job).where(datasets.c.id == dataset_id).with_for_update()
-    if connection.scalar(query) and not connection.scalar(_users(dataset_id)):
+    if connection.scalar(query) and not connection.scalar(_job_that_reads(dataset_id)):
         _remove(connection, dataset_id)
 
 
-def _users(dataset_id: str) -> sa.Select[Any]:
-    return (
-        sa.select(jobs.c.id).where(jobs.c.dataset_id == dataset_id, jobs.c.parent_job_id.is_(None)).limit(1)
-    )
+def _job_that_reads(dataset_id: str) -> sa.Select[Any]:
+    """Return the query for any job that reads the dataset. A child reads its parent's rows instead."""
+    query = sa.select(jobs.c.id).where(jobs.c.dataset_id == dataset_id, jobs.c.parent_job_id.is_(None))
+    return query.limit(1)
 
 
 def _remove(connection: sa.Connection, dataset_id: str) -> None:

@@ -9,11 +9,12 @@ from pathlib import Path
 
 _sync_file_range = getattr(ctypes.CDLL(None), "sync_file_range", None)  # only Linux has it
 _BEGIN_WRITING = 2  # SYNC_FILE_RANGE_WRITE
-_BEHIND_SECONDS = 0.05
+#: How often `writing_behind` hands the disk what has been written since.
+_FLUSH_INTERVAL_SECONDS = 0.05
 
 
 def sync(path: Path) -> None:
-    """The file, or the names in the folder, are durable on return."""
+    """Make the file's content, or the names in the folder, durable."""
     with _opened(path) as descriptor:
         os.fsync(descriptor)
 
@@ -30,13 +31,13 @@ def writing_behind(folder: Path) -> Iterator[None]:
     """Keep the disk at work on the folder's files while the block writes them."""
     done = threading.Event()
 
-    def follow() -> None:
-        while not done.wait(_BEHIND_SECONDS):
+    def flush_repeatedly() -> None:
+        while not done.wait(_FLUSH_INTERVAL_SECONDS):
             with suppress(OSError):
                 for file in folder.iterdir():
                     begin_writing(file)
 
-    threading.Thread(target=follow, name="disk", daemon=True).start()
+    threading.Thread(target=flush_repeatedly, name="disk", daemon=True).start()
     try:
         yield
     finally:

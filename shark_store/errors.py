@@ -33,6 +33,7 @@ class SetupError(SharkError):
     """The process cannot start as it is configured."""
 
 
+#: A subclass comes before its base, since the first match counts.
 _STATUSES = {
     LimitError: 413,
     InputError: 422,
@@ -46,9 +47,23 @@ _STATUSES = {
 
 
 def record_of(error: SharkError) -> dict[str, Any]:
-    """`error` as JSON, with the HTTP status that stands for its kind."""
-    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
-    # A detail may quote the caller's text, which need not be valid Unicode.
-    detail = error.detail.encode(errors="backslashreplace").decode()
-    column = error.column and error.column.encode(errors="backslashreplace").decode()
-    return {"status": status, "code": error.code, "detail": detail, "row": error.row, "column": column}
+    """Return the error as JSON, with the HTTP status that stands for its kind."""
+    return {
+        "status": _status_of(error),
+        "code": error.code,
+        "detail": _valid_unicode(error.detail),
+        "row": error.row,
+        "column": None if error.column is None else _valid_unicode(error.column),
+    }
+
+
+def _status_of(error: SharkError) -> int:
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return status
+    return 500
+
+
+def _valid_unicode(text: str) -> str:
+    """Return the text with lone surrogates escaped. An error may quote a caller's text, whatever it holds."""
+    return text.encode(errors="backslashreplace").decode()

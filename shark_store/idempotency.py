@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from shark_engine.errors import InputError
+from shark_store import messages
 from shark_store.database import Database
-from shark_store.errors import UnavailableError
 from shark_store.rows import R
 
 
@@ -28,29 +27,43 @@ ANONYMOUS = Origin()
 
 
 def once(db: Database, table: sa.Table, kind: type[R], origin: Origin, create: Callable[[], R]) -> R:
-    """The row of `table` that has the origin's key, or else the one that `create` inserts with it."""
+    """Return the row of `table` that has the origin's key, or else the one that `create` inserts with it."""
     if origin.idempotency_key is None:
         return create()
+    earlier = _row_with_key(db, table, kind, origin)
+    if earlier is not None:
+        return earlier
     try:
-        return _earlier(db, table, kind, origin) or create()
+        return create()
     except sa.exc.IntegrityError as error:
-        if winner := _earlier(db, table, kind, origin):
-            return winner
-        detail = "What this Idempotency-Key created was deleted during the request. Send it again."
-        raise UnavailableError("idempotency_key_busy", detail) from error
+        winner = _row_with_key(db, table, kind, origin)
+        if winner is None:
+            raise messages.idempotency_key_busy() from error
+        return winner
 
 
-def _earlier(db: Database, table: sa.Table, kind: type[R], origin: Origin) -> R | None:
-    same_key = table.c.owner == origin.owner, table.c.idempotency_key == origin.idempotency_key
+def _row_with_key(db: Database, table: sa.Table, kind: type[R], origin: Origin) -> R | None:
+    """Return the row that has the origin's key, if any. Raise an error if another request made it."""
+    query = sa.select(table).where(
+        table.c.owner == origin.owner, table.c.idempotency_key == origin.idempotency_key
+    )
     with db.read() as connection:
-        row = next(map(kind.of, connection.execute(sa.select(table).where(*same_key)).all()), None)
-    if row and not _same_request(row.fingerprint or "", origin.fingerprint or ""):
-        detail = f"This Idempotency-Key created {row.id}, from another file or other options. Use a new key."
-        raise InputError("idempotency_key_reused", detail)
-    return row
+        row = connection.execute(query).first()
+    if row is None:
+        return None
+    resource = kind.of(row)
+    if not _same_request(resource.fingerprint or "", origin.fingerprint or ""):
+        raise messages.idempotency_key_reused(resource_id=resource.id)
+    return resource
 
 
 def _same_request(stored: str, new: str) -> bool:
-    """The first hash counts only where it is the only one stored. Otherwise any of the others will do."""
-    (first, *others), (new_first, *new_others) = stored.split(" "), new.split(" ")
-    return any(map(str.__eq__, others, new_others)) if others else first == new_first
+    """Return whether two fingerprints are of the same request.
+
+    The first hash counts only where it is the only one stored. Otherwise any of the others will do.
+    """
+    stored_first, *stored_others = stored.split(" ")
+    new_first, *new_others = new.split(" ")
+    if not stored_others:
+        return stored_first == new_first
+    return any(before == now for before, now in zip(stored_others, new_others, strict=False))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from shark_store import datasets
+from shark_store import datasets, messages
 from shark_store.rows import DatasetRow, JobRow
 from shark_store.sources import local, s3
 from shark_store.sources.allowed import is_allowed
-from shark_store.sources.files import Input, Listing, not_allowed
+from shark_store.sources.files import Input, Listing
 from shark_store.store import Store
 
 __all__ = ["Input", "Listing", "files_of", "inputs_of", "listing_of", "manifest", "open_input"]
@@ -18,7 +18,7 @@ _UPLOADED = "blob:"  # no source's location starts so
 
 
 def inputs_of(store: Store, job: JobRow) -> list[Input]:
-    """A source's files in name order, or the one uploaded file."""
+    """Return a source's files in name order, or the one uploaded file."""
     return files_of(store, datasets.get(store, job.dataset_id))
 
 
@@ -29,30 +29,38 @@ def files_of(store: Store, dataset: DatasetRow) -> list[Input]:
 def listing_of(store: Store, dataset: DatasetRow) -> Listing:
     if dataset.source is None:
         key = datasets.source_key(dataset.id)
-        return Listing([Input("", _UPLOADED + key, store.blobs.size(key), dataset.sha256)], [])
-    entries = [Input(*fields) for fields in json.loads(datasets.source(store, dataset.id).read_bytes())]
-    return Listing([one for one in entries if one.size], [one.name for one in entries if not one.size])
+        upload = Input(name="", location=_UPLOADED + key, size=store.blobs.size(key), version=dataset.sha256)
+        return Listing(files=[upload], skipped=[])
+    stored_manifest = datasets.source(store, dataset.id).read_bytes()
+    entries = [Input(*fields) for fields in json.loads(stored_manifest)]
+    files = [entry for entry in entries if entry.size]
+    skipped = [entry.name for entry in entries if not entry.size]
+    return Listing(files, skipped)
 
 
 def manifest(listing: Listing) -> bytes:
-    """What the dataset of a source stores in place of a file. What was skipped has the size 0."""
-    return json.dumps(listing.files + [Input(name, "", 0, "") for name in listing.skipped]).encode()
+    """Return what the dataset of a source stores in place of a file. What was skipped has the size 0."""
+    skipped = [Input(name, location="", size=0, version="") for name in listing.skipped]
+    return json.dumps(listing.files + skipped).encode()
 
 
 @contextmanager
-def open_input(store: Store, owner: str, one: Input) -> Iterator[BinaryIO]:
-    """Seekable and buffered. Opening, reading and closing raise `source_changed` if it is not as listed."""
-    if one.location.startswith(_UPLOADED):
-        with store.blobs.open(one.location.removeprefix(_UPLOADED)) as file:
+def open_input(store: Store, owner: str, entry: Input) -> Iterator[BinaryIO]:
+    """Yield the file, seekable and buffered.
+
+    Opening, reading and closing it raise `source_changed` if it is no longer as it was listed.
+    """
+    if entry.location.startswith(_UPLOADED):
+        with store.blobs.open(entry.location.removeprefix(_UPLOADED)) as file:
             yield file
         return
-    if not is_allowed(store, owner, one.location):
-        raise not_allowed(one.location)
-    kind = s3 if one.location.startswith(s3.SCHEME) else local
-    with kind.opened(store, one) as file:
+    if not is_allowed(store, owner, entry.location):
+        raise messages.source_not_allowed(location=entry.location)
+    backend = s3 if entry.location.startswith(s3.SCHEME) else local
+    with backend.opened(store, entry) as file:
         try:
             yield file
         except Exception:  # a reader may have taken the change for a damaged file
-            kind.verify(store, one)
+            backend.verify(store, entry)
             raise
-    kind.verify(store, one)
+    backend.verify(store, entry)

@@ -11,12 +11,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
-from shark_store import batch_state, datasets, idempotency, logs, outbox, records, series
+from shark_store import batch_state, datasets, idempotency, logs, messages, outbox, records, series, turns
 from shark_store.database import Now
 from shark_store.datasets import NewDataset
-from shark_store.errors import ConflictError, NotFoundError, record_of
+from shark_store.errors import record_of
 from shark_store.idempotency import ANONYMOUS, Origin
-from shark_store.queue import turns
 from shark_store.rows import JobRow, UnitRow
 from shark_store.schema import UNFINISHED, Status, batches, jobs, trash, units
 from shark_store.store import Store
@@ -37,17 +36,20 @@ class NewJob:
     parent_cluster: str | None = None
 
 
-_INSERT = jobs.insert().values(status="queued", stage="queued", progress=0, pending=0, created_at=Now())
-_QUEUE = units.insert().values(status="queued", attempt=0, crashes=0, expiries=0, progress=0)
+# These statements are built once, since building one takes longer than running it.
+_INSERT_JOB = jobs.insert().values(status="queued", stage="queued", progress=0, pending=0, created_at=Now())
+_INSERT_UNIT = units.insert().values(status="queued", attempt=0, crashes=0, expiries=0, progress=0)
 _THE_JOB = jobs.c.id == sa.bindparam("job")
 _END = jobs.update().where(_THE_JOB, jobs.c.finished_at.is_(None)).values(finished_at=Now()).returning(jobs)
 _DROP_UNITS = units.delete().where(units.c.job_id == sa.bindparam("job")).returning(units)
-_WHOLE = sa.select(jobs).where(_THE_JOB)
+_ALL_COLUMNS = sa.select(jobs).where(_THE_JOB)
 _STATE = sa.select(jobs.c.id, jobs.c.status, jobs.c.error, jobs.c.owner).where(_THE_JOB)
-_SPEC, _READING, _METADATA = (
-    sa.func.length(sa.cast(jobs.c[name], sa.Text)) for name in ("spec", "read_options", "metadata")
+_OPTIONS_LENGTH = (
+    sa.func.length(sa.cast(jobs.c.spec, sa.Text))
+    + sa.func.length(sa.cast(jobs.c.read_options, sa.Text))
+    + sa.func.length(sa.cast(jobs.c.metadata, sa.Text))
 )
-_OPTIONS_SIZE = sa.select(_SPEC + _READING + _METADATA, jobs.c.owner).where(_THE_JOB)
+_OPTIONS_SIZE = sa.select(_OPTIONS_LENGTH.label("size"), jobs.c.owner).where(_THE_JOB)
 _IDS = sa.bindparam("ids", type_=sa.Text, expanding=True)
 _UNFINISHED = sa.union_all(
     sa.select(jobs.c.id).where(jobs.c.id.in_(_IDS), jobs.c.status.in_(UNFINISHED)),
@@ -56,7 +58,7 @@ _UNFINISHED = sa.union_all(
 
 
 def once(store: Store, origin: Origin, create: Callable[[], JobRow]) -> JobRow:
-    """The job that has the origin's idempotency key, or else the one that `create` makes."""
+    """Return the job that has the origin's idempotency key, or else the one that `create` makes."""
     return idempotency.once(store.db, jobs, JobRow, origin, create)
 
 
@@ -64,14 +66,17 @@ def create(store: Store, new: NewJob, dataset: NewDataset | str, origin: Origin 
     """Queue a job on a stored dataset, or on one that is recorded in the same transaction."""
     if isinstance(dataset, NewDataset):
         with datasets.creating(store, [dataset], Origin(origin.owner), came_with_job=True) as connection:
-            return _single(store, connection, new, dataset.id, origin)
+            return _insert_single(store, connection, new, dataset.id, origin)
     with store.db.write() as connection:
         if new.parent_job_id is None:  # a child only names its parent's dataset, which may be gone
             datasets.find(connection, dataset, origin.owner, lock=True)
-        return _single(store, connection, new, dataset, origin)
+        return _insert_single(store, connection, new, dataset, origin)
 
 
-def _single(store: Store, connection: sa.Connection, new: NewJob, dataset_id: str, origin: Origin) -> JobRow:
+def _insert_single(
+    store: Store, connection: sa.Connection, new: NewJob, dataset_id: str, origin: Origin
+) -> JobRow:
+    """Record a job that is in no batch, and return its row."""
     job_id = records.new_id("job")
     insert(connection, [vars(new) | {"id": job_id, "dataset_id": dataset_id}], origin)
     turns.admit(connection, origin.owner, store.settings.max_unfinished_jobs)
@@ -82,9 +87,10 @@ def insert(
     connection: sa.Connection, rows: list[dict[str, Any]], origin: Origin, batch_id: str | None = None
 ) -> None:
     """Record jobs, each a NewJob's fields with `id` and `dataset_id`, and queue their lead steps."""
-    nights = series.enrol(connection, origin.owner, [row["series"] for row in rows])
-    placed = [row | {"batch_id": batch_id, "night": night} for row, night in zip(rows, nights, strict=True)]
-    connection.execute(_INSERT, [row | vars(origin) for row in placed])
+    places = series.reserve_places(connection, origin.owner, [row["series"] for row in rows])
+    shared = vars(origin) | {"batch_id": batch_id}
+    values = [row | shared | {"night": place} for row, place in zip(rows, places, strict=True)]
+    connection.execute(_INSERT_JOB, values)
     leads = [{"job_id": row["id"], "task": None, "span": 0} for row in rows]
     _queue(connection, origin.owner, batch_id or turns.SINGLES, leads)
 
@@ -93,17 +99,14 @@ def queue_units(
     connection: sa.Connection, job: JobRow, tasks: Collection[str | None], span: float = 0
 ) -> None:
     """Queue units that together fill `span` of the job's progress. A task of None is the lead step."""
-    _queue(
-        connection,
-        job.owner,
-        job.id,
-        [{"job_id": job.id, "task": task, "span": span / len(tasks)} for task in tasks],
-    )
+    rows = [{"job_id": job.id, "task": task, "span": span / len(tasks)} for task in tasks]
+    _queue(connection, job.owner, job.id, rows)
 
 
 def _queue(connection: sa.Connection, owner: str, lane: str, rows: list[dict[str, Any]]) -> None:
-    placed = enumerate(rows, turns.next_turn(connection, owner, lane))
-    connection.execute(_QUEUE, [row | {"owner": owner, "lane": lane, "turn": turn} for turn, row in placed])
+    first_turn = turns.next_turn(connection, owner, lane)
+    values = [row | {"owner": owner, "lane": lane, "turn": turn} for turn, row in enumerate(rows, first_turn)]
+    connection.execute(_INSERT_UNIT, values)
 
 
 def get(store: Store, job_id: str, owner: str | None = None) -> JobRow:
@@ -117,38 +120,36 @@ def exists(store: Store, job_id: str) -> bool:
 
 
 def options_size(store: Store, job_id: str, owner: str | None = None) -> int:
-    """Characters of JSON that `get` would parse, which a caller can make megabytes."""
+    """Return how many characters of JSON `get` would parse. A caller can make that megabytes."""
     with store.db.read() as connection:
-        return int(_row(connection, _OPTIONS_SIZE, job_id, owner)[0])
+        return int(_row(connection, _OPTIONS_SIZE, job_id, owner).size)
 
 
 def require_success(store: Store, job_id: str, owner: str | None = None) -> None:
     with store.db.read() as connection:
         job = _row(connection, _STATE, job_id, owner)
     if job.error:
-        raise ConflictError("job_failed", f"Job {job.id} failed, so it has no result. {job.error['detail']}")
+        raise messages.no_result_of_failed_job(job_id=job.id, cause=job.error["detail"])
     if job.status == "canceled":
-        raise ConflictError(
-            "job_canceled", f"Job {job.id} was canceled, so it has no result. Submit it again."
-        )
+        raise messages.no_result_of_canceled_job(job_id=job.id)
     if job.status != "succeeded":
-        detail = f"Job {job.id} is still {job.status}. Ask again, or get the job with `Prefer: wait=60`."
-        raise ConflictError("job_not_done", detail)
+        raise messages.no_result_yet(job_id=job.id, status=job.status)
 
 
 def _find(connection: sa.Connection, job_id: str, owner: str | None = None, *, lock: bool = False) -> JobRow:
-    return JobRow.of(_row(connection, _WHOLE.with_for_update() if lock else _WHOLE, job_id, owner))
+    query = _ALL_COLUMNS.with_for_update() if lock else _ALL_COLUMNS
+    return JobRow.of(_row(connection, query, job_id, owner))
 
 
 def _row(
     connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], job_id: str, owner: str | None
 ) -> sa.Row[*tuple[Any, ...]]:
-    """`query` is built once, since that takes longer than running it. It must select the job's owner."""
-    row = connection.execute(query, {"job": job_id}).first() if records.is_storable(job_id) else None
-    if row and owner in (None, row.owner):
-        return row
-    detail = f"There is no job {job_id[:100]!r}. Check the id: GET /v1/jobs lists the jobs that exist."
-    raise NotFoundError("job_not_found", detail)
+    """Return what `query` selects of the job, if `owner` may see it. It must select the job's owner."""
+    if records.is_storable(job_id):
+        row = connection.execute(query, {"job": job_id}).first()
+        if row is not None and owner in (None, row.owner):
+            return row
+    raise messages.no_such_job(job_id=job_id)
 
 
 def page(
@@ -177,7 +178,7 @@ def page(
 
 
 def unfinished(store: Store, ids: Collection[str]) -> set[str]:
-    """Those of the jobs and batches that exist and have not ended."""
+    """Return those ids of jobs and batches that exist and have not ended."""
     with store.db.read() as connection:
         return set(connection.scalars(_UNFINISHED, {"ids": list(ids)}))
 
@@ -185,7 +186,8 @@ def unfinished(store: Store, ids: Collection[str]) -> set[str]:
 def cancel(store: Store, job_id: str, owner: str | None = None) -> JobRow:
     """End the job, if it has not ended. Its workers find their leases gone, and stop."""
     with store.db.write() as connection:
-        end(connection, _find(connection, job_id, owner, lock=True).id, "canceled")
+        job = _find(connection, job_id, owner, lock=True)
+        end(connection, job.id, "canceled")
         return _find(connection, job_id)
 
 
@@ -203,13 +205,14 @@ def delete(store: Store, job_id: str, owner: str | None = None) -> None:
 
 
 def fail_overdue(store: Store) -> None:
-    overdue = jobs.c.status == "running", jobs.c.started_at + jobs.c.deadline_seconds < Now()
+    query = sa.select(jobs.c.id, jobs.c.deadline_seconds).where(
+        jobs.c.status == "running", jobs.c.started_at + jobs.c.deadline_seconds < Now()
+    )
     with store.db.read() as connection:
-        found = connection.execute(sa.select(jobs.c.id, jobs.c.deadline_seconds).where(*overdue)).all()
-    for job_id, seconds in found:
-        detail = f"The job ran past its deadline of {seconds:g} s. Raise deadline_seconds, or lower restarts."
+        overdue = connection.execute(query).all()
+    for job_id, seconds in overdue:
         with store.db.write() as connection:
-            fail(connection, job_id, SharkError("deadline_exceeded", detail))
+            fail(connection, job_id, messages.job_past_deadline(seconds=seconds))
 
 
 def fail(connection: sa.Connection, job_id: str, error: SharkError) -> None:
@@ -217,30 +220,37 @@ def fail(connection: sa.Connection, job_id: str, error: SharkError) -> None:
 
 
 def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -> None:
-    """The one way in which a job ends. It changes nothing if the job has ended already."""
-    if row := connection.execute(_END, {"job": job_id, "status": status, "stage": status, **values}).first():
-        ended, dropped = JobRow.of(row), drop_units(connection, job_id)
-        if ended.error:
-            with logs.about(job_id=job_id):
-                log.warning("The job has failed: %s", ended.error["code"])
-        if any(unit.lane == job_id for unit in dropped):  # it had more than its first step
-            folders = [work_folder(job_id), *[shards_folder(job_id)] * (status != "succeeded")]
-            connection.execute(trash.insert(), [{"folder": folder} for folder in folders])
-        if ended.webhook:
-            outbox.add(connection, ended.webhook, f"job.{status}", vars(ended))
-        if ended.batch_id:
-            batch_state.job_ended(connection, ended.batch_id)
+    """End the job, unless it has ended already. Every job ends through this function."""
+    row = connection.execute(_END, {"job": job_id, "status": status, "stage": status, **values}).first()
+    if row is None:
+        return
+    job = JobRow.of(row)
+    dropped = drop_units(connection, job_id)
+    if job.error:
+        with logs.about(job_id=job_id):
+            log.warning("The job has failed: %s", job.error["code"])
+    had_several_units = any(unit.lane == job_id for unit in dropped)
+    if had_several_units:
+        folders = [work_folder(job_id)]
+        if status != "succeeded":
+            folders.append(shards_folder(job_id))
+        connection.execute(trash.insert(), [{"folder": folder} for folder in folders])
+    if job.webhook:
+        outbox.add(connection, job.webhook, f"job.{status}", vars(job))
+    if job.batch_id:
+        batch_state.job_ended(connection, job.batch_id)
 
 
 def drop_units(connection: sa.Connection, job_id: str) -> list[UnitRow]:
+    """Delete the job's units, and return them."""
     return [UnitRow.of(row) for row in connection.execute(_DROP_UNITS, {"job": job_id})]
 
 
 def work_folder(job_id: str) -> str:
-    """Where the files are that a job needs only while it runs."""
+    """Return the blob folder of the files that a job needs only while it runs."""
     return f"jobs/{job_id}/work"
 
 
 def shards_folder(job_id: str) -> str:
-    """Where a sharded job's units leave the rows and labels that its result refers to."""
+    """Return the blob folder in which a sharded job's units leave the rows and labels of its result."""
     return f"jobs/{job_id}/shards"

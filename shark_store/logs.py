@@ -23,29 +23,29 @@ def about(**fields: object) -> Iterator[None]:
 
 
 def fields() -> dict[str, object]:
-    """Those that `about` has added here, for another process to add."""
+    """Return the fields that `about` has added here, so that another process can add them too."""
     return _FIELDS.get({})
 
 
 class JsonLines(logging.Formatter):
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__()
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._secrets = sorted(secrets, key=len, reverse=True)  # one secret may contain another
 
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
-            "message": self._hidden(record.getMessage()),
+            "message": self._redacted(record.getMessage()),
             **{name: value for name, value in _FIELDS.get({}).items() if value is not None},
             "logger": record.name,
             "pid": record.process,
         }
         if record.exc_info:
-            line["traceback"] = self._hidden(self.formatException(record.exc_info))
+            line["traceback"] = self._redacted(self.formatException(record.exc_info))
         return json.dumps(line, default=str)  # in ASCII, so that no text can end the line
 
-    def _hidden(self, text: str) -> str:
+    def _redacted(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         return text

@@ -1,14 +1,18 @@
 """How much memory a job may have, and how much a process has."""
 
-import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
+
 from shark_engine.job.memory import PROCESS_BYTES
 from shark_store.settings import Settings
 
-_MOST_SHARDS_AS_ONE, _MEMORY_PER_WEIGHT = 6, 5
+#: A table of up to this many shards' weight is clustered whole, by one worker.
+_MOST_SHARDS_AS_ONE = 6
+#: The memory that is allowed for such a job, as a multiple of its table's weight.
+_MEMORY_PER_WEIGHT = 5
 
 
 def job_memory_limit(settings: Settings) -> int:
@@ -16,28 +20,44 @@ def job_memory_limit(settings: Settings) -> int:
 
 
 def heaviest_unsharded(settings: Settings) -> int:
-    """The weight of six shards, or less where a job on that much would not fit in memory."""
-    fitting = (job_memory_limit(settings) - PROCESS_BYTES) // _MEMORY_PER_WEIGHT
-    return min(_MOST_SHARDS_AS_ONE * settings.shard_bytes, max(settings.shard_bytes, fitting))
+    """Return the weight above which a table is cut into shards. It is lower where memory is short."""
+    fits_in_memory = (job_memory_limit(settings) - PROCESS_BYTES) // _MEMORY_PER_WEIGHT
+    at_least_one_shard = max(settings.shard_bytes, fits_in_memory)
+    return min(_MOST_SHARDS_AS_ONE * settings.shard_bytes, at_least_one_shard)
 
 
-def own_memory(pid: int | str = "self") -> int:
-    """Resident, but for mapped files, which the system can drop. 0 if it has gone, or there is no /proc."""
-    with suppress(OSError, ValueError):
-        _, resident, shared, *_ = map(int, Path(f"/proc/{pid}/statm").read_bytes().split())
-        return (resident - shared) * os.sysconf("SC_PAGE_SIZE")
-    return 0
+def own_memory(pid: int | None = None) -> int:
+    """Return the resident bytes of a process, by default this one, less mapped files, which can be dropped.
+
+    It is 0 if the process has gone, and on systems other than Linux, which do not tell the two apart.
+    """
+    if not psutil.LINUX:
+        return 0
+    try:
+        memory = psutil.Process(pid).memory_info()
+    except psutil.Error:
+        return 0
+    return int(memory.rss - memory.shared)
 
 
 @cache
-def machine_memory(groups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:
-    """Bytes of physical memory, or the lowest limit of this process's control group and those above it."""
-    files = [groups / "memory.max", groups / "memory/memory.limit_in_bytes"]
-    with suppress(OSError, IndexError):
-        group = Path(own.read_text().split("0::/")[1].splitlines()[0])
-        files += [groups / folder / "memory.max" for folder in (group, *group.parents)]
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for file in files:
-        with suppress(OSError, ValueError):  # absent, or "max"
+def machine_memory(
+    cgroup_root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> int:
+    """Return the bytes of physical memory, or the lowest limit of this process's control groups."""
+    limits: list[int] = [psutil.virtual_memory().total]
+    for file in _limit_files(cgroup_root, membership):
+        with suppress(OSError, ValueError):  # it is absent, or holds "max"
             limits.append(int(file.read_text()))
     return min(limits)
+
+
+def _limit_files(cgroup_root: Path, membership: Path) -> list[Path]:
+    """Return the files that may hold a limit: the root's, in cgroup v2 and v1, and each enclosing group's."""
+    files = [cgroup_root / "memory.max", cgroup_root / "memory/memory.limit_in_bytes"]
+    with suppress(OSError):
+        for line in membership.read_text().splitlines():
+            if line.startswith("0::/"):  # the group in cgroup v2
+                group = Path(line.removeprefix("0::/"))
+                files += [cgroup_root / folder / "memory.max" for folder in (group, *group.parents)]
+    return files

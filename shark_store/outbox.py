@@ -15,32 +15,39 @@ _DUE = sa.select(outbox.c.id).where(outbox.c.due_at <= Now()).order_by(outbox.c.
 
 
 def add(connection: sa.Connection, url: str, event: str, subject: dict[str, Any]) -> None:
-    """`subject` is a copy of the job or batch, which may be deleted before the delivery."""
+    """Queue a webhook. `subject` is a copy of the job or batch, which may be deleted before the delivery."""
     values = {"id": records.new_id("msg"), "url": url, "event": event, "subject": subject}
     connection.execute(outbox.insert().values(attempts=0, due_at=Now()), values)
 
 
 def take(store: Store, at_most: int, lease_seconds: float, busy: Collection[str] = ()) -> list[Message]:
-    """Messages that are due, but for those whose URL has its scheme, host and port in `busy`.
+    """Return messages that are due, except those whose URL has its scheme, host and port in `busy`.
 
     They are due again after `lease_seconds`, in case the sender dies.
     """
-    starts = [start + mark for start in busy for mark in "/?"]
-    query = _DUE.where(*(~(outbox.c.url + "/").startswith(start, autoescape=True) for start in starts))
-    with store.db.read() as connection:
-        if not at_most or connection.scalar(query.limit(1)) is None:
+    if not at_most:
+        return []
+    query = _DUE
+    url = outbox.c.url + "/"  # so that a slash or a question mark always follows the port
+    for origin in busy:
+        query = query.where(
+            ~url.startswith(f"{origin}/", autoescape=True), ~url.startswith(f"{origin}?", autoescape=True)
+        )
+    with store.db.read() as connection:  # most polls find nothing, and then take no write lock
+        if connection.scalar(query.limit(1)) is None:
             return []
     with store.db.write() as connection:
-        due = connection.scalars(query.limit(at_most).with_for_update(skip_locked=True)).all()
-        update = outbox.update().where(outbox.c.id.in_(due))
+        due_ids = connection.scalars(query.limit(at_most).with_for_update(skip_locked=True)).all()
+        update = outbox.update().where(outbox.c.id.in_(due_ids))
         update = update.values(attempts=outbox.c.attempts + 1, due_at=Now() + lease_seconds)
         return [Message.of(row) for row in connection.execute(update.returning(outbox))]
 
 
 def put_off(store: Store, message: Message, seconds: float) -> None:
-    held = outbox.c.id == message.id, outbox.c.attempts == message.attempts
+    """Make the message due again after `seconds`, unless another sender has taken it since."""
+    update = outbox.update().where(outbox.c.id == message.id, outbox.c.attempts == message.attempts)
     with store.db.write() as connection:
-        connection.execute(outbox.update().where(*held).values(due_at=Now() + seconds))
+        connection.execute(update.values(due_at=Now() + seconds))
 
 
 def remove(store: Store, message: Message) -> None:

@@ -4,19 +4,23 @@ import io
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
-#: The bytes from a start up to an end, both of which lie within the file.
-Fetch = Callable[[int, int], Any]
+#: Returns the bytes from a start up to an end, both of which lie within the file.
+FetchRange = Callable[[int, int], Any]
+#: Small reads are served from one request of this size.
 _BUFFER_BYTES = 2**18
-_MOST_BYTES = 2**24  # in one request, whose answer is held beside the reader's copy
+#: The largest request. Its answer is held in memory beside the reader's copy.
+_MAX_REQUEST_BYTES = 2**24
 
 
-def ranged_file(fetch: Fetch, size: int) -> BinaryIO:
-    return io.BufferedReader(_Ranges(fetch, size), _BUFFER_BYTES)
+def ranged_file(fetch: FetchRange, size: int) -> BinaryIO:
+    return io.BufferedReader(_RangeReader(fetch, size), _BUFFER_BYTES)
 
 
-class _Ranges(io.RawIOBase):
-    def __init__(self, fetch: Fetch, size: int) -> None:
-        self._fetch, self._size, self._at = fetch, size, 0
+class _RangeReader(io.RawIOBase):
+    def __init__(self, fetch: FetchRange, size: int) -> None:
+        self._fetch = fetch
+        self._size = size
+        self._position = 0
 
     def readable(self) -> bool:
         return True
@@ -25,21 +29,31 @@ class _Ranges(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if (position := offset + (0, self._at, self._size)[whence]) < 0:
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}
+        position = origins[whence] + offset
+        if position < 0:
             raise OSError("The position is before the start of the file")
-        self._at = position
+        self._position = position
         return position
 
     def readinto(self, buffer: Any) -> int:
-        piece = self._next(len(buffer))
+        piece = self._read_piece(len(buffer))
         buffer[: len(piece)] = piece
         return len(piece)
 
     def readall(self) -> bytes:
-        return b"".join(iter(lambda: self._next(self._size), b""))
+        pieces: list[memoryview] = []
+        while True:
+            piece = self._read_piece(self._size)
+            if not piece:
+                return b"".join(pieces)
+            pieces.append(piece)
 
-    def _next(self, most: int) -> memoryview:
-        end = min(self._at + min(most, _MOST_BYTES), self._size)
-        piece = memoryview(self._fetch(self._at, end) if end > self._at else b"")
-        self._at += len(piece)
+    def _read_piece(self, wanted: int) -> memoryview:
+        """Return up to `wanted` bytes, from one request."""
+        end = min(self._position + min(wanted, _MAX_REQUEST_BYTES), self._size)
+        if end <= self._position:
+            return memoryview(b"")
+        piece = memoryview(self._fetch(self._position, end))
+        self._position += len(piece)
         return piece

@@ -1,6 +1,8 @@
 """Deleting what is older than SHARK_RETENTION_DAYS."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,29 +11,47 @@ from shark_store.database import Now
 from shark_store.errors import ConflictError, NotFoundError
 from shark_store.store import Store
 
+#: The most jobs, and the most datasets, that one sweep deletes. The reconciler has other work between sweeps.
 AT_A_TIME = 100
+_SECONDS_PER_DAY = 86400
+
+_job = schema.jobs.c
+_dataset = schema.datasets.c
 
 
 def sweep(store: Store) -> bool:
-    """Delete some old jobs, then some old datasets that no job refers to. True if there may be more."""
+    """Delete some old jobs, then some old datasets. Return whether there may be more."""
     if store.settings.retention_days is None:
         return False
-    job, dataset, follower = schema.jobs.c, schema.datasets.c, schema.jobs.alias().c
     with store.db.read() as connection:
-        cutoff = connection.execute(sa.select(Now())).scalar_one() - store.settings.retention_days * 86400
-    follows = sa.or_(follower.previous_job_id == job.id, follower.parent_job_id == job.id)
-    tracked = sa.exists().where(follows, follower.status.in_(schema.UNFINISHED))
-    awaited = sa.exists().where(schema.batches.c.id == job.batch_id, schema.batches.c.pending > 0)
-    used = sa.exists().where(job.dataset_id == dataset.id, job.parent_job_id.is_(None))
-    more = False
-    for query, delete in (
-        (sa.select(job.id, job.owner).where(job.finished_at < cutoff, ~tracked, ~awaited), jobs.delete),
-        (sa.select(dataset.id, dataset.owner).where(dataset.created_at < cutoff, ~used), datasets.delete),
-    ):
-        with store.db.read() as connection:
-            old = connection.execute(query.limit(AT_A_TIME)).all()
-        for row in old:
-            with suppress(NotFoundError, ConflictError):  # another process came first, or a new job needs it
-                delete(store, row.id)
-        more |= len(old) == AT_A_TIME
-    return more
+        now = connection.execute(sa.select(Now())).scalar_one()
+    cutoff = now - store.settings.retention_days * _SECONDS_PER_DAY
+    more_jobs = _delete_some(store, _expired_jobs(cutoff), jobs.delete)
+    more_datasets = _delete_some(store, _expired_datasets(cutoff), datasets.delete)
+    return more_jobs or more_datasets
+
+
+def _expired_jobs(cutoff: float) -> sa.Select[Any]:
+    """Return the query for jobs that ended before `cutoff`, and that no unfinished job or batch needs."""
+    follower = schema.jobs.alias().c
+    follows = sa.or_(follower.previous_job_id == _job.id, follower.parent_job_id == _job.id)
+    is_followed = sa.exists().where(follows, follower.status.in_(schema.UNFINISHED))
+    batch = schema.batches.c
+    is_in_unfinished_batch = sa.exists().where(batch.id == _job.batch_id, batch.pending > 0)
+    return sa.select(_job.id).where(_job.finished_at < cutoff, ~is_followed, ~is_in_unfinished_batch)
+
+
+def _expired_datasets(cutoff: float) -> sa.Select[Any]:
+    """Return the query for datasets that were made before `cutoff`, and that no job refers to."""
+    is_used = sa.exists().where(_job.dataset_id == _dataset.id, _job.parent_job_id.is_(None))
+    return sa.select(_dataset.id).where(_dataset.created_at < cutoff, ~is_used)
+
+
+def _delete_some(store: Store, query: sa.Select[Any], delete: Callable[[Store, str], None]) -> bool:
+    """Delete the first resources whose ids `query` selects. Return whether there may be more."""
+    with store.db.read() as connection:
+        ids = connection.scalars(query.limit(AT_A_TIME)).all()
+    for resource_id in ids:
+        with suppress(NotFoundError, ConflictError):  # another process came first, or a new job needs it
+            delete(store, resource_id)
+    return len(ids) == AT_A_TIME

@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 
 #: As much as SQLite's log holds between two checkpoints.
 RESERVE_BYTES = 4 * 2**20
+#: A disk that cannot take this much has no room even for a small job.
 _PROBE_BYTES = 2**18
 
 
@@ -19,7 +20,7 @@ def is_full(error: BaseException) -> bool:
 
 
 def require_room(folder: Path) -> None:
-    """Raises if a small job would not fit. Unlike the count of free blocks, a write also meets quotas."""
+    """Raise OSError if a small job would not fit. Unlike a count of free blocks, a write meets quotas."""
     with TemporaryFile(dir=folder) as probe:
         probe.write(bytes(_PROBE_BYTES))
 
@@ -45,5 +46,6 @@ def lent(reserve: Path) -> Iterator[None]:
 
 
 def _fill(file: FileIO) -> None:
-    if (missing := RESERVE_BYTES - os.fstat(file.fileno()).st_size) > 0:
+    missing = RESERVE_BYTES - os.fstat(file.fileno()).st_size
+    if missing > 0:
         file.write(bytes(missing))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 RETRIES: "RetryConfig" = {"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
 
 #: obstore reads these from AWS_* variables, but only if it is given no option at all.
-_NAMES = (
+_OPTION_NAMES = (
     "allow_http",
     "allow_invalid_certificates",
     "connect_timeout",
@@ -34,6 +34,11 @@ _NAMES = (
 
 
 def options() -> Any:
-    given = {name: value for name in _NAMES if (value := os.environ.get(f"AWS_{name.upper()}"))}
+    """Return the client's options, with those that the AWS_* variables give."""
+    given = {}
+    for name in _OPTION_NAMES:
+        value = os.environ.get(f"AWS_{name.upper()}")
+        if value:
+            given[name] = value
     # `timeout` covers a whole body and cannot be switched off, so the limit is put on silence instead.
     return {"read_timeout": given.get("timeout", "30s"), **given, "timeout": "1day"}

@@ -7,11 +7,15 @@ from typing import Literal
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from shark_engine.errors import InputError
 from shark_engine.spec import Limits, Spec
+from shark_store import messages
 
-_SECRET = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}=*)?"
-_SOURCE = re.compile(r"((?P<name>[\w.@-]{1,64})=)?(?P<prefix>(s3://[\w.-]+|(?=/))(/[^/*\0]+)*/?)", re.ASCII)
+_NAME = r"[\w.@-]{1,64}"
+_API_KEY = r"[!-+\--~]+"  # printable ASCII, without spaces and commas
+_SECRET = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}=*)?"  # 24 or more bytes in base64
+_HOST = r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d+)?"  # a name or an address, with or without a port
+_PREFIX = r"(s3://[\w.-]+|(?=/))(/[^/*\0]+)*/?"  # in a bucket, or an absolute path
+_SOURCE = re.compile(rf"((?P<name>{_NAME})=)?(?P<prefix>{_PREFIX})", re.ASCII)
 
 
 class Settings(BaseSettings, Limits):
@@ -45,65 +49,67 @@ class Settings(BaseSettings, Limits):
     webhook_secrets: str | None = Field(default=None, repr=False)
     max_job_memory_bytes: int | None = Field(default=None, gt=0)
     shard_bytes: int = Field(default=64 * 2**20, ge=2**12)
-    aides: int = Field(default=4, ge=2)
+    aides: int = Field(default=4, ge=2)  # the most request workers of an API process
     request_memory_bytes: int = Field(default=640 * 2**20, gt=0)
     max_predict_bytes: int = Field(default=32 * 2**20, gt=0)
     max_inline_bytes: int = Field(default=64 * 2**20, gt=0)
 
     @field_validator("api_keys")
     @classmethod
-    def _named_keys(cls, keys: str | None) -> str | None:
-        if keys is not None:
-            entry = r"\s*[\w.@-]{1,64}:[!-+\--~]+\s*"
-            if not re.fullmatch(f"{entry}(,{entry})*", keys, re.ASCII):
-                raise ValueError("it must be NAME:KEY, with commas between, in ASCII and without spaces")
-            if len(_names_by_key(keys)) <= keys.count(","):
-                raise ValueError("a key is listed twice; give each name keys of its own")
+    def _check_api_keys(cls, keys: str | None) -> str | None:
+        if keys is None:
+            return None
+        if not _is_list_of(f"{_NAME}:{_API_KEY}", keys):
+            raise ValueError("it must be NAME:KEY, with commas between, in ASCII and without spaces")
+        if len(_names_by_key(keys)) < len(keys.split(",")):
+            raise ValueError("a key is listed twice; give each name keys of its own")
         return keys
 
     @field_validator("webhook_secret")
     @classmethod
-    def _signing_key(cls, secret: str | None) -> str | None:
+    def _check_webhook_secret(cls, secret: str | None) -> str | None:
         if secret is not None and not re.fullmatch(_SECRET, secret):
             raise ValueError("it must be 24 or more bytes in base64: whsec_$(openssl rand -base64 32)")
         return secret
 
     @field_validator("webhook_secrets")
     @classmethod
-    def _named_signing_keys(cls, secrets: str | None, info: ValidationInfo) -> str | None:
-        if secrets is not None:
-            entry = rf"\s*[\w.@-]{{1,64}}:{_SECRET}\s*"
-            if not re.fullmatch(f"{entry}(,{entry})*", secrets, re.ASCII):
-                raise ValueError(
-                    "it must be NAME:SECRET, with commas between; each of 24 or more bytes in base64"
-                )
-            names = dict(_pairs(secrets)).keys()
-            callers = dict(_pairs(info.data.get("api_keys") or "")).keys()
-            if len(names) <= secrets.count(",") or (callers and names - callers):
-                raise ValueError("it must be for names in SHARK_API_KEYS, with one secret for each")
+    def _check_webhook_secrets(cls, secrets: str | None, info: ValidationInfo) -> str | None:
+        if secrets is None:
+            return None
+        if not _is_list_of(f"{_NAME}:{_SECRET}", secrets):
+            raise ValueError(
+                "it must be NAME:SECRET, with commas between; each of 24 or more bytes in base64"
+            )
+        names = {name for name, _ in _pairs(secrets)}
+        has_repeats = len(names) < len(secrets.split(","))
+        if has_repeats or not _are_callers(names, info):
+            raise ValueError("it must be for names in SHARK_API_KEYS, with one secret for each")
         return secrets
 
     @field_validator("source_allow")
     @classmethod
-    def _prefixes(cls, allowed: str | None, info: ValidationInfo) -> str | None:
-        if allowed is not None:
-            entries = [_SOURCE.fullmatch(entry.strip()) for entry in allowed.split(",")]
-            if not all(entry and {".", ".."}.isdisjoint(entry["prefix"].split("/")) for entry in entries):
+    def _check_source_allow(cls, allowed: str | None, info: ValidationInfo) -> str | None:
+        if allowed is None:
+            return None
+        names = set()
+        for entry in allowed.split(","):
+            match = _SOURCE.fullmatch(entry.strip())
+            if match is None or {".", ".."}.intersection(match["prefix"].split("/")):
                 raise ValueError(
                     "it must be /PATH or s3://BUCKET/PREFIX, each with or without NAME= before it, "
                     "with commas between, and no `..` or wildcard"
                 )
-            names = {entry["name"] for entry in entries if entry and entry["name"]}
-            callers = dict(_pairs(info.data.get("api_keys") or "")).keys()
-            if callers and names - callers:
-                raise ValueError("it must be for names in SHARK_API_KEYS")
+            if match["name"]:
+                names.add(match["name"])
+        if not _are_callers(names, info):
+            raise ValueError("it must be for names in SHARK_API_KEYS")
         return allowed
 
     @field_validator("webhook_allow")
     @classmethod
-    def _hosts(cls, hosts: str | None) -> str | None:
-        entry = r"\s*([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d+)?\s*"
-        if hosts is not None and not re.fullmatch(f"{entry}(,{entry})*", hosts, re.ASCII):
+    def _check_webhook_allow(cls, hosts: str | None) -> str | None:
+        if hosts is not None and not _is_list_of(_HOST, hosts):
             raise ValueError("it must be HOST or HOST:PORT, with commas between, and no scheme or wildcard")
         return hosts
 
@@ -116,15 +122,20 @@ class Settings(BaseSettings, Limits):
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
 
     def webhook_secret_of(self, owner: str) -> str | None:
-        return dict(_pairs(self.webhook_secrets or "")).get(owner, self.webhook_secret)
+        secrets_by_name = dict(_pairs(self.webhook_secrets or ""))
+        return secrets_by_name.get(owner, self.webhook_secret)
 
     def sources_of(self, owner: str) -> list[str]:
-        """The prefixes under which `owner` may read."""
-        entries = (_SOURCE.fullmatch(entry.strip()) for entry in (self.source_allow or "").split(","))
-        return [entry["prefix"] for entry in entries if entry and entry["name"] in (None, owner)]
+        """Return the prefixes under which `owner` may read."""
+        prefixes = []
+        for entry in (self.source_allow or "").split(","):
+            match = _SOURCE.fullmatch(entry.strip())
+            if match and match["name"] in (None, owner):
+                prefixes.append(match["prefix"])
+        return prefixes
 
     def as_environment(self) -> dict[str, str]:
-        """The variables that give another process these settings."""
+        """Return the variables that give another process these settings."""
         return {f"SHARK_{name.upper()}": "" if value is None else str(value) for name, value in self}
 
 
@@ -133,13 +144,23 @@ def _names_by_key(keys: str) -> dict[str, str]:
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:
+    """Return the name and the value of each NAME:VALUE in a list."""
     return re.findall(r"([^\s,:]+):([^\s,]+)", text)
+
+
+def _is_list_of(pattern: str, text: str) -> bool:
+    """Return whether every entry between the commas matches the pattern."""
+    entry = rf"\s*{pattern}\s*"
+    return re.fullmatch(f"{entry}(,{entry})*", text, re.ASCII) is not None
+
+
+def _are_callers(names: set[str], info: ValidationInfo) -> bool:
+    """Return whether every name has an API key. Where there are no keys, any name passes."""
+    callers = {name for name, _ in _pairs(info.data.get("api_keys") or "")}
+    return not callers or names <= callers
 
 
 def check_limits(spec: Spec, limits: Limits) -> None:
     for name, value in (("k", spec.k), ("k_min", spec.k_min), ("k_max", spec.k_max)):
         if isinstance(value, int) and value > limits.max_k:
-            detail = (
-                f"{name} = {value} is above the limit of {limits.max_k:,}. Lower it, or raise SHARK_MAX_K."
-            )
-            raise InputError("k_above_limit", detail)
+            raise messages.k_above_configured_limit(option=name, value=value, limit=limits.max_k)

@@ -22,21 +22,26 @@ class Statistics:
 
 
 def read(store: Store, recent_seconds: float) -> Statistics:
-    job, count = jobs.c, sa.func.count()
+    job = jobs.c
+    unfinished_by_status = (
+        sa.select(job.status, sa.func.count()).where(job.status.in_(UNFINISHED)).group_by(job.status)
+    )
+    units_by_status = sa.select(units.c.status, sa.func.count()).group_by(units.c.status)
+    first_queued = sa.select(sa.func.min(job.created_at)).where(job.status == "queued")
+    outcomes = sa.select(job.status, job.error, job.created_at, job.started_at, job.finished_at)
     with store.db.read() as connection:
         now = connection.execute(sa.select(Now())).scalar_one()
-        unfinished = sa.select(job.status, count).where(job.status.in_(UNFINISHED)).group_by(job.status)
-        work = sa.select(units.c.status, count).group_by(units.c.status)
-        oldest = connection.scalar(sa.select(sa.func.min(job.created_at)).where(job.status == "queued"))
-        recent = sa.select(job.status, job.error, job.created_at, job.started_at, job.finished_at)
-        ended = connection.execute(recent.where(job.finished_at > now - recent_seconds)).all()
-        succeeded = [row for row in ended if row.status == "succeeded"]
-        return Statistics(
-            unfinished=Counter({row[0]: row[1] for row in connection.execute(unfinished)}),
-            units=Counter({row[0]: row[1] for row in connection.execute(work)}),
-            oldest_queued_seconds=max(0, now - (oldest or now)),
-            ended=Counter(row.status for row in ended),
-            failures=Counter(row.error["code"] for row in ended if row.status == "failed"),
-            waits=[row.started_at - row.created_at for row in succeeded],
-            runs=[row.finished_at - row.started_at for row in succeeded],
-        )
+        queued_since = connection.scalar(first_queued) or now
+        ended = connection.execute(outcomes.where(job.finished_at > now - recent_seconds)).all()
+        job_counts = dict(connection.execute(unfinished_by_status).all())
+        unit_counts = dict(connection.execute(units_by_status).all())
+    succeeded = [row for row in ended if row.status == "succeeded"]
+    return Statistics(
+        unfinished=Counter(job_counts),
+        units=Counter(unit_counts),
+        oldest_queued_seconds=max(0, now - queued_since),
+        ended=Counter(row.status for row in ended),
+        failures=Counter(row.error["code"] for row in ended if row.status == "failed"),
+        waits=[row.started_at - row.created_at for row in succeeded],
+        runs=[row.finished_at - row.started_at for row in succeeded],
+    )

@@ -13,6 +13,9 @@ from shark_store.errors import UnavailableError
 from shark_store.schema import datasets, jobs, series, trash
 from shark_store.settings import Settings
 
+#: Each id is a parameter of its statement, and a database takes only so many.
+_IDS_PER_STATEMENT = 500
+
 
 class Store:
     def __init__(self, settings: Settings, connections: int = MOST_CONNECTIONS) -> None:
@@ -28,7 +31,7 @@ class Store:
 
     @cached_property
     def local_paths(self) -> list[Path]:
-        """The folders and files that hold it on this machine, without links."""
+        """Return the folders and files that hold the store on this machine, with their links resolved."""
         paths = [self.settings.data_dir]
         if "://" not in self.blobs.place:
             paths.append(Path(self.blobs.place))
@@ -48,7 +51,7 @@ class Store:
     def empty_trash(self) -> None:
         """Delete the files that committed transactions have given up."""
         with self.db.read() as connection:
-            entries = connection.execute(sa.select(trash).limit(500)).all()
+            entries = connection.execute(sa.select(trash).limit(_IDS_PER_STATEMENT)).all()
         for entry in entries:
             self.blobs.delete(entry.folder)
         if entries:
@@ -59,12 +62,12 @@ class Store:
         """Remove this machine's copies of what was deleted through another."""
         for table in (datasets, jobs, series):
             ids = self.blobs.copied(table.name)
-            for start in range(0, len(ids), 500):
-                some = set(ids[start : start + 500])
+            for start in range(0, len(ids), _IDS_PER_STATEMENT):
+                copied = set(ids[start : start + _IDS_PER_STATEMENT])
                 with self.db.read() as connection:
-                    some -= set(connection.scalars(sa.select(table.c.id).where(table.c.id.in_(some))))
-                for deleted in some:
-                    self.blobs.drop_copy(f"{table.name}/{deleted}")
+                    existing = set(connection.scalars(sa.select(table.c.id).where(table.c.id.in_(copied))))
+                for deleted_id in copied - existing:
+                    self.blobs.drop_copy(f"{table.name}/{deleted_id}")
 
     def close(self) -> None:
         self.db.close()

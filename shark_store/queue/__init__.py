@@ -1,1 +1,1 @@
-"""Units of work: their leases, their order, and the workers that take them."""
+"""Units of work, their leases, and the workers that take them. `shark_store.turns` gives their order."""

@@ -12,10 +12,9 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
-from shark_store import logs, series
+from shark_store import logs, messages, series, turns
 from shark_store.database import Now
 from shark_store.jobs import drop_units, end, fail, queue_units, shards_folder, work_folder
-from shark_store.queue import turns
 from shark_store.rows import JobRow, UnitRow
 from shark_store.schema import jobs, trash, units
 from shark_store.store import Store
@@ -25,6 +24,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Claim:
+    """One attempt at a unit. Each attempt has folders of its own, so a stale one overwrites nothing."""
+
     id: int
     attempt: int
     task: str | None  # None for the job's lead step
@@ -43,18 +44,19 @@ class Claim:
         return f"jobs/{self.job.id}/output-{self.id}-{self.attempt}"
 
 
-_own, _earlier = jobs.alias("own").c, jobs.alias("earlier").c
+_unit_job = jobs.alias("unit_job").c
+_earlier = jobs.alias("earlier").c
 _AWAITS_ITS_SERIES = sa.exists().where(
-    _own.id == units.c.job_id,
-    _earlier.owner == _own.owner,
-    _earlier.series == _own.series,
+    _unit_job.id == units.c.job_id,
+    _earlier.owner == _unit_job.owner,
+    _earlier.series == _unit_job.series,
     _earlier.finished_at.is_(None),
-    _earlier.night < _own.night,
+    _earlier.night < _unit_job.night,
 )
 _QUEUED = sa.select(units.c.id).where(units.c.status == "queued", ~_AWAITS_ITS_SERIES)
-_SOME_QUEUED = _QUEUED.limit(sa.bindparam("most", type_=sa.Integer))
+_FIRST_QUEUED = _QUEUED.limit(sa.bindparam("at_most", type_=sa.Integer))
 _NEXT = (
-    _QUEUED.where(units.c.owner == sa.bindparam("whose"))
+    _QUEUED.where(units.c.owner == sa.bindparam("owner_name"))
     .order_by(units.c.turn, units.c.id)
     .limit(1)
     .with_for_update(skip_locked=True)  # without it, PostgreSQL gives two workers the same unit
@@ -75,37 +77,38 @@ _START = (
 )
 _JOB = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"))
 _LOCK_JOB = sa.select(jobs.c.status).where(jobs.c.id == sa.bindparam("job")).with_for_update()
-_HELD = (
+_UPDATE_IF_HELD = (
     units.update()
     .where(units.c.id == sa.bindparam("unit"), units.c.attempt == sa.bindparam("claimed"))
     .where(units.c.status == "running")
     .returning(units)
 )
-_RENEW = _HELD.values(lease_until=Now() + sa.bindparam("lease"))
+_RENEW = _UPDATE_IF_HELD.values(lease_until=Now() + sa.bindparam("lease"))
 
 
 def claim(store: Store, holder: str) -> Claim | None:
     """Lease the next unit to `holder`, a name by which a supervisor can give it back."""
     with store.db.write() as connection:
         for owner in turns.waiting_owners(connection):
-            values = {"whose": owner, "holder": holder, "lease": store.settings.lease_seconds}
-            if unit := connection.execute(_CLAIM, values).first():
-                break
-        else:
-            return None
-        turns.served(connection, owner)
-        connection.execute(_START, {"job": unit.job_id})
-        job = JobRow.of(connection.execute(_JOB, {"job": unit.job_id}).one())
-        return Claim(unit.id, unit.attempt, unit.task, job)
+            values = {"owner_name": owner, "holder": holder, "lease": store.settings.lease_seconds}
+            unit = connection.execute(_CLAIM, values).first()
+            if unit is None:
+                continue
+            turns.mark_served(connection, owner)
+            connection.execute(_START, {"job": unit.job_id})
+            job = JobRow.of(connection.execute(_JOB, {"job": unit.job_id}).one())
+            return Claim(unit.id, unit.attempt, unit.task, job)
+    return None
 
 
 def queued(store: Store, at_most: int = 1) -> int:
+    """Return how many units could be claimed now, counting no further than `at_most`."""
     with store.db.read() as connection:
-        return len(connection.execute(_SOME_QUEUED, {"most": at_most}).all())
+        return len(connection.execute(_FIRST_QUEUED, {"at_most": at_most}).all())
 
 
 def outputs(store: Store, job_id: str) -> list[str]:
-    """The blob keys of everything that the job's units have produced so far."""
+    """Return the blob keys of everything that the job's units have produced so far."""
     query = sa.select(units.c.output).where(units.c.job_id == job_id, units.c.status == "done")
     with store.db.read() as connection:
         return list(connection.scalars(query.order_by(units.c.id)))
@@ -114,16 +117,19 @@ def outputs(store: Store, job_id: str) -> list[str]:
 def heartbeat(store: Store, claim: Claim, share: float, stage: str) -> bool:
     """Renew the lease and record progress: `share` of the job for a lead step, otherwise of the unit."""
     with store.db.write() as connection:
-        unit = _guarded(connection, claim, _RENEW, lease=store.settings.lease_seconds)
+        unit = _update_if_held(connection, claim, _RENEW, lease=store.settings.lease_seconds)
         if unit is None:
             return False
         if claim.task is None:
-            progress = _at_least(share)
+            progress = _progress_at_least(share)
         else:
             share = max(share, unit.progress)
             connection.execute(units.update().where(units.c.id == claim.id).values(progress=share))
             progress = jobs.c.progress + unit.span * (share - unit.progress)
-        connection.execute(_update_job(claim).values(progress=progress, stage=stage or jobs.c.stage))
+        update = _update_job(claim).values(progress=progress)
+        if stage:
+            update = update.values(stage=stage)
+        connection.execute(update)
         return True
 
 
@@ -132,12 +138,13 @@ def start_round(
 ) -> bool:
     """Complete a lead step that has more work for others, which fills the progress `start` to `end`."""
     with store.db.write() as connection:
-        if _guarded(connection, claim, status="done", output=output) is None:
+        if _update_if_held(connection, claim, status="done", output=output) is None:
             return False
-        values = {"prepared": prepared, "pending": len(tasks), "progress": _at_least(start)}
+        values = {"prepared": prepared, "pending": len(tasks), "progress": _progress_at_least(start)}
         update = _update_job(claim).values(values).returning(jobs.c.progress)
         reached = connection.execute(update).scalar_one()  # past `start` if the job was restarted
-        queue_units(connection, claim.job, tasks or [None], max(0, end - reached))
+        next_tasks = tasks if tasks else [None]  # an empty round goes straight to the next lead step
+        queue_units(connection, claim.job, next_tasks, max(0, end - reached))
         turns.make_room(connection, claim.job, len(tasks))
         return True
 
@@ -145,7 +152,7 @@ def start_round(
 def complete(store: Store, claim: Claim, output: str) -> bool:
     """Complete one unit of a round. The last one queues the job's next lead step."""
     with store.db.write() as connection:
-        unit = _guarded(connection, claim, status="done", output=output)
+        unit = _update_if_held(connection, claim, status="done", output=output)
         if unit is None:
             return False
         progress = jobs.c.progress + unit.span * (1 - unit.progress)
@@ -159,12 +166,14 @@ def complete(store: Store, claim: Claim, output: str) -> bool:
 def restart(store: Store, claim: Claim) -> bool:
     """Begin the job again, with a whole deadline, because its checkpoint is of another version."""
     with store.db.write() as connection:
-        if _guarded(connection, claim, status="done") is None:
+        if _update_if_held(connection, claim, status="done") is None:
             return False
         dropped = drop_units(connection, claim.job.id)
         # Not the whole work folder: new attempts may write there before the trash is emptied.
         folders = [_attempt_folder(claim.job.id, unit.id, unit.attempt) for unit in dropped if unit.attempt]
-        connection.execute(trash.insert(), [{"folder": f} for f in (*folders, claim.job.prepared) if f])
+        if claim.job.prepared:
+            folders.append(claim.job.prepared)
+        connection.execute(trash.insert(), [{"folder": folder} for folder in folders])
         connection.execute(_update_job(claim).values(prepared=None, pending=0, started_at=Now()))
         queue_units(connection, claim.job, [None])
         return True
@@ -174,35 +183,38 @@ def succeed(
     store: Store,
     claim: Claim,
     novelties: int | None = None,
-    night: series.Night | None = None,
+    series_update: series.SeriesUpdate | None = None,
     settled: dict[str, int] | None = None,
 ) -> bool:
     """End the job with the files in the claim's output folder, and the reader options that it `settled`."""
     with store.db.write() as connection:
-        if held := _guarded(connection, claim, status="done") is not None:
-            if night:
-                series.record(connection, night, store.settings.series_jobs)
-            end(
-                connection,
-                claim.job.id,
-                "succeeded",
-                output=claim.output_folder,
-                progress=1,
-                novelties=novelties,
-                read_options=claim.job.read_options | (settled or {}),
-            )
-        return held
+        if _update_if_held(connection, claim, status="done") is None:
+            return False
+        if series_update:
+            series.record(connection, series_update, store.settings.series_jobs)
+        end(
+            connection,
+            claim.job.id,
+            "succeeded",
+            output=claim.output_folder,
+            progress=1,
+            novelties=novelties,
+            read_options=claim.job.read_options | (settled or {}),
+        )
+        return True
 
 
 def give_up(store: Store, claim: Claim, error: SharkError) -> bool:
+    """Fail the job with `error`."""
     with store.db.write() as connection:
-        if held := _guarded(connection, claim, status="done") is not None:
-            fail(connection, claim.job.id, error)
-        return held
+        if _update_if_held(connection, claim, status="done") is None:
+            return False
+        fail(connection, claim.job.id, error)
+        return True
 
 
 def is_last_try(store: Store, claim: Claim) -> bool:
-    """Whether the job would fail if this lease expired."""
+    """Return whether the job would fail if this lease expired."""
     with store.db.read() as connection:
         expiries = connection.scalar(sa.select(units.c.expiries).where(units.c.id == claim.id))
     return (expiries or 0) + 1 >= store.settings.max_expiries
@@ -223,46 +235,41 @@ def requeue_expired(store: Store) -> None:
 
 
 def _requeue(
-    store: Store, which: sa.ColumnElement[bool], counter: Literal["crashes", "expiries"] | None
+    store: Store, condition: sa.ColumnElement[bool], counter: Literal["crashes", "expiries"] | None
 ) -> None:
-    running = sa.and_(units.c.status == "running", which)
+    """Requeue the running units that meet the condition, and add one to the `counter` of each."""
+    is_affected = sa.and_(units.c.status == "running", condition)
     with store.db.read() as connection:
-        found = connection.execute(sa.select(units.c.id, units.c.job_id).where(running)).all()
-    counted = {counter: units.c[counter] + 1} if counter else {}
-    for unit_id, job_id in found:
+        affected = connection.execute(sa.select(units.c.id, units.c.job_id).where(is_affected)).all()
+    if not affected:
+        return
+    # The condition is tested again under the job's lock, since a lease may have been renewed meanwhile.
+    update = units.update().where(is_affected).values(status="queued", holder=None, lease_until=None)
+    if counter:
+        update = update.values({counter: units.c[counter] + 1})
+    for unit_id, job_id in affected:
         with store.db.write() as connection:
             connection.execute(_LOCK_JOB, {"job": job_id})
-            update = units.update().where(units.c.id == unit_id, running)
-            update = update.values(status="queued", holder=None, lease_until=None, **counted)
-            if not (unit := connection.execute(update.returning(units)).first()):
+            row = connection.execute(update.where(units.c.id == unit_id).returning(units)).first()
+            if row is None:
                 continue
             if counter:
                 with logs.about(job_id=job_id):
-                    log.warning("A unit lost its worker (%s: %d)", counter, getattr(unit, counter))
-            if error := _exhausted(store, UnitRow.of(unit)):
-                fail(connection, job_id, error)
+                    log.warning("A unit lost its worker (%s: %d)", counter, getattr(row, counter))
+            _fail_if_out_of_tries(store, connection, UnitRow.of(row))
 
 
-def _exhausted(store: Store, unit: UnitRow) -> SharkError | None:
+def _fail_if_out_of_tries(store: Store, connection: sa.Connection, unit: UnitRow) -> None:
     if unit.crashes >= store.settings.max_crashes:
-        return SharkError(
-            "worker_crashed",
-            f"The job's worker died {unit.crashes} times, most often a sign of too little memory. "
-            "Use fewer rows or columns, or give the workers more memory.",
-        )
-    if unit.expiries >= store.settings.max_expiries:
-        return SharkError(
-            "worker_lost",
-            f"The job's worker stopped answering {unit.expiries} times. "
-            "Check the workers' logs, or raise SHARK_LEASE_SECONDS.",
-        )
-    return None
+        fail(connection, unit.job_id, messages.worker_crashed_too_often(crashes=unit.crashes))
+    elif unit.expiries >= store.settings.max_expiries:
+        fail(connection, unit.job_id, messages.worker_lost_too_often(expiries=unit.expiries))
 
 
-def _guarded(
-    connection: sa.Connection, claim: Claim, update: sa.Update = _HELD, **values: Any
+def _update_if_held(
+    connection: sa.Connection, claim: Claim, update: sa.Update = _UPDATE_IF_HELD, **values: Any
 ) -> UnitRow | None:
-    """Lock the job, then update the unit if this attempt still holds it."""
+    """Lock the job, then update the unit and return it. Return None if this attempt no longer holds it."""
     if connection.scalar(_LOCK_JOB, {"job": claim.job.id}) == "queued":
         connection.execute(_START, {"job": claim.job.id})
     held = {"unit": claim.id, "claimed": claim.attempt}
@@ -278,5 +285,6 @@ def _update_job(claim: Claim) -> sa.Update:
     return jobs.update().where(jobs.c.id == claim.job.id)
 
 
-def _at_least(share: float) -> sa.ColumnElement[Any]:
+def _progress_at_least(share: float) -> sa.ColumnElement[Any]:
+    """Return the job's progress or `share`, whichever is greater, so that progress never goes back."""
     return sa.case((jobs.c.progress < share, share), else_=jobs.c.progress)

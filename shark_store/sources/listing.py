@@ -1,70 +1,79 @@
 """The files that a job's `source` stands for."""
 
 import posixpath
-import re
 from itertools import islice
-from typing import Any
 
-from shark_engine.errors import InputError
 from shark_engine.tables.io.archives import MAX_FILES, too_many_files
 from shark_frames.bookkeeping import bookkeeping_in, is_skipped
+from shark_frames.ordering import natural_order
+from shark_store import messages
 from shark_store.sources import local, s3
-from shark_store.sources.allowed import is_own, resolve
+from shark_store.sources.allowed import is_in_store, resolve
 from shark_store.sources.files import FOLDER, Input, Listing
 from shark_store.store import Store
 
-_MOST_SEEN = 10 * MAX_FILES  # with those that are passed over
-_MAX_NAME = 300
+#: Bounds the work of a listing. It also counts folders, and the files that are skipped.
+_MOST_SEEN = 10 * MAX_FILES
+#: A longer name keeps only its end, which is the part that tells files apart.
+_MAX_NAME_CHARACTERS = 300
 
 
 def list_source(store: Store, owner: str, source: list[str]) -> Listing:
-    """In the order given, and under a prefix in order of name. A file that is named twice counts once."""
-    locations = {resolve(store, owner, given): given for given in source}
-    files: dict[str, Input] = {}
-    skipped: dict[str, str] = {}  # each location's name
-    for location, given in locations.items():
-        found, left_out = _under(store, location, as_folder=given.endswith("/"))
-        if not found:
-            detail = (
-                f"There is no file with content at or under {given[:300]!r}. Check the path. "
-                "Under a folder, links, hidden files and bookkeeping such as `_SUCCESS` are skipped."
-            )
-            raise InputError("source_not_found", detail)
-        files |= {one.location: one for one in sorted(found, key=_natural_order)}
-        start = location if len(locations) == 1 else posixpath.dirname(location)
-        skipped |= {one: one.removeprefix(start.rstrip("/") + "/") for one in left_out}
+    """Return the files in the order given, and those under one prefix in order of name.
+
+    A file that is named twice counts once.
+    """
+    given_by_location = {resolve(store, owner, given): given for given in source}
+    files: dict[str, Input] = {}  # by location
+    skipped_names: dict[str, str] = {}  # by location
+    for location, given in given_by_location.items():
+        entries, left_out = _files_under(store, location, as_folder=given.endswith("/"))
+        if not entries:
+            raise messages.source_has_no_file(location=given)
+        entries.sort(key=lambda entry: natural_order(entry.location))
+        files |= {entry.location: entry for entry in entries}
         if len(files) > MAX_FILES:
             raise too_many_files()
-    named = [one._replace(name=name) for one, name in zip(files.values(), _names(list(files)), strict=True)]
-    return Listing(named, sorted(_printable(name) for one, name in skipped.items() if one not in files))
+        # Where several locations were given, a skipped name shows which of them it is in.
+        base = location if len(given_by_location) == 1 else posixpath.dirname(location)
+        for path in left_out:
+            skipped_names[path] = path.removeprefix(base.rstrip("/") + "/")
+    names = _distinct_names(list(files))
+    named = [entry._replace(name=name) for entry, name in zip(files.values(), names, strict=True)]
+    skipped = [_printable(name) for path, name in skipped_names.items() if path not in files]
+    return Listing(named, sorted(skipped))
 
 
-def _under(store: Store, location: str, *, as_folder: bool) -> tuple[list[Input], set[str]]:
+def _files_under(store: Store, location: str, *, as_folder: bool) -> tuple[list[Input], set[str]]:
     """Return the files to read, and the locations of what is left out."""
-    kind = s3 if location.startswith(s3.SCHEME) else local
-    entries = list(islice(kind.listing(store, location), _MOST_SEEN + 1))
+    backend = s3 if location.startswith(s3.SCHEME) else local
+    entries = list(islice(backend.listing(store, location), _MOST_SEEN + 1))
     if len(entries) > _MOST_SEEN:
         raise too_many_files()
-    folders = {posixpath.dirname(one.location) for one in entries}  # which an empty object may mark
+    folders = {posixpath.dirname(entry.location) for entry in entries}  # which an empty object may mark
+    # In a bucket, an object may have the name of a folder.
+    folder_is_meant = as_folder and len(entries) > 1
+    is_bookkeeping = bookkeeping_in(posixpath.basename(location)) is not None
     files = []
     skipped = set()
-    for one in entries:
-        if is_own(store, one.location):
+    for entry in entries:
+        if is_in_store(store, entry.location):
             continue
-        if one.location == location:
-            # In a bucket, an object may have the name of a folder.
-            unwanted = (as_folder and len(entries) > 1) or bookkeeping_in(posixpath.basename(location))
-            part = location if one.size and unwanted else None
+        if entry.location != location:
+            skipped_part = _skipped_part(entry.location, location)
+        elif entry.size and (folder_is_meant or is_bookkeeping):
+            skipped_part = location
         else:
-            part = _skipped_part(one.location, location)
-        if part:
-            skipped.add(part)
-        elif one.size and one.location in folders and not s3.exists(store, one):
-            skipped.add(one.location)  # its key ends in a slash, which cannot be asked for
-        elif one.size:
-            files.append(one)
-        elif one.version != FOLDER and one.location not in folders:
-            skipped.add(one.location)
+            skipped_part = None
+
+        if skipped_part:
+            skipped.add(skipped_part)
+        elif entry.size and entry.location in folders and not s3.exists(store, entry):
+            skipped.add(entry.location)  # its key ends in a slash, which cannot be asked for
+        elif entry.size:
+            files.append(entry)
+        elif entry.version != FOLDER and entry.location not in folders:
+            skipped.add(entry.location)  # an empty file, a link or a pipe
     return files, skipped
 
 
@@ -78,14 +87,8 @@ def _skipped_part(location: str, folder: str) -> str | None:
     return None
 
 
-def _natural_order(one: Input) -> list[Any]:
-    """Hour 2 comes before hour 10, as when the client uploads a folder."""
-    pieces = re.split("([0-9]+)", one.location)
-    return [(int(piece), piece) if index % 2 else piece for index, piece in enumerate(pieces)]
-
-
-def _names(locations: list[str]) -> list[str]:
-    """With their folders, if that is needed to tell them apart."""
+def _distinct_names(locations: list[str]) -> list[str]:
+    """Return the files' names, with their folders if that is needed to tell them apart."""
     names = [posixpath.basename(location) for location in locations]
     if len(set(names)) < len(names):
         shared = posixpath.commonprefix([location.split("/")[:-1] for location in locations])
@@ -94,4 +97,5 @@ def _names(locations: list[str]) -> list[str]:
 
 
 def _printable(name: str) -> str:
-    return "".join(sign if sign.isprintable() else "?" for sign in name[-_MAX_NAME:])
+    ending = name[-_MAX_NAME_CHARACTERS:]
+    return "".join(character if character.isprintable() else "?" for character in ending)

@@ -9,128 +9,146 @@ from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from shark_frames.bookkeeping import is_skipped
+from shark_store import messages
 from shark_store.ranges import ranged_file
-from shark_store.sources.files import FOLDER, Input, changed, not_allowed, unreadable
+from shark_store.sources.files import FOLDER, Input
 from shark_store.store import Store
 
-_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
-_PASSAGE = _FOLDER | getattr(os, "O_PATH", os.O_RDONLY)  # which needs no right to list the folder
-_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY  # a pipe in its place must not block
-_MOST_DEPTH = 64
+_OPEN_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
+_PASS_THROUGH = _OPEN_FOLDER | getattr(os, "O_PATH", os.O_RDONLY)  # which needs no right to list the folder
+_OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY  # a pipe in its place must not block
+#: Each level of a walk holds descriptors and stack frames.
+_MAX_DEPTH = 64
 
 #: Devices and inodes, by which a file is known under any name.
 Identities = set[tuple[int, int]]
 
 
 def listing(store: Store, path: str) -> Iterator[Input]:
-    """The regular files at or under `path`, which holds no link. Any other entry comes with the size 0."""
-    own = _own(store)
+    """Yield the regular files at or under `path`, which holds no link. Any other entry has the size 0."""
+    store_files = _store_identities(store)
     with (
         suppress(FileNotFoundError, NotADirectoryError),
-        _reading(path),
-        _parent(path, own) as (folder, name),
+        _reporting_errors(path),
+        _open_parent(path, store_files) as (folder, name),
     ):
         status = os.stat(name, dir_fd=folder, follow_symlinks=False)
-        if _identity(status) in own or not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
-            raise not_allowed(path)
-        yield from _walk(folder, name, path, own, 0)
+        is_file_or_folder = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
+        if _identity(status) in store_files or not is_file_or_folder:
+            raise messages.source_not_allowed(location=path)
+        yield from _walk(folder, name, path, store_files, depth=0)
 
 
 @contextmanager
-def opened(store: Store, one: Input) -> Iterator[BinaryIO]:
-    with _unchanged(store, one) as (folder, name):
-        descriptor = os.open(name, _FILE, dir_fd=folder)
+def opened(store: Store, entry: Input) -> Iterator[BinaryIO]:
+    with _locate_unchanged(store, entry) as (folder, name):
+        descriptor = os.open(name, _OPEN_FILE, dir_fd=folder)
 
     def fetch(start: int, end: int) -> bytes:
-        with _reading(one.location):
+        with _reporting_errors(entry.location):
             piece = os.pread(descriptor, end - start, start)
-            _compare(os.fstat(descriptor), one)
+            _require_unchanged(os.fstat(descriptor), entry)
         return piece
 
     try:
-        _compare(os.fstat(descriptor), one)
-        with ranged_file(fetch, one.size) as file:
+        _require_unchanged(os.fstat(descriptor), entry)
+        with ranged_file(fetch, entry.size) as file:
             yield file
     finally:
         os.close(descriptor)
 
 
-def verify(store: Store, one: Input) -> None:
-    with _unchanged(store, one):
+def verify(store: Store, entry: Input) -> None:
+    """Raise an error if the file is no longer as it was listed."""
+    with _locate_unchanged(store, entry):
         pass
 
 
-def _walk(folder: int, name: str, path: str, own: Identities, depth: int) -> Iterator[Input]:
-    with suppress(FileNotFoundError, NotADirectoryError), _reading(path):  # gone, or replaced, since its stat
+def _walk(folder: int, name: str, path: str, store_files: Identities, depth: int) -> Iterator[Input]:
+    """Yield the entry `name` of the open folder, whose full path is `path`, and everything under it."""
+    # An entry may vanish, or be replaced, during the walk.
+    with suppress(FileNotFoundError, NotADirectoryError), _reporting_errors(path):
         status = os.stat(name, dir_fd=folder, follow_symlinks=False)
-        if _identity(status) in own:
+        if _identity(status) in store_files:
             return
-        is_folder = stat.S_ISDIR(status.st_mode)
-        size = status.st_size if stat.S_ISREG(status.st_mode) else 0
-        yield Input("", path, size, FOLDER if is_folder else _version(status))
-        if is_folder and not (depth and is_skipped(name)):
-            if depth == _MOST_DEPTH:
-                raise unreadable(path, f"its folders are more than {_MOST_DEPTH} deep")
-            inner = os.open(name, _FOLDER, dir_fd=folder)
-            try:
-                with os.scandir(inner) as entries:
-                    for entry in entries:
-                        below = f"{path.rstrip('/')}/{entry.name}"
-                        yield from _walk(inner, entry.name, below, own, depth + 1)
-            finally:
-                os.close(inner)
+        if not stat.S_ISDIR(status.st_mode):
+            size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+            yield Input("", path, size, _version(status))
+            return
+        yield Input("", path, 0, FOLDER)
+        if depth > 0 and is_skipped(name):  # a hidden folder is entered only if the caller named it
+            return
+        if depth == _MAX_DEPTH:
+            raise messages.source_too_deep(location=path, limit=_MAX_DEPTH)
+        inner = os.open(name, _OPEN_FOLDER, dir_fd=folder)
+        try:
+            with os.scandir(inner) as children:
+                for child in children:
+                    child_path = f"{path.rstrip('/')}/{child.name}"
+                    yield from _walk(inner, child.name, child_path, store_files, depth + 1)
+        finally:
+            os.close(inner)
 
 
 @contextmanager
-def _unchanged(store: Store, one: Input) -> Iterator[tuple[int, str]]:
-    """Looks before anything is opened: to close the SQLite file would drop this process's locks on it."""
-    own = _own(store)
+def _locate_unchanged(store: Store, entry: Input) -> Iterator[tuple[int, str]]:
+    """Yield the file's open folder and its name there, if it is as it was listed.
+
+    It is checked before it is opened: to close the SQLite file would drop this process's locks on it.
+    """
+    store_files = _store_identities(store)
     try:
-        with _reading(one.location), _parent(one.location, own) as (folder, name):
+        with _reporting_errors(entry.location), _open_parent(entry.location, store_files) as (folder, name):
             status = os.stat(name, dir_fd=folder, follow_symlinks=False)
-            _compare(status, one)
-            if _identity(status) in own:
-                raise not_allowed(one.location)
+            _require_unchanged(status, entry)
+            if _identity(status) in store_files:
+                raise messages.source_not_allowed(location=entry.location)
             yield folder, name
     except (FileNotFoundError, NotADirectoryError):
-        raise changed(one.location, gone=True) from None
+        raise messages.source_vanished(location=entry.location) from None
 
 
 @contextmanager
-def _parent(path: str, own: Identities) -> Iterator[tuple[int, str]]:
-    """The open folder that holds `path`, and its name there."""
-    *steps, name = PurePosixPath(path).parts[1:] or (".",)
-    folder = os.open("/", _PASSAGE)
+def _open_parent(path: str, store_files: Identities) -> Iterator[tuple[int, str]]:
+    """Yield the open folder that holds `path`, and its name there."""
+    steps = list(PurePosixPath(path).parts[1:])
+    name = steps.pop() if steps else "."
+    folder = os.open("/", _PASS_THROUGH)
     try:
         for step in steps:
-            outer, folder = folder, os.open(step, _PASSAGE, dir_fd=folder)
+            outer = folder
+            folder = os.open(step, _PASS_THROUGH, dir_fd=outer)
             os.close(outer)
-            if _identity(os.fstat(folder)) in own:
-                raise not_allowed(path)
+            if _identity(os.fstat(folder)) in store_files:
+                raise messages.source_not_allowed(location=path)
         yield folder, name
     finally:
         os.close(folder)
 
 
 @contextmanager
-def _reading(path: str) -> Iterator[None]:
+def _reporting_errors(path: str) -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, NotADirectoryError):
         raise
     except OSError as error:
         if error.errno in (errno.ELOOP, errno.ESTALE):
-            raise changed(path) from None
-        raise unreadable(path, str(error.strerror).lower()) from None
+            raise messages.source_changed(location=path) from None
+        raise messages.source_unreadable(location=path, system_error=str(error.strerror)) from None
 
 
-def _compare(status: os.stat_result, one: Input) -> None:
-    if not stat.S_ISREG(status.st_mode) or not one.is_still(status.st_size, _version(status)):
-        raise changed(one.location)
+def _require_unchanged(status: os.stat_result, entry: Input) -> None:
+    if not stat.S_ISREG(status.st_mode) or not entry.is_still(status.st_size, _version(status)):
+        raise messages.source_changed(location=entry.location)
 
 
 def _version(status: os.stat_result) -> str:
-    """A writer can set the modification time back, but not the change time. Devices differ by machine."""
+    """Return text that changes whenever the file does.
+
+    A writer can set the modification time back, but not the change time. The device is left out, since
+    its number differs by machine.
+    """
     return f"{status.st_mtime_ns}-{status.st_ino}/{status.st_ctime_ns}"
 
 
@@ -138,9 +156,9 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _own(store: Store) -> Identities:
-    found = set()
+def _store_identities(store: Store) -> Identities:
+    identities = set()
     for path in store.local_paths:
         with suppress(FileNotFoundError):
-            found.add(_identity(path.stat()))
-    return found
+            identities.add(_identity(path.stat()))
+    return identities

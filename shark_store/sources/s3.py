@@ -17,10 +17,9 @@ from obstore.exceptions import (
 from obstore.store import S3Store
 
 from shark_engine.errors import InputError
-from shark_store import s3_client
-from shark_store.errors import UnavailableError
+from shark_store import messages, s3_client
 from shark_store.ranges import ranged_file
-from shark_store.sources.files import Input, changed, unreadable
+from shark_store.sources.files import Input
 from shark_store.store import Store
 
 if TYPE_CHECKING:
@@ -29,71 +28,90 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SCHEME = "s3://"
+#: The most that S3 gives in one answer.
+_KEYS_PER_PAGE = 1000
 
 
 def listing(store: Store, location: str) -> Iterator[Input]:
-    """The object at `location`, and those under it."""
+    """Yield the object at `location`, and those under it.
+
+    Credentials may have rights to only one of the two, so a refusal counts only if the other gives nothing.
+    """
     bucket, key = _split(location)
+    exact = None
     refusal = None
-    is_object = False
     try:
-        with suppress(FileNotFoundError), _reading(location):
-            if key and (found := _input(bucket, obstore.head(_client(store, bucket), key))).size:
-                is_object = True  # an empty one may only mark a folder
-                yield found
-    except InputError as error:  # keys with rights to `logs/*` have none to `logs`
+        exact = _object_at(store, location)
+    except InputError as error:
         refusal = error
-    with suppress(FileNotFoundError), _reading(location):
+    if exact is not None:
+        yield exact
+    listed_any = False
+    with suppress(FileNotFoundError), _reporting_errors(location):
         try:
-            for page in obstore.list(_client(store, bucket), key or None, chunk_size=1000):
-                for entry in page:
-                    refusal = None
-                    is_object = False
-                    yield _input(bucket, entry)
+            for page in obstore.list(_client(store, bucket), key or None, chunk_size=_KEYS_PER_PAGE):
+                for meta in page:
+                    listed_any = True
+                    yield _as_input(bucket, meta)
         except BaseError as error:
-            if not (is_object and _is_refusal(error)):  # keys may have rights to that object alone
+            is_single_object = exact is not None and not listed_any
+            if not (is_single_object and _is_refusal(error)):
                 raise
-    if refusal:
+    if refusal and not listed_any:
         raise refusal
 
 
-def opened(store: Store, one: Input) -> AbstractContextManager[BinaryIO]:
-    bucket, key = _split(one.location)
+def _object_at(store: Store, location: str) -> Input | None:
+    """Return the object with exactly this key, unless it is empty and so may only mark a folder."""
+    bucket, key = _split(location)
+    if not key:
+        return None
+    with suppress(FileNotFoundError), _reporting_errors(location):
+        entry = _as_input(bucket, obstore.head(_client(store, bucket), key))
+        if entry.size:
+            return entry
+    return None
+
+
+def opened(store: Store, entry: Input) -> AbstractContextManager[BinaryIO]:
+    bucket, key = _split(entry.location)
 
     def fetch(start: int, end: int) -> obstore.Bytes:
-        options: GetOptions = {"range": (start, end), "if_match": one.version or None}
-        with _unchanged(one):
+        options: GetOptions = {"range": (start, end), "if_match": entry.version or None}
+        with _expecting_object(entry):
             answer = obstore.get(_client(store, bucket), key, options=options)
-            _compare(bucket, answer.meta, one)  # not every server heeds If-Match
+            _require_unchanged(bucket, answer.meta, entry)  # not every server heeds If-Match
             return answer.bytes()
 
-    verify(store, one)
-    return ranged_file(fetch, one.size)
+    verify(store, entry)
+    return ranged_file(fetch, entry.size)
 
 
-def verify(store: Store, one: Input) -> None:
-    bucket, key = _split(one.location)
-    with _unchanged(one):
-        _compare(bucket, obstore.head(_client(store, bucket), key), one)
+def verify(store: Store, entry: Input) -> None:
+    """Raise an error if the object is no longer as it was listed."""
+    bucket, key = _split(entry.location)
+    with _expecting_object(entry):
+        _require_unchanged(bucket, obstore.head(_client(store, bucket), key), entry)
 
 
-def exists(store: Store, one: Input) -> bool:
-    bucket, key = _split(one.location)
-    with suppress(FileNotFoundError), _reading(one.location):
+def exists(store: Store, entry: Input) -> bool:
+    bucket, key = _split(entry.location)
+    with suppress(FileNotFoundError), _reporting_errors(entry.location):
         obstore.head(_client(store, bucket), key)
         return True
     return False
 
 
-def _compare(bucket: str, entry: "ObjectMeta", one: Input) -> None:
-    now = _input(bucket, entry)
-    if (now.size, now.version) != (one.size, one.version):
-        raise changed(one.location)
+def _require_unchanged(bucket: str, meta: "ObjectMeta", entry: Input) -> None:
+    now = _as_input(bucket, meta)
+    if (now.size, now.version) != (entry.size, entry.version):
+        raise messages.source_changed(location=entry.location)
 
 
-def _input(bucket: str, entry: "ObjectMeta") -> Input:
-    tag = (entry["e_tag"] or "").strip('"')  # some servers list it without its quotes
-    return Input("", f"{SCHEME}{bucket}/{entry['path']}", entry["size"], tag and f'"{tag}"')
+def _as_input(bucket: str, meta: "ObjectMeta") -> Input:
+    tag = (meta["e_tag"] or "").strip('"')  # some servers list it without its quotes
+    version = f'"{tag}"' if tag else ""
+    return Input("", f"{SCHEME}{bucket}/{meta['path']}", meta["size"], version)
 
 
 def _is_refusal(error: BaseError) -> bool:
@@ -107,33 +125,32 @@ def _split(location: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=16)
 def _client(store: Store, bucket: str) -> S3Store:
-    """One for each store, which keeps its connections as long as the store's own."""
+    """Return the bucket's client. Each store has its own, whose connections last as long as the store's."""
     return S3Store(bucket, retry_config=s3_client.RETRIES, client_options=s3_client.options())
 
 
 @contextmanager
-def _unchanged(one: Input) -> Iterator[None]:
+def _expecting_object(entry: Input) -> Iterator[None]:
     try:
-        with _reading(one.location):
+        with _reporting_errors(entry.location):
             yield
     except FileNotFoundError:
-        raise changed(one.location, gone=True) from None
+        raise messages.source_vanished(location=entry.location) from None
 
 
 @contextmanager
-def _reading(location: str) -> Iterator[None]:
+def _reporting_errors(location: str) -> Iterator[None]:
     try:
         yield
     except PreconditionError:
-        raise changed(location) from None
+        raise messages.source_changed(location=location) from None
     except InvalidPathError:
-        raise unreadable(location, "a key has `//`, `..` or a control character in it") from None
+        raise messages.source_key_invalid(location=location) from None
     except BaseError as error:
-        # A listing that is refused raises the same as one that gets no answer, but for its text.
+        # A listing that is refused raises the same as entry that gets no answer, but for its text.
         if "<Code>NoSuchBucket</Code>" in str(error):
             raise FileNotFoundError(location) from None
         log.warning("The source %s failed: %s", location, error)
         if _is_refusal(error):
-            raise unreadable(location, "the bucket refuses the service's keys") from None
-        detail = f"The store of {location!r} does not answer. Try again shortly; the log has the cause."
-        raise UnavailableError("source_unavailable", detail) from error
+            raise messages.source_bucket_refuses(location=location) from None
+        raise messages.source_not_answering(location=location) from error

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import pytest
 
 from shark_engine.job import pipeline
-from shark_store import jobs
+from shark_store import jobs, messages
 from shark_store.errors import UnavailableError
 from shark_store.machine import machine_memory
 from shark_store.migrations import upgrade
@@ -123,7 +123,7 @@ def test_pruning_spares_scratch_that_is_in_use(store):
 
 def test_an_outage_is_retried_and_then_named(store, new_job, monkeypatch):
     def advance(*_):
-        raise UnavailableError("storage_unavailable", "The file store does not answer.")
+        raise messages.file_store_not_answering()
 
     job = new_job(three_groups(), k=3)
     monkeypatch.setattr(pipeline, "advance", advance)
@@ -154,7 +154,7 @@ def test_the_memory_limit_of_an_enclosing_control_group_counts(tmp_path):
 
 def test_a_job_outwaits_the_file_store(store, new_job, monkeypatch):
     def away(*_):
-        raise UnavailableError("storage_unavailable", "The file store does not answer.")
+        raise messages.file_store_not_answering()
 
     job = new_job(three_groups(), k=3)
     with monkeypatch.context() as outage:

@@ -26,7 +26,7 @@ def succeed(store, claim, *keys):
     before = series.get(store, claim.job.series, "")
     groups = [Group(key=key, size=1, summary="a\0", examples=[]) for key in keys]
     return units.succeed(
-        store, claim, 0, series.Night(before, claim.job.id, [*before.job_ids, claim.job.id], groups)
+        store, claim, 0, series.SeriesUpdate(before, claim.job.id, [*before.job_ids, claim.job.id], groups)
     )
 
 

@@ -3,10 +3,10 @@ from contextlib import suppress
 
 import pytest
 
-from shark_store import batches, datasets, jobs, outbox, retention, schema
+from shark_store import batches, datasets, jobs, outbox, retention, schema, turns
 from shark_store.errors import BacklogError, NotFoundError
 from shark_store.idempotency import Origin
-from shark_store.queue import turns, units
+from shark_store.queue import units
 
 JOB = jobs.NewJob({}, {}, {}, 3600)
 

@@ -26,10 +26,13 @@ from shark_store.queue import units, workers
 from shark_store.settings import Settings
 from shark_store.store import Store
 from shark_worker.broker import TASK, Broker, celery_app
-from shark_worker.environment import command, environment, loading, yield_memory_first
+from shark_worker.environment import command, environment, loading, volunteer_for_oom_kill
 from shark_worker.reconciler import SWEEP_SECONDS
 
 log = logging.getLogger("shark_worker")
+
+#: An announcement lasts for a lease, so a process stays counted even if one of them fails.
+_ANNOUNCEMENTS_PER_LEASE = 3
 
 
 def become_worker(settings: Settings) -> NoReturn:
@@ -43,7 +46,8 @@ def become_worker(settings: Settings) -> NoReturn:
 
 
 @cache
-def _child() -> tuple[Store, Broker]:
+def _child_connections() -> tuple[Store, Broker]:
+    """Return this child process's own store and broker."""
     store = Store(Settings(), connections=1)
     return store, Broker(store)
 
@@ -52,15 +56,18 @@ def _start_child(**_: object) -> None:
     with loading():
         from shark_engine.job.pipeline import warm_up
 
-    yield_memory_first()
+    volunteer_for_oom_kill()
     warm_up()
-    _child()[0].blobs.prune()
+    store, _broker = _child_connections()
+    store.blobs.prune()
     log.info("A worker process is ready")
-    threading.Thread(target=_announce, args=[_child()[0]], daemon=True).start()
+    threading.Thread(target=_announce_and_sweep, args=[store], daemon=True).start()
 
 
-def _announce(store: Store) -> None:
-    name, next_sweep = uuid.uuid4().hex, 0.0
+def _announce_and_sweep(store: Store) -> None:
+    """Keep this process counted as alive, and drop this machine's copies of deleted files."""
+    name = uuid.uuid4().hex
+    next_sweep = 0.0
     while True:
         try:
             workers.announce(store, name)
@@ -71,24 +78,26 @@ def _announce(store: Store) -> None:
             log.warning("%s", error)
         except Exception:
             log.exception("Could not announce this worker process")
-        time.sleep(store.settings.lease_seconds / 3)
+        time.sleep(store.settings.lease_seconds / _ANNOUNCEMENTS_PER_LEASE)
 
 
 def _work(task: Any) -> None:
-    """One unit for each wake-up, so that a shutdown never waits for the queue to drain."""
+    """Run one unit for each wake-up, so that a shutdown never waits for the queue to drain."""
     from shark_worker.work import run_next
 
-    store, broker = _child()
+    store, broker = _child_connections()
     try:
-        if run_next(store, task.request.id, broker.publish, supervised=True) and units.queued(store):
+        ran_a_unit = run_next(store, task.request.id, broker.publish, supervised=True)
+        if ran_a_unit and units.queued(store):
             broker.publish(1)
     except (UnavailableError, OSError) as error:
         log.warning("%s", error)
 
 
 def _record_crash(task_id: str, exception: BaseException, **_: object) -> None:
-    """Runs in the parent when a child dies. The task's id is the holder of the child's lease."""
-    if isinstance(getattr(exception, "exc", exception), WorkerLostError):
+    """Requeue the unit of a child that died. This runs in the parent; the task's id holds the lease."""
+    cause = getattr(exception, "exc", exception)  # billiard may wrap it, to carry its traceback
+    if isinstance(cause, WorkerLostError):
         with closing(Store(Settings())) as store:
             store.blobs.prune_scratch()
             units.record_crash(store, task_id)
@@ -104,7 +113,8 @@ def _stop_on_interrupt(**_: object) -> None:
 
 
 def main() -> None:
-    logs.configure(settings := Settings())
+    settings = Settings()
+    logs.configure(settings)
     billiard.get_logger().propagate = True
     app = celery_app(settings)
     app.task(name=TASK, bind=True)(_work)

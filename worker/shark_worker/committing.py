@@ -44,15 +44,16 @@ def succeed(
     store: Store, claim: Claim, outcome: Outcome, memory: Memory | None, *more: Callable[[Path], object]
 ) -> None:
     """End the job. `more` write further files of its output."""
-    job, night = claim.job, remembering.night_of(store, claim, outcome)
+    job = claim.job
+    series_update = remembering.series_update_of(store, claim, outcome)
     put(store, claim.output_folder, outcome.save, *more)
-    if night and memory:
-        put(store, night.memory, memory.save)
+    if series_update and memory:
+        put(store, series_update.memory, memory.save)
     found = len(outcome.result.novelties) if job.series or job.previous_job_id else None
     year = outcome.kept.options.model_dump(include={"year"}, exclude_none=True)
-    committed = units.succeed(store, claim, found, night, settled=year)
-    if not committed and night:
-        store.blobs.delete(night.memory)
+    committed = units.succeed(store, claim, found, series_update, settled=year)
+    if not committed and series_update:
+        store.blobs.delete(series_update.memory)
     require(committed)
     log.info("The job has succeeded")
 

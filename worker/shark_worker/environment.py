@@ -10,8 +10,11 @@ from pathlib import Path
 
 from shark_store.settings import Settings
 
-#: What a process of the pool writes to its supervisor: that it is ready or has run a unit; that it is alive.
-REPORT, PULSE = b".", b"~"
+#: What a process of the pool writes to its supervisor when it is ready, and after each unit.
+REPORT = b"."
+#: What it writes at intervals, to show that it is not frozen.
+PULSE = b"~"
+#: A process counts as frozen only when it has missed this many pulses in a row.
 PULSES_PER_LEASE = 4
 _THREAD_COUNTS = (
     "OMP_NUM_THREADS",  # also the threads with which Arrow computes
@@ -24,7 +27,9 @@ _THREAD_COUNTS = (
 _POOL_SIZES = ("POLARS_MAX_THREADS", "ARROW_IO_THREADS")
 #: Left to itself, glibc gives each piece's arrays back to the system, which must clear them for the next.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
-_M_MMAP_THRESHOLD = -3  # in malloc.h
+#: While memory is being spared, a block of this size or more goes back to the system when it is freed.
+_SPARING_MMAP_THRESHOLD = 2**20
+_M_MMAP_THRESHOLD = -3  # the number of that option of mallopt, in malloc.h
 
 
 def command(module: str) -> list[str]:
@@ -34,7 +39,10 @@ def command(module: str) -> list[str]:
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Around a process's imports. What they make is no garbage, yet checking it takes a third of a start."""
+    """Pause the garbage collector for a process's imports.
+
+    What they make is no garbage, yet checking it takes a third of a start.
+    """
     gc.disable()
     try:
         yield
@@ -43,24 +51,25 @@ def loading() -> Iterator[None]:
         gc.enable()
 
 
-def yield_memory_first() -> None:
-    """When memory runs out, Linux should end this process rather than the API or the database."""
+def volunteer_for_oom_kill() -> None:
+    """Have Linux end this process, rather than the API or the database, when memory runs out."""
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def cores() -> int:
-    """Those that this process may use, by its affinity and its cgroup's quota."""
+    """Return how many cores this process may use, by its affinity and its cgroups' quotas."""
+    # Celery's count includes nested cgroups, such as a systemd unit's. joblib's reads only the root one.
     from celery.utils.sysinfo import cpu_budget  # slow to load, so not before `loading`
 
     return int(cpu_budget(use_cgroup_quota=True).count)
 
 
 def environment(settings: Settings) -> dict[str, str]:
-    """One thread a process for fitting, and its share of the cores for reading and writing tables.
+    """Return a worker's variables: one thread for fitting, and its share of the cores for tables.
 
     The cores are shared out by process, and a child forked after OpenMP has run threads can hang.
-    The libraries read this as they load, hence a fresh interpreter.
+    The libraries read these variables as they load, hence a fresh interpreter.
     """
     share = max(1, cores() // settings.workers) if settings.workers else 1
     pools = dict.fromkeys(_POOL_SIZES, str(share))
@@ -70,13 +79,15 @@ def environment(settings: Settings) -> dict[str, str]:
 
 @contextmanager
 def sparing_memory() -> Iterator[None]:
-    """Undoes `_ALLOCATOR` for work whose arrays are long and of many sizes, so that no gaps add up."""
+    """Undo `_ALLOCATOR` within the block, for arrays that are long and of many sizes, whose gaps add up."""
     libc = ctypes.CDLL(None)
-    if not (hasattr(libc, "malloc_trim") and (usual := os.environ.get("MALLOC_MMAP_THRESHOLD_"))):
+    is_glibc = hasattr(libc, "malloc_trim")
+    usual = os.environ.get("MALLOC_MMAP_THRESHOLD_")
+    if not is_glibc or not usual:
         yield
         return
     libc.malloc_trim(0)
-    libc.mallopt(_M_MMAP_THRESHOLD, 2**20)
+    libc.mallopt(_M_MMAP_THRESHOLD, _SPARING_MMAP_THRESHOLD)
     try:
         yield
     finally:

@@ -9,21 +9,28 @@ from shark_store.machine import own_memory
 
 
 class Footprint:
-    """An idle worker, plus what this process has gained since now. What earlier jobs left is not counted."""
+    """An idle worker's memory, plus what this process gains from now on.
+
+    What earlier jobs left in the process is not counted.
+    """
 
     def __init__(self) -> None:
-        self._least = own_memory()
+        self._baseline = own_memory()
 
     def exceeds(self, limit: int) -> bool:
         now = own_memory()
-        self._least = min(self._least, now)
-        excess = PROCESS_BYTES + now - self._least - limit
-        return excess > 0 and excess > _freed_bytes()
+        self._baseline = min(self._baseline, now)
+        excess = PROCESS_BYTES + now - self._baseline - limit
+        return excess > 0 and excess > _lazily_freed_bytes()
 
 
-def _freed_bytes() -> int:
-    """Pages that an allocator has given up, and that stay resident until they are wanted. Slow to count."""
+def _lazily_freed_bytes() -> int:
+    """Return the bytes that an allocator has given up, but that stay resident until they are wanted.
+
+    Counting them is slow, and psutil does not do it.
+    """
     with suppress(OSError):
-        if found := re.search(rb"LazyFree:\s*(\d+)", Path("/proc/self/smaps_rollup").read_bytes()):
-            return 1024 * int(found[1])
+        match = re.search(rb"LazyFree:\s*(\d+)", Path("/proc/self/smaps_rollup").read_bytes())
+        if match:
+            return 1024 * int(match[1])
     return 0

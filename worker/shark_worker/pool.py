@@ -19,21 +19,30 @@ log = logging.getLogger(__name__)
 
 #: How long a process has to hand its unit back before it is killed.
 GRACE_SECONDS = 2
+#: The pause before a process is replaced. It is longer while none has ever started, as the next may fail too.
+_RESTART_SECONDS = 0.1
+_FAILED_START_SECONDS = 2
+#: The longest that SQLite's lock is tried, to learn whether a silent process may be holding it.
+_LOCK_TEST_SECONDS = 2
 
 
 class Pool:
     def __init__(self, store: Store, on_change: Callable[[], None]) -> None:
         """`on_change` is called, from a thread, whenever a job may have ended."""
-        self._store, self._on_change = store, on_change
+        self._store = store
+        self._on_change = on_change
         # One byte is one wake-up, which one idle process reads.
         self._wake_reader, self._wake_writer = os.pipe()
         os.set_blocking(self._wake_writer, False)
         self._lock = threading.Lock()
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._ready: set[str] = set()
-        self._compiled, self._stopping = threading.Event(), threading.Event()
+        self._compiled = threading.Event()
+        self._stopping = threading.Event()
         size = store.settings.workers or cores()
-        self._threads = [threading.Thread(target=self._supervise, args=[n], daemon=True) for n in range(size)]
+        self._threads = [
+            threading.Thread(target=self._supervise, args=[index], daemon=True) for index in range(size)
+        ]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -45,6 +54,7 @@ class Pool:
                 os.write(self._wake_writer, bytes(count))
 
     def obstacle(self) -> str | None:
+        """Return why no job can run now, or None if one can."""
         if self._ready:
             return None
         if self._compiled.is_set():
@@ -52,6 +62,7 @@ class Pool:
         return "The workers are starting. The first start compiles their kernels."
 
     def live(self) -> int:
+        """Return the number of live worker processes."""
         return len(self._ready)
 
     def stop(self) -> None:
@@ -61,57 +72,53 @@ class Pool:
         self._compiled.set()
         for process in processes:
             process.terminate()
-        give_up = time.monotonic() + GRACE_SECONDS
+        deadline = time.monotonic() + GRACE_SECONDS
         for process in processes:
             with suppress(subprocess.TimeoutExpired):
-                process.wait(max(0, give_up - time.monotonic()))
+                process.wait(max(0, deadline - time.monotonic()))
             process.kill()
         for thread in self._threads:
             thread.join()
         os.close(self._wake_reader)
         os.close(self._wake_writer)
 
-    def _supervise(self, place: int) -> None:
-        if place:
+    def _supervise(self, index: int) -> None:
+        """Keep one process running until the pool stops."""
+        if index > 0:
             self._compiled.wait()  # the first process fills the kernel cache for the rest
         while not self._stopping.is_set():
             holder = uuid.uuid4().hex
             try:
                 status = self._run_process(holder)
-                self._store.blobs.prune_scratch()
-                if status is None:  # no fault of its unit's, whose lease has run out
-                    units.requeue_expired(self._store)
-                elif status == 0 or self._stopping.is_set():
-                    units.hand_back(self._store, holder)
-                else:
-                    log.warning("A worker process ended with status %s; starting another", status)
-                    units.record_crash(self._store, holder)
-                self._on_change()
+                self._clean_up_after(holder, status)
             except Exception:
                 log.exception("Could not supervise a worker process")
             self.wake()
-            self._stopping.wait(0.1 if self._compiled.is_set() else 2)
+            self._stopping.wait(_RESTART_SECONDS if self._compiled.is_set() else _FAILED_START_SECONDS)
+
+    def _clean_up_after(self, holder: str, status: int | None) -> None:
+        """Remove the scratch files of a process that has ended, and requeue its unit."""
+        self._store.blobs.prune_scratch()
+        if status is None:  # no fault of its unit's, whose lease has run out
+            units.requeue_expired(self._store)
+        elif status == 0 or self._stopping.is_set():
+            units.hand_back(self._store, holder)
+        else:
+            log.warning("A worker process ended with status %s; starting another", status)
+            units.record_crash(self._store, holder)
+        self._on_change()
 
     def _run_process(self, holder: str) -> int | None:
-        """Its exit status, or None if it froze and was killed."""
+        """Run a process to its end. Return its exit status, or None if it froze and was killed."""
         with self._lock:
             if self._stopping.is_set():
                 return 0
-            process = self._processes[holder] = subprocess.Popen(
-                [
-                    *command("shark_worker.pool_process"),
-                    holder,
-                    str(self._wake_reader),
-                    str(self._wake_writer),
-                ],
-                env=environment(self._store.settings),
-                stdin=subprocess.PIPE,  # never written: its end tells the process that we have died
-                stdout=subprocess.PIPE,  # a report when it is ready and after each unit, and its pulse
-                pass_fds=(self._wake_reader, self._wake_writer),
-                start_new_session=True,  # Ctrl-C comes to us alone
-            )
+            process = self._start_process(holder)
+            self._processes[holder] = process
         with process:
-            if frozen := self._watch(holder, cast(IO[bytes], process.stdout).fileno()):
+            reports = cast(IO[bytes], process.stdout).fileno()
+            frozen = self._watch(holder, reports)
+            if frozen:
                 log.warning("A worker process is frozen while the database is locked; starting another")
                 process.kill()
             self._ready.discard(holder)
@@ -120,25 +127,43 @@ class Pool:
             del self._processes[holder]
         return None if frozen else status
 
-    def _watch(self, holder: str, reports: int) -> bool:
-        """Follow a process until it ends. True if it is silent for a lease while SQLite stays locked.
+    def _start_process(self, holder: str) -> subprocess.Popen[bytes]:
+        arguments = [holder, str(self._wake_reader), str(self._wake_writer)]
+        return subprocess.Popen(
+            command("shark_worker.pool_process") + arguments,
+            env=environment(self._store.settings),
+            stdin=subprocess.PIPE,  # never written: its end tells the process that we have died
+            stdout=subprocess.PIPE,  # a report when it is ready and after each unit, and its pulse
+            pass_fds=(self._wake_reader, self._wake_writer),
+            start_new_session=True,  # Ctrl-C comes to us alone
+        )
 
-        Only its death frees a lock that it holds. Until then nothing is written, not even a lease's expiry.
+    def _watch(self, holder: str, reports: int) -> bool:
+        """Follow a process until it ends or freezes, and return whether it froze.
+
+        It is frozen if it is silent for a lease while SQLite stays locked. Only its death frees a lock that
+        it holds. Until then nothing is written, not even a lease's expiry.
         """
-        pause = self._store.settings.lease_seconds / PULSES_PER_LEASE
-        started, missed = False, 0  # counted and not timed, since we may have been frozen along with it
+        pulse_seconds = self._store.settings.lease_seconds / PULSES_PER_LEASE
+        started = False
+        missed_pulses = 0  # counted and not timed, since we may have been frozen along with it
         with selectors.DefaultSelector() as selector:
             selector.register(reports, selectors.EVENT_READ)
             while True:
-                if selector.select(pause):
-                    if not (said := os.read(reports, 256)):
+                if selector.select(pulse_seconds):
+                    received = os.read(reports, 256)
+                    if not received:
                         return False
-                    started, missed = True, 0
+                    started = True
+                    missed_pulses = 0
                     self._ready.add(holder)
                     self._compiled.set()
-                    if REPORT in said:
+                    if REPORT in received:
                         self._on_change()
-                elif started and (missed := missed + 1) >= PULSES_PER_LEASE:
+                elif started:
+                    missed_pulses += 1
+                if missed_pulses >= PULSES_PER_LEASE:
                     self._ready.discard(holder)
-                    if self._store.db.is_locked(min(pause, 2)) and not selector.select(0):
+                    is_locked = self._store.db.is_locked(min(pulse_seconds, _LOCK_TEST_SECONDS))
+                    if is_locked and not selector.select(0):
                         return True

@@ -12,13 +12,16 @@ from shark_store import logs
 from shark_store.errors import UnavailableError
 from shark_store.settings import Settings
 from shark_store.store import Store
-from shark_worker.environment import PULSE, PULSES_PER_LEASE, REPORT, loading, yield_memory_first
+from shark_worker.environment import PULSE, PULSES_PER_LEASE, REPORT, loading, volunteer_for_oom_kill
 
 log = logging.getLogger("shark_worker")
+
+#: How long a process whose parent has died gets to hand its unit back, before it exits regardless.
 ORPHAN_SECONDS = 3
 
 
 def main(holder: str, wake_reader: int, wake_writer: int) -> None:
+    """Run units until none is left, sleep until a wake-up, and repeat."""
     reports = os.dup(1)
     os.dup2(2, 1)  # what a library prints must not be taken for a report
     logs.configure(Settings())
@@ -32,7 +35,7 @@ def main(holder: str, wake_reader: int, wake_writer: int) -> None:
         with suppress(BlockingIOError):
             os.write(wake_writer, bytes(count))
 
-    yield_memory_first()
+    volunteer_for_oom_kill()
     warm_up()
     store = Store(Settings(), connections=1)
     signal.signal(signal.SIGTERM, _stop)
@@ -61,7 +64,7 @@ def _stop(*_: object) -> None:
 
 
 def _end_with_parent() -> None:
-    os.read(0, 1)
+    os.read(0, 1)  # the parent writes nothing, so this returns only when it has died
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
     time.sleep(ORPHAN_SECONDS)
     os._exit(1)

@@ -12,8 +12,14 @@ from shark_store.queue import units
 from shark_store.store import Store
 
 log = logging.getLogger(__name__)
+
+#: Pruning walks the whole cache of files, and a sweep reads whole tables, so neither is done in every pass.
 PRUNE_SECONDS = 600
 SWEEP_SECONDS = 60
+#: A woken worker goes on while work remains, so a pass need not repeat a wake-up for every unit.
+_MOST_REPEATED_WAKE_UPS = 16
+#: A shutdown waits no longer for a pass, which may be waiting for the database.
+_STOP_SECONDS = 5
 
 
 def reconcile(store: Store, wake: Callable[[int], None]) -> None:
@@ -21,36 +27,43 @@ def reconcile(store: Store, wake: Callable[[int], None]) -> None:
     store.db.keep_reserve()
     units.requeue_expired(store)
     jobs.fail_overdue(store)
-    if waiting := units.queued(store, at_most=16):
+    waiting = units.queued(store, at_most=_MOST_REPEATED_WAKE_UPS)
+    if waiting:
         wake(waiting)  # the first wake-up may have been lost
     store.empty_trash()
 
 
 @contextmanager
 def reconciling(store: Store, wake: Callable[[int], None]) -> Iterator[None]:
+    """Run the reconciler in a thread for the length of the block."""
     stopping = threading.Event()
-
-    def loop() -> None:
-        next_prune = next_sweep = 0.0
-        while not stopping.is_set():
-            try:
-                reconcile(store, wake)
-                if time.monotonic() > next_sweep and not retention.sweep(store):
-                    next_sweep = time.monotonic() + SWEEP_SECONDS
-                    store.drop_deleted_copies()
-                if time.monotonic() > next_prune:
-                    next_prune = time.monotonic() + PRUNE_SECONDS
-                    store.blobs.prune()
-            except UnavailableError as error:
-                log.warning("%s", error)
-            except Exception as error:
-                log.error("Could not reconcile: %s", error, exc_info=not room.is_full(error))
-            stopping.wait(store.settings.reconcile_seconds)
-
-    thread = threading.Thread(target=loop, name="reconciler", daemon=True)
+    thread = threading.Thread(
+        target=_reconcile_until, args=[stopping, store, wake], name="reconciler", daemon=True
+    )
     thread.start()
     try:
         yield
     finally:
         stopping.set()
-        thread.join(5)
+        thread.join(_STOP_SECONDS)
+
+
+def _reconcile_until(stopping: threading.Event, store: Store, wake: Callable[[int], None]) -> None:
+    next_sweep = 0.0
+    next_prune = 0.0
+    while not stopping.is_set():
+        try:
+            reconcile(store, wake)
+            if time.monotonic() > next_sweep:
+                more_to_delete = retention.sweep(store)
+                if not more_to_delete:
+                    next_sweep = time.monotonic() + SWEEP_SECONDS
+                    store.drop_deleted_copies()
+            if time.monotonic() > next_prune:
+                next_prune = time.monotonic() + PRUNE_SECONDS
+                store.blobs.prune()
+        except UnavailableError as error:
+            log.warning("%s", error)
+        except Exception as error:
+            log.error("Could not reconcile: %s", error, exc_info=not room.is_full(error))
+        stopping.wait(store.settings.reconcile_seconds)

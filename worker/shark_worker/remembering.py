@@ -38,7 +38,7 @@ def past_of(store: Store, job: JobRow) -> Past | None:
         return Past(warnings=[in_jobs.previous_job_deleted()])
 
 
-def night_of(store: Store, claim: Claim, outcome: Outcome) -> series.Night | None:
+def series_update_of(store: Store, claim: Claim, outcome: Outcome) -> series.SeriesUpdate | None:
     """Give the result its place in the job's series, and each of its groups its history."""
     job, most, result = claim.job, store.settings.series_jobs, outcome.result
     if not job.series:
@@ -51,7 +51,7 @@ def night_of(store: Store, claim: Claim, outcome: Outcome) -> series.Night | Non
         earlier = [Sighting(**one) for one in histories.get(group.key, [])]
         group.history = [*earlier, Sighting(job_id=job.id, size=group.size)][-most:]
     folder = f"{series.folder_of(before)}/{job.id}-{claim.id}-{claim.attempt}"
-    return series.Night(before, folder, result.series.job_ids, found)
+    return series.SeriesUpdate(before, folder, result.series.job_ids, found)
 
 
 def _fetcher(store: Store, folder: str | None) -> Fetch:

@@ -1,0 +1,239 @@
+"""The words of the store's errors. Each decorator turns a wording into the function that makes its error."""
+
+from shark_engine.errors import InputError, SharkError, error
+from shark_store.errors import (
+    BacklogError,
+    ConflictError,
+    ForbiddenError,
+    NotFoundError,
+    SetupError,
+    UnavailableError,
+)
+
+#: A caller can send an id or a path of any length, so a message quotes only its start.
+_ID_CHARACTERS = 100
+_PATH_CHARACTERS = 300
+_TRY_AGAIN = "Try again shortly; the log has the cause."
+
+
+# Settings, the database and the file store
+
+
+@error(SetupError, "invalid_setting")
+def blob_url_unusable(*, error_type: str) -> str:
+    return f"SHARK_BLOB_URL must be a folder or s3://BUCKET/PREFIX ({error_type})."
+
+
+@error(SetupError, "invalid_setting")
+def database_url_unusable() -> str:
+    return "SHARK_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
+
+
+@error(SetupError, "unsupported_database")
+def sqlite_too_old(*, version: str) -> str:
+    return f"This Python has SQLite {version}, and SHARK needs 3.35. Use a newer one, or PostgreSQL."
+
+
+@error(SetupError, "unsupported_database")
+def database_is_sql_ascii() -> str:
+    return "The database's encoding is SQL_ASCII. Create it with `createdb -E UTF8 -T template0`."
+
+
+@error(SetupError, "schema_mismatch")
+def database_of_later_version(*, cause: str) -> str:
+    return f"The database was written by a later version of SHARK ({cause}). Upgrade SHARK."
+
+
+@error(SetupError, "schema_mismatch")
+def database_not_migrated(*, revision: str | None, wanted: str | None) -> str:
+    return f"The database is at revision {revision}, not {wanted}. Run `shark migrate`."
+
+
+@error(UnavailableError, "database_unavailable")
+def database_not_answering() -> str:
+    return f"The database does not answer. {_TRY_AGAIN}"
+
+
+@error(UnavailableError, "database_unavailable")
+def database_read_only() -> str:
+    return f"The database is read-only. {_TRY_AGAIN}"
+
+
+@error(UnavailableError, "database_unavailable")
+def database_locked() -> str:
+    return f"The database is locked by another process. {_TRY_AGAIN}"
+
+
+@error(UnavailableError, "storage_unavailable")
+def file_store_not_answering() -> str:
+    return f"The file store does not answer, or refuses. {_TRY_AGAIN}"
+
+
+# Jobs, batches and datasets
+
+
+@error(InputError, "k_above_limit")
+def k_above_configured_limit(*, option: str, value: int, limit: int) -> str:
+    return f"{option} = {value} is above the limit of {limit:,}. Lower it, or raise SHARK_MAX_K."
+
+
+@error(BacklogError, "too_many_jobs")
+def too_many_unfinished_jobs(*, limit: int) -> str:
+    return (
+        f"This would give you more than {limit:,} unfinished jobs. "
+        "Wait for some to end, cancel some, or raise SHARK_MAX_UNFINISHED_JOBS."
+    )
+
+
+@error(InputError, "idempotency_key_reused")
+def idempotency_key_reused(*, resource_id: str) -> str:
+    return f"This Idempotency-Key created {resource_id}, from another file or other options. Use a new key."
+
+
+@error(UnavailableError, "idempotency_key_busy")
+def idempotency_key_busy() -> str:
+    return "What this Idempotency-Key created was deleted during the request. Send it again."
+
+
+@error(NotFoundError, "job_not_found")
+def no_such_job(*, job_id: str) -> str:
+    return (
+        f"There is no job {job_id[:_ID_CHARACTERS]!r}. Check the id: GET /v1/jobs lists the jobs that exist."
+    )
+
+
+@error(NotFoundError, "job_not_found")
+def parent_deleted_before_copy(*, parent_job_id: str) -> str:
+    return f"The parent job {parent_job_id} was deleted before its rows were copied. Run it again."
+
+
+@error(ConflictError, "job_failed")
+def no_result_of_failed_job(*, job_id: str, cause: str) -> str:
+    return f"Job {job_id} failed, so it has no result. {cause}"
+
+
+@error(ConflictError, "job_canceled")
+def no_result_of_canceled_job(*, job_id: str) -> str:
+    return f"Job {job_id} was canceled, so it has no result. Submit it again."
+
+
+@error(ConflictError, "job_not_done")
+def no_result_yet(*, job_id: str, status: str) -> str:
+    return f"Job {job_id} is still {status}. Ask again, or get the job with `Prefer: wait=60`."
+
+
+@error(SharkError, "deadline_exceeded")
+def job_past_deadline(*, seconds: float) -> str:
+    return f"The job ran past its deadline of {seconds:g} s. Raise deadline_seconds, or lower restarts."
+
+
+@error(SharkError, "worker_crashed")
+def worker_crashed_too_often(*, crashes: int) -> str:
+    return (
+        f"The job's worker died {crashes} times, most often a sign of too little memory. "
+        "Use fewer rows or columns, or give the workers more memory."
+    )
+
+
+@error(SharkError, "worker_lost")
+def worker_lost_too_often(*, expiries: int) -> str:
+    return (
+        f"The job's worker stopped answering {expiries} times. "
+        "Check the workers' logs, or raise SHARK_LEASE_SECONDS."
+    )
+
+
+@error(NotFoundError, "batch_not_found")
+def no_such_batch(*, batch_id: str) -> str:
+    return (
+        f"There is no batch {batch_id[:_ID_CHARACTERS]!r}. Check the id. "
+        "A batch goes when all its jobs are deleted."
+    )
+
+
+@error(NotFoundError, "dataset_not_found")
+def no_such_dataset(*, dataset_id: str) -> str:
+    return f"There is no dataset {dataset_id[:_ID_CHARACTERS]!r}. Check the id, or upload the file again."
+
+
+@error(ConflictError, "dataset_in_use")
+def dataset_in_use(*, job_id: str) -> str:
+    return f"Job {job_id} still needs this dataset. Wait for it to end, or cancel it."
+
+
+# Series
+
+
+@error(NotFoundError, "series_not_found")
+def no_such_series(*, name: str) -> str:
+    return (
+        f"There is no series {name[:_ID_CHARACTERS]!r}. Its first job makes it: GET /v1/series lists yours."
+    )
+
+
+@error(NotFoundError, "cluster_not_found")
+def no_such_group_in_series(*, series: str, key: str) -> str:
+    return (
+        f"The series has no cluster or novelty {key[:_ID_CHARACTERS]!r}. "
+        f"GET /v1/series/{series}/clusters lists them."
+    )
+
+
+@error(ConflictError, "series_in_use")
+def series_in_use(*, job_id: str) -> str:
+    return f"Job {job_id} of the series has not ended. Wait, or cancel it."
+
+
+# Sources
+
+
+@error(ForbiddenError, "source_not_allowed")
+def source_not_allowed(*, location: str) -> str:
+    # The words are the same whatever the reason, so that they do not tell what exists.
+    return (
+        f"{location[:_PATH_CHARACTERS]!r} is not among the sources that you may read. Give a whole path, "
+        "without `..`, under a prefix in SHARK_SOURCE_ALLOW; or upload the file."
+    )
+
+
+@error(InputError, "source_not_found")
+def source_has_no_file(*, location: str) -> str:
+    return (
+        f"There is no file with content at or under {location[:_PATH_CHARACTERS]!r}. Check the path. "
+        "Under a folder, links, hidden files and bookkeeping such as `_SUCCESS` are skipped."
+    )
+
+
+@error(InputError, "source_unreadable")
+def source_unreadable(*, location: str, system_error: str) -> str:
+    return f"{location!r} cannot be read: {system_error.lower()}."
+
+
+@error(InputError, "source_unreadable")
+def source_too_deep(*, location: str, limit: int) -> str:
+    return f"{location!r} cannot be read: its folders are more than {limit} deep."
+
+
+@error(InputError, "source_unreadable")
+def source_key_invalid(*, location: str) -> str:
+    return f"{location!r} cannot be read: a key has `//`, `..` or a control character in it."
+
+
+@error(InputError, "source_unreadable")
+def source_bucket_refuses(*, location: str) -> str:
+    return f"{location!r} cannot be read: the bucket refuses the service's keys."
+
+
+@error(UnavailableError, "source_unavailable")
+def source_not_answering(*, location: str) -> str:
+    return f"The store of {location!r} does not answer. {_TRY_AGAIN}"
+
+
+@error(ConflictError, "source_changed")
+def source_changed(*, location: str) -> str:
+    return f"{location!r} has changed since the job was submitted. Submit it again once it is at rest."
+
+
+@error(ConflictError, "source_changed")
+def source_vanished(*, location: str) -> str:
+    return f"{location!r} has vanished since the job was submitted. Submit it again once it is at rest."
