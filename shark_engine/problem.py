@@ -27,6 +27,8 @@ class Problem:
     row_in_file: int | None = None
     #: The count in each further file that has the same problem.
     other_files: dict[str, int] = field(default_factory=dict)
+    #: In a batch, the place of the job that it is in, from 0.
+    batch_index: int | None = None
 
     @property
     def code(self) -> str:
@@ -52,6 +54,8 @@ class Problem:
 
     @property
     def message(self) -> str:
+        if self.batch_index is not None:
+            return f"jobs[{self.batch_index}]: {replace(self, batch_index=None).message}"
         words = WORDINGS[self.kind](**self.facts)
         if self.row_in_file is not None:
             return f"{words} That is row {self.row_in_file} of file {self.file!r}."

@@ -4,14 +4,15 @@ import hashlib
 import hmac
 import ipaddress
 import re
+from http import HTTPStatus
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shark_engine.errors import SharkError
+from shark_service import messages
 from shark_service.problems import problem_response
 from shark_store import logs
-from shark_store.errors import SetupError
 from shark_store.settings import Settings
 
 ASSETS = "/docs/assets"
@@ -19,62 +20,67 @@ OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
 
 
 def check_exposure(settings: Settings) -> None:
+    """Refuse to listen beyond this machine without keys, unless the operator has allowed that."""
     if not (settings.api_keys or settings.allow_unauthenticated or _is_loopback(settings.host)):
-        detail = (
-            f"On {settings.host!r}, anyone who can reach the port could read and delete every job. "
-            "Set SHARK_API_KEYS=name:key, or pass --allow-unauthenticated."
-        )
-        raise SetupError("keys_required", detail)
+        raise messages.exposed_without_keys(host=settings.host)
 
 
-class Gate:
+class AccessControl:
     """Refuses a request by its headers, before its body is read, or else names its owner."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._names = {_digest(key): name for key, name in settings.names_by_key.items()}
-        self._hosts = set((settings.allowed_hosts or "").lower().replace(",", " ").split())
-        self._any_address = settings.allow_unauthenticated
+        self._owners_by_digest = {_digest(key): name for key, name in settings.names_by_key.items()}
+        host_list = (settings.allowed_hosts or "").lower()
+        self._allowed_hosts = set(host_list.replace(",", " ").split())
+        self._allows_any_address = settings.allow_unauthenticated
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, owner = Headers(scope=scope), ""
-        if not self._names:
-            if error := self._foreign(headers):
-                return await problem_response(error, 403)(scope, receive, send)
-        elif _needs_key(scope["path"]) and not (owner := self._holder(headers)):
-            detail = "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
-            challenge = {"WWW-Authenticate": "Bearer"}
-            return await problem_response(SharkError("unauthorized", detail), 401, challenge)(
-                scope, receive, send
-            )
+        headers = Headers(scope=scope)
+        owner = ""
+        if not self._owners_by_digest:
+            error = self._cross_site_error(headers)
+            if error:
+                return await problem_response(error)(scope, receive, send)
+        elif _needs_key(scope["path"]):
+            owner = self._owner_of_key(headers)
+            if not owner:
+                challenge = {"WWW-Authenticate": "Bearer"}
+                refusal = problem_response(
+                    messages.api_key_missing_or_wrong(), HTTPStatus.UNAUTHORIZED, challenge
+                )
+                return await refusal(scope, receive, send)
         scope.setdefault("state", {})["owner"] = owner
         with logs.about(caller=owner or None):
             await self._app(scope, receive, send)
 
-    def _holder(self, headers: Headers) -> str:
+    def _owner_of_key(self, headers: Headers) -> str:
+        """Return the name that goes with the request's key, or '' if the key is missing or wrong."""
         scheme, _, key = headers.get("authorization", "").partition(" ")
         given = _digest(key.strip())  # digests have one length, so the time taken does not tell a key's
-        names = [name for digest, name in self._names.items() if hmac.compare_digest(digest, given)]
-        return names[0] if names and scheme.lower() == "bearer" else ""
+        owners = [
+            name for digest, name in self._owners_by_digest.items() if hmac.compare_digest(digest, given)
+        ]
+        return owners[0] if owners and scheme.lower() == "bearer" else ""
 
-    def _foreign(self, headers: Headers) -> SharkError | None:
-        """A web page can make a browser call loopback: from its own origin, or by a name that it rebinds."""
+    def _cross_site_error(self, headers: Headers) -> SharkError | None:
+        """Return the error for a request that a foreign web page may have sent, or None.
+
+        A page can make a browser call loopback: from its own origin, or by a name that it rebinds.
+        """
         host = headers.get("host", "localhost").lower()  # no browser leaves it out
-        name = _host_name(host)
-        if not (_is_loopback(name) or name in self._hosts or (self._any_address and _address(name))):
-            detail = (
-                "The Host header is not this service's. "
-                "Use localhost, or set SHARK_ALLOWED_HOSTS or SHARK_API_KEYS."
-            )
-            return SharkError("foreign_host", detail)
+        if not self._is_allowed_host(_host_name(host)):
+            return messages.foreign_host_header()
         for origin in headers.getlist("origin"):
-            authority = origin.lower().partition("://")[2]
-            if not (authority == host or _host_name(authority) in self._hosts):
-                detail = (
-                    "Pages of another origin may not call a service that has no keys. Set SHARK_API_KEYS."
-                )
-                return SharkError("foreign_origin", detail)
+            _, _, authority = origin.lower().partition("://")
+            if authority != host and _host_name(authority) not in self._allowed_hosts:
+                return messages.foreign_origin_header()
         return None
+
+    def _is_allowed_host(self, name: str) -> bool:
+        if _is_loopback(name) or name in self._allowed_hosts:
+            return True
+        return self._allows_any_address and _address(name) is not None
 
 
 def _needs_key(path: str) -> bool:
@@ -86,7 +92,9 @@ def _digest(key: str) -> bytes:
 
 
 def _host_name(authority: str) -> str:
-    return re.sub(r":[0-9]*$", "", authority).removeprefix("[").removesuffix("]")
+    """Return the host without its port, and without the brackets around an IPv6 address."""
+    host = re.sub(r":[0-9]*$", "", authority)
+    return host.removeprefix("[").removesuffix("]")
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -8,13 +8,14 @@ from importlib.metadata import version
 import uvicorn
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
-from shark_service.access import ASSETS, Gate
+from shark_service.access import ASSETS, AccessControl
 from shark_service.context import Service
 from shark_service.openapi import describe
 from shark_service.problems import answer_with_problems
-from shark_service.request_limits import BoundedProtocol, Limiter, allow_descriptors
-from shark_service.request_log import logged
+from shark_service.request_limits import BoundedProtocol, RequestLimiter, allow_descriptors
+from shark_service.request_log import RequestLogger
 from shark_service.routes import (
     algorithms,
     batches,
@@ -32,9 +33,14 @@ from shark_service.webhooks import deliver
 
 log = logging.getLogger(__name__)
 
+#: The modules of routes, in the order in which /docs lists them.
+_RESOURCES = (jobs, results, new_rows, rules, report, series, batches, datasets, algorithms, health, metrics)
+#: How long the requests under way have to finish when the server stops.
+_SHUTDOWN_SECONDS = 5
+
 
 def create_app(service: Service | None = None) -> FastAPI:
-    """Without a service, the app can only describe itself."""
+    """Return the application. Without a service, it can only describe itself."""
     app = FastAPIOffline(
         title="SHARK",
         summary="Post a table; get its clusters, and the columns that make them.",
@@ -46,19 +52,7 @@ def create_app(service: Service | None = None) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
-    for resource in (
-        jobs,
-        results,
-        new_rows,
-        rules,
-        report,
-        series,
-        batches,
-        datasets,
-        algorithms,
-        health,
-        metrics,
-    ):
+    for resource in _RESOURCES:
         app.include_router(resource.router)
     answer_with_problems(app)
     describe(app)
@@ -68,13 +62,17 @@ def create_app(service: Service | None = None) -> FastAPI:
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         settings = service.store.settings
-        app = logged(Gate(Limiter(create_app(service), service.waiters), settings))
+        # A request passes through these from the last to the first.
+        app: ASGIApp = create_app(service)
+        app = RequestLimiter(app, service.waiters)
+        app = AccessControl(app, settings)
+        app = RequestLogger(app)
         super().__init__(
             uvicorn.Config(
                 app,
                 host=settings.host,
                 port=settings.port,
-                timeout_graceful_shutdown=5,
+                timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
                 lifespan="off",
                 http=BoundedProtocol,
                 ws="none",

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Annotated, Protocol, TypeVar
 
 from fastapi import Depends, Header, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi.concurrency import iterate_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from shark_engine.spec import Options
-from shark_service.aides.pool import Aides
-from shark_service.aides.replies import PIECE_BYTES, Reply
-from shark_service.waiting import MOST_SECONDS, Waiters, seconds_to_wait
+from shark_service.replies import PIECE_BYTES, Reply
+from shark_service.request_workers.pool import RequestWorkers
+from shark_service.waiting import MAX_WAIT_SECONDS, Waiters, seconds_to_wait
 from shark_store.idempotency import Origin
 from shark_store.records import ID_PATTERN
 from shark_store.store import Store
@@ -31,10 +31,10 @@ class Runner(Protocol):
         """Say that there is work. Never blocks, and never fails."""
 
     def obstacle(self) -> str | None:
-        """Why a job could not run just now, if there is a reason."""
+        """Return why a job could not run just now, or None if it could."""
 
     def live(self) -> int:
-        """How many worker processes there are."""
+        """Return how many worker processes there are."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ class Service:
     store: Store
     runner: Runner
     waiters: Waiters
-    aides: Aides = field(default_factory=Aides)
+    aides: RequestWorkers = field(default_factory=RequestWorkers)
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
-        """A folder for a request's body. A thread removes it, since large or many files take a while."""
+        """Yield a folder for a request's body. A thread removes it, as large or many files take a while."""
         stack = ExitStack()
         try:
             yield stack.enter_context(self.store.blobs.scratch())
@@ -54,17 +54,21 @@ class Service:
             await asyncio.shield(asyncio.to_thread(stack.close))
 
     async def ask(self, task: Callable[..., T], *arguments: object, long: bool = False) -> T:
-        """`task(store, *arguments)`, run by an aide."""
+        """Return `task(store, *arguments)`, as run by a request worker."""
         return await self.aides.run(self.store.settings, bound(task, *arguments), long=long)
 
     async def answer(self, task: Callable[..., Reply], *arguments: object, long: bool = False) -> Response:
-        return self.response(await self.ask(task, *arguments, long=long))
+        """Return the response for the reply that `task` writes in a request worker."""
+        reply = await self.ask(task, *arguments, long=long)
+        return self.response(reply)
 
     def response(self, reply: Reply) -> Response:
         if isinstance(reply.body, bytes) and not reply.rest:
             return Response(reply.body, reply.status, reply.headers, reply.media_type)
-        length = {} if reply.rest else {"Content-Length": str(reply.size)}
-        return StreamingResponse(self._pieces(reply), reply.status, reply.headers | length, reply.media_type)
+        headers = dict(reply.headers)
+        if not reply.rest:
+            headers["Content-Length"] = str(reply.size)
+        return StreamingResponse(self._pieces(reply), reply.status, headers, reply.media_type)
 
     async def _pieces(self, reply: Reply) -> AsyncIterator[bytes]:
         while True:
@@ -72,15 +76,16 @@ class Service:
                 yield reply.body
             else:
                 with reply.body as file:
-                    while piece := await run_in_threadpool(file.read, PIECE_BYTES):
+                    async for piece in iterate_in_threadpool(iter(partial(file.read, PIECE_BYTES), b"")):
                         yield piece
             if not reply.rest:
                 return
+            # The status has been sent, so it is too late to answer that the service is busy.
             reply = await self.aides.run(self.store.settings, reply.rest, patient=True)
 
 
 def bound(task: Callable[..., T], *arguments: object) -> Callable[[Store], T]:
-    """A task that lacks only its first argument, the store."""
+    """Return a task that lacks only its first argument, the store."""
     return partial(_call, task, arguments)
 
 
@@ -99,7 +104,9 @@ async def _service(request: Request) -> Service:
 
 
 _PREFER = Header(
-    description=f"`wait=N` holds the answer until the job is done, for N seconds (at most {MOST_SECONDS}).",
+    description=(
+        f"`wait=N` holds the answer until the job is done, for N seconds (at most {MAX_WAIT_SECONDS})."
+    ),
     examples=["wait=30"],
 )
 
@@ -116,7 +123,7 @@ _KEY = Header(
 
 
 async def _owner(request: Request) -> str:
-    owner: str = request.state.owner  # set by access.Gate
+    owner: str = request.state.owner  # set by access.AccessControl
     return owner
 
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
+from pydantic import BaseModel
 
 from shark_engine.tables import ReadOptions
 from shark_service.access import OPEN_PATHS
@@ -51,12 +52,27 @@ _HEADERS = {
 
 
 def describe(app: FastAPI) -> None:
+    """Have the app serve the completed document."""
     infer = app.openapi
-    app.openapi = cache(lambda: _completed(deepcopy(infer())))  # type: ignore[method-assign]
+
+    @cache
+    def completed() -> dict[str, Any]:
+        document = deepcopy(infer())
+        _describe_new_job(document)
+        _describe_new_batch(document)
+        _describe_new_dataset(document)
+        _describe_new_rows(document)
+        _describe_marks(document)
+        _describe_access(document)
+        _schemas(document)["Problem"]["examples"] = [_PROBLEM_EXAMPLE]
+        _spell_out_constants(document)
+        return document
+
+    app.openapi = completed  # type: ignore[method-assign]
 
 
-def _completed(document: dict[str, Any]) -> dict[str, Any]:
-    schemas = document["components"]["schemas"]
+def _describe_new_job(document: dict[str, Any]) -> None:
+    schemas = _schemas(document)
     request = JobRequest.model_json_schema(ref_template=_REF)
     for name, schema in request.pop("$defs", {}).items():
         schemas.setdefault(name, schema)
@@ -67,74 +83,50 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
         "description": "Repeat a field for a list, and give an object as JSON text.",
         "properties": {"file": _FILES, **fields},
     }
-    schemas["Problem"]["examples"] = [_PROBLEM_EXAMPLE]
-
-    job = document["paths"]["/v1/jobs"]["post"]
-    job["responses"]["202"]["headers"] = _HEADERS
-    job["requestBody"] = _body(
+    operation = document["paths"]["/v1/jobs"]["post"]
+    operation["responses"]["202"]["headers"] = _HEADERS
+    operation["requestBody"] = _body(
         {
-            "application/json": {
-                "schema": {"$ref": _REF.format(model="JobRequest")},
-                "examples": _JOB_EXAMPLES,
-            },
-            "multipart/form-data": {"schema": {"$ref": _REF.format(model="JobForm")}},
+            "application/json": {"schema": _reference("JobRequest"), "examples": _JOB_EXAMPLES},
+            "multipart/form-data": {"schema": _reference("JobForm")},
         }
     )
 
-    schemas["BatchRequest"] = BatchRequest.model_json_schema(ref_template=_REF)
-    del schemas["BatchRequest"]["$defs"]
-    batch = document["paths"]["/v1/batches"]["post"]
-    batch["responses"]["202"]["headers"] = _HEADERS
-    one_job = {"jobs": [_JOB_EXAMPLES["inline"]["value"]], "metadata": {"night": "monday"}}
-    batch["requestBody"] = _body(
-        {"application/json": {"schema": {"$ref": _REF.format(model="BatchRequest")}, "example": one_job}}
-    )
 
-    options = {name: fields[name] for name in ReadOptions.model_fields}
-    form = {"type": "object", "properties": {"file": _FILES, **options}, "required": ["file"]}
-    dataset = document["paths"]["/v1/datasets"]["post"]
-    dataset["responses"]["201"]["headers"] = {"Location": _HEADERS["Location"]}
-    dataset["parameters"] += [
-        {"name": name, "in": "query", "schema": schema} for name, schema in options.items()
-    ]
-    dataset["requestBody"] = _body(
+def _describe_new_batch(document: dict[str, Any]) -> None:
+    example = {"jobs": [_JOB_EXAMPLES["inline"]["value"]], "metadata": {"night": "monday"}}
+    operation = document["paths"]["/v1/batches"]["post"]
+    operation["responses"]["202"]["headers"] = _HEADERS
+    operation["requestBody"] = _body(_add_json_content(document, BatchRequest, example))
+    del _schemas(document)["BatchRequest"]["$defs"]  # they are those of a job
+
+
+def _describe_new_dataset(document: dict[str, Any]) -> None:
+    operation = document["paths"]["/v1/datasets"]["post"]
+    operation["responses"]["201"]["headers"] = {"Location": _HEADERS["Location"]}
+    for name, schema in _read_options(document).items():
+        operation["parameters"].append({"name": name, "in": "query", "schema": schema})
+    operation["requestBody"] = _body(
         {
             "application/octet-stream": {"schema": _FILE},
             "text/csv": {"schema": {"type": "string"}, "example": "host,bytes\na,120\nb,135\nc,9100\n"},
-            "multipart/form-data": {"schema": form},
+            **_file_form_content(document),
         }
     )
-    for route, model, example in (
-        ("predict", PredictRequest, _NEW_ROWS),
-        ("explain", ExplainRequest, _QUESTION),
-    ):
-        schemas[model.__name__] = model.model_json_schema(ref_template=_REF)
-        content = {
-            "application/json": {"schema": {"$ref": _REF.format(model=model.__name__)}, "example": example}
-        }
-        forms = {"multipart/form-data": {"schema": form}} if model is PredictRequest else {}
-        document["paths"][f"/v1/jobs/{{job_id}}/{route}"]["post"]["requestBody"] = _body(content | forms)
-    schemas["Marks"] = Marks.model_json_schema(ref_template=_REF)
-    marks = {
-        "schema": {"$ref": _REF.format(model="Marks")},
-        "example": {"name": "Backup", "verdict": "benign"},
-    }
-    document["paths"]["/v1/series/{name}/clusters/{key}"]["patch"]["requestBody"] = _body(
-        {"application/json": marks}
-    )
-    _describe_access(document)
-    _spell_out_constants(document)
-    return document
 
 
-def _spell_out_constants(part: Any) -> None:
-    """In a union, write `const` as `enum`: openapi-python-client would refuse the other members' values."""
-    if isinstance(part, dict):
-        for member in part.get("anyOf", ()):
-            if "const" in member:
-                member["enum"] = [member.pop("const")]
-    for inner in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
-        _spell_out_constants(inner)
+def _describe_new_rows(document: dict[str, Any]) -> None:
+    predict = document["paths"]["/v1/jobs/{job_id}/predict"]["post"]
+    rows = _add_json_content(document, PredictRequest, _NEW_ROWS)
+    predict["requestBody"] = _body(rows | _file_form_content(document))
+    explain = document["paths"]["/v1/jobs/{job_id}/explain"]["post"]
+    explain["requestBody"] = _body(_add_json_content(document, ExplainRequest, _QUESTION))
+
+
+def _describe_marks(document: dict[str, Any]) -> None:
+    operation = document["paths"]["/v1/series/{name}/clusters/{key}"]["patch"]
+    example = {"name": "Backup", "verdict": "benign"}
+    operation["requestBody"] = _body(_add_json_content(document, Marks, example))
 
 
 def _describe_access(document: dict[str, Any]) -> None:
@@ -146,6 +138,47 @@ def _describe_access(document: dict[str, Any]) -> None:
             operation["responses"] |= {str(status): answer for status, answer in refusals.items()}
             if path not in OPEN_PATHS:
                 operation["security"] = [{"key": []}, {}]
+
+
+def _spell_out_constants(part: Any) -> None:
+    """In a union, write `const` as `enum`: openapi-python-client would refuse the other members' values."""
+    if isinstance(part, dict):
+        for member in part.get("anyOf", ()):
+            if "const" in member:
+                member["enum"] = [member.pop("const")]
+        for value in part.values():
+            _spell_out_constants(value)
+    elif isinstance(part, list):
+        for item in part:
+            _spell_out_constants(item)
+
+
+def _add_json_content(document: dict[str, Any], model: type[BaseModel], example: object) -> dict[str, Any]:
+    """Add the model's schema to the document, and return the content of a JSON body that refers to it."""
+    _schemas(document)[model.__name__] = model.model_json_schema(ref_template=_REF)
+    return {"application/json": {"schema": _reference(model.__name__), "example": example}}
+
+
+def _file_form_content(document: dict[str, Any]) -> dict[str, Any]:
+    """Return the content of a form with files and their reader options."""
+    properties = {"file": _FILES, **_read_options(document)}
+    return {
+        "multipart/form-data": {"schema": {"type": "object", "properties": properties, "required": ["file"]}}
+    }
+
+
+def _read_options(document: dict[str, Any]) -> dict[str, Any]:
+    job_fields = _schemas(document)["JobRequest"]["properties"]
+    return {name: job_fields[name] for name in ReadOptions.model_fields}
+
+
+def _schemas(document: dict[str, Any]) -> dict[str, Any]:
+    schemas: dict[str, Any] = document["components"]["schemas"]
+    return schemas
+
+
+def _reference(model_name: str) -> dict[str, str]:
+    return {"$ref": _REF.format(model=model_name)}
 
 
 def _body(content: dict[str, Any]) -> dict[str, Any]:

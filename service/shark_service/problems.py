@@ -11,7 +11,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from shark_engine.errors import InputError, SharkError
+from shark_engine.errors import SharkError
+from shark_service import messages
 from shark_service.models import Problem
 from shark_store.errors import record_of
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {"Retry-After": "1"}
+_RETRY_AFTER_BUSY = {"Retry-After": "5"}
 _MEANINGS = {
     401: "The service has API keys, and the request has none of them.",
     403: "The Host or Origin header is foreign to a service without keys, or a source is not allowed.",
@@ -33,14 +35,16 @@ _MEANINGS = {
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """The OpenAPI `responses` for these errors."""
+    """Return the OpenAPI `responses` for these errors."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
 def problem_from(record: Mapping[str, Any]) -> Problem:
+    """Return the body for an error as `record_of` gives it."""
     code = record["code"]
-    return Problem(type=f"urn:shark:problem:{code}", title=code.replace("_", " ").capitalize(), **record)
+    title = code.replace("_", " ").capitalize()
+    return Problem(type=f"urn:shark:problem:{code}", title=title, **record)
 
 
 def answer_with_problems(app: FastAPI) -> None:
@@ -53,33 +57,35 @@ async def _answer(request: Request, error: Exception) -> Response:
         case SharkError():
             return problem_response(error)
         case RequestValidationError():
-            faults = (f"{str(fault['loc'][-1])[:100]}: {fault['msg']}." for fault in error.errors())
-            return problem_response(InputError("invalid_parameter", " ".join(faults)))
-        case HTTPException(status_code=405):
-            detail = f"This route does not take {request.method}. /docs lists the routes."
-            return problem_response(SharkError("method_not_allowed", detail), 405, error.headers)
-        case HTTPException(status_code=404):
-            return problem_response(
-                SharkError("route_not_found", "There is no such route. /docs lists them."), 404
-            )
+            faults = [
+                {"name": messages.shortened(str(fault["loc"][-1])), "reason": fault["msg"]}
+                for fault in error.errors()
+            ]
+            return problem_response(messages.invalid_request_parameters(faults=faults))
+        case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
+            refusal = messages.route_lacks_method(method=request.method)
+            return problem_response(refusal, error.status_code, error.headers)
+        case HTTPException(status_code=HTTPStatus.NOT_FOUND):
+            return problem_response(messages.no_such_route())
         case ClientDisconnect():
             return Response(status_code=HTTPStatus.BAD_REQUEST)  # nobody is left to read it
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            detail = "The service's disk is full. Delete jobs or datasets, or add space."
-            return problem_response(SharkError("storage_full", detail), 507)
+            return problem_response(messages.service_disk_full())
         case OSError():  # the server logs the other kinds itself
             log.error("A request failed", exc_info=error)
-    return problem_response(
-        SharkError("internal_error", "The service met an unexpected error. Its log has the details.")
-    )
+    return problem_response(messages.unexpected_service_error())
 
 
 def problem_response(
     error: SharkError, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
-    problem = problem_from(record_of(error) | ({"status": status} if status else {}))
-    if problem.status == 503 or problem.code == "job_not_done":
+    """Return the response for an error. Unless it is given, the status follows from the error's class."""
+    record = record_of(error)
+    if status:
+        record["status"] = int(status)
+    problem = problem_from(record)
+    if problem.status == HTTPStatus.SERVICE_UNAVAILABLE or problem.code == "job_not_done":
         headers = RETRY_AFTER
-    if problem.status == 429:
-        headers = {"Retry-After": "5"}
+    if problem.status == HTTPStatus.TOO_MANY_REQUESTS:
+        headers = _RETRY_AFTER_BUSY
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)

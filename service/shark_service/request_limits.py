@@ -8,21 +8,33 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from shark_service import messages
 from shark_service.problems import problem_response
 from shark_service.waiting import Waiters
-from shark_store.errors import BacklogError
 
-#: A request that only waits for a job counts towards the second alone.
-MOST_ACTIVE, MOST_OPEN = 400, 4000
+#: The requests that may be at work at once. Each holds under 1 MB of buffers.
+MOST_ACTIVE = 400
+#: The same, together with those that only wait for a job.
+MOST_OPEN = 4000
+#: A caller that sends or reads nothing for this long gives up its place.
 STALL_SECONDS = 300
 #: Of a request's headers or trailers, each of which counts for what it takes in memory.
-MOST_HEADER_BYTES, _HEADER_OVERHEAD = 2**17, 128
+MOST_HEADER_BYTES = 2**17
+#: What a header takes in memory beside its name and value.
+_HEADER_OVERHEAD_BYTES = 128
+#: A busy service is still alive, so these are always answered.
+_PROBES = ("/healthz", "/readyz")
 
 
 def allow_descriptors() -> None:
-    """The usual limit of 1,024 would fail requests long before any is told that the service is busy."""
+    """Raise the limit on open files.
+
+    The usual 1,024 would fail requests long before any is told that the service is busy.
+    """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 2 * MOST_OPEN if hard == resource.RLIM_INFINITY else min(2 * MOST_OPEN, hard)
+    wanted = 2 * MOST_OPEN
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
     if soft != resource.RLIM_INFINITY and soft < wanted:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
@@ -31,63 +43,78 @@ def allow_descriptors() -> None:
 class BoundedProtocol(HttpToolsProtocol):
     """Uvicorn's own gathers a request's line and headers without a limit."""
 
-    _gathered = _header_bytes = 0
+    _buffered_bytes = 0  # since the parser last finished the headers or passed on some of the body
+    _header_bytes = 0
 
     def data_received(self, data: bytes) -> None:
-        self._gathered += len(data)
+        self._buffered_bytes += len(data)
         super().data_received(data)
-        if self._gathered > MOST_HEADER_BYTES and not self.transport.is_closing():
+        if self._buffered_bytes > MOST_HEADER_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's line or headers are too long.")
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        self._header_bytes += len(name) + len(value) + _HEADER_OVERHEAD
+        self._header_bytes += len(name) + len(value) + _HEADER_OVERHEAD_BYTES
         if self._header_bytes > MOST_HEADER_BYTES:
             raise ValueError  # which the parser's caller answers with 400
         super().on_header(name, value)
 
     def on_headers_complete(self) -> None:
-        self._gathered = 0
+        self._buffered_bytes = 0
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
-        self._gathered = 0
+        self._buffered_bytes = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._gathered = self._header_bytes = 0
+        self._buffered_bytes = 0
+        self._header_bytes = 0
         super().on_message_complete()
 
 
-class Limiter:
+class RequestLimiter:
     def __init__(self, app: ASGIApp, waiters: Waiters) -> None:
-        self._app, self._waiters, self._open = app, waiters, 0
+        self._app = app
+        self._waiters = waiters
+        self._open_requests = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        full = self._open >= MOST_OPEN or self._open - self._waiters.count >= MOST_ACTIVE
-        if full and scope["path"] not in ("/healthz", "/readyz"):
-            error = BacklogError("busy", "The service has too many requests under way. Try again shortly.")
-            return await problem_response(error)(scope, receive, send)
-        patience: float | None = STALL_SECONDS
-
-        async def receive_in_time() -> Message:
-            nonlocal patience
-            try:
-                async with asyncio.timeout(patience):
-                    message = await receive()
-            except TimeoutError:
-                return {"type": "http.disconnect"}
-            patience = patience if message.get("more_body") else None
-            return message
-
-        async def send_in_time(message: Message) -> None:
-            try:
-                async with asyncio.timeout(STALL_SECONDS):
-                    await send(message)
-            except TimeoutError:
-                raise ClientDisconnect from None
-
-        self._open += 1
+        if self._is_full() and scope["path"] not in _PROBES:
+            refusal = problem_response(messages.too_many_open_requests())
+            return await refusal(scope, receive, send)
+        channel = _TimedChannel(receive, send)
+        self._open_requests += 1
         try:
-            await self._app(scope, receive_in_time, send_in_time)
+            await self._app(scope, channel.receive, channel.send)
         finally:
-            self._open -= 1
+            self._open_requests -= 1
+
+    def _is_full(self) -> bool:
+        active_requests = self._open_requests - self._waiters.count
+        return self._open_requests >= MOST_OPEN or active_requests >= MOST_ACTIVE
+
+
+class _TimedChannel:
+    """A request's `receive` and `send`, which take a caller that has stalled for one that has hung up."""
+
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive = receive
+        self._send = send
+        self._receive_seconds: float | None = STALL_SECONDS
+
+    async def receive(self) -> Message:
+        try:
+            async with asyncio.timeout(self._receive_seconds):
+                message = await self._receive()
+        except TimeoutError:
+            return {"type": "http.disconnect"}
+        if not message.get("more_body"):
+            self._receive_seconds = None  # the caller has nothing more to send
+        return message
+
+    async def send(self, message: Message) -> None:
+        try:
+            async with asyncio.timeout(STALL_SECONDS):
+                await self._send(message)
+        except TimeoutError:
+            raise ClientDisconnect from None

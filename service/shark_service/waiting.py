@@ -9,17 +9,19 @@ from shark_store import jobs
 from shark_store.errors import UnavailableError
 from shark_store.store import Store
 
-MOST_SECONDS = 60
+MAX_WAIT_SECONDS = 60
 #: How soon the end of a job on another machine is seen. The embedded pool reports it at once.
-POLL_SECONDS, SLOWEST_POLL_SECONDS = 0.025, 0.1
+_FASTEST_POLL_SECONDS = 0.025
+_SLOWEST_POLL_SECONDS = 0.1
+#: Polling takes processor time from workers beside us, and a long wait can bear a longer pause.
+_WAIT_PER_PAUSE = 20
+_WAIT_PREFERENCE = re.compile(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)"?\s*(?:$|[,;])', re.IGNORECASE)
 
 
 def seconds_to_wait(prefer: list[str] | None) -> float:
-    """RFC 7240 has a server ignore a preference that it cannot read."""
-    found = re.search(
-        r'(?:^|,)\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)"?\s*(?:$|[,;])', ",".join(prefer or []), re.I
-    )
-    return min(float(found[1]), MOST_SECONDS) if found else 0
+    """Return the wait that these `Prefer` headers ask for. One that cannot be read is ignored (RFC 7240)."""
+    match = _WAIT_PREFERENCE.search(",".join(prefer or []))
+    return min(float(match[1]), MAX_WAIT_SECONDS) if match else 0
 
 
 class Waiters:
@@ -40,7 +42,8 @@ class Waiters:
         if self._closed:
             return
         ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._waiting[ended], self._last_arrival = job_id, time.monotonic()
+        self._waiting[ended] = job_id
+        self._last_arrival = time.monotonic()
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
@@ -58,19 +61,26 @@ class Waiters:
         """Let every caller go, so that a shutdown does not cut them off."""
         self._closed = True
         while self._waiting:
-            self._waiting.popitem()[0].set_result(None)
+            ended, _ = self._waiting.popitem()
+            ended.set_result(None)
 
     async def _watch(self) -> None:
         while self._waiting:
-            # Polling takes processor time from workers beside us, and a long wait can bear a longer pause.
-            pause = max(POLL_SECONDS, (time.monotonic() - self._last_arrival) / 20)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), min(pause, SLOWEST_POLL_SECONDS))
+                await asyncio.wait_for(self._changed.wait(), self._pause_seconds())
             self._changed.clear()
-            asked = dict(self._waiting)
             with suppress(UnavailableError):
-                running = await asyncio.to_thread(jobs.unfinished, self._store, set(asked.values()))
-                for ended, job_id in asked.items():
-                    if job_id not in running and ended in self._waiting:
-                        del self._waiting[ended]
-                        ended.set_result(None)
+                await self._release_ended()
+
+    def _pause_seconds(self) -> float:
+        shortest_wait = time.monotonic() - self._last_arrival
+        pause = max(_FASTEST_POLL_SECONDS, shortest_wait / _WAIT_PER_PAUSE)
+        return min(pause, _SLOWEST_POLL_SECONDS)
+
+    async def _release_ended(self) -> None:
+        asked = dict(self._waiting)  # callers come and go while the database is asked
+        unfinished = await asyncio.to_thread(jobs.unfinished, self._store, set(asked.values()))
+        for ended, job_id in asked.items():
+            if job_id not in unfinished and ended in self._waiting:
+                del self._waiting[ended]
+                ended.set_result(None)

@@ -7,14 +7,16 @@ import random
 from collections import Counter
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from typing import NamedTuple
 
 import httpx
 from standardwebhooks import Webhook
 
 from shark_engine.errors import InputError
+from shark_service.models import Batch, JobSummary
 from shark_service.routes import batches, jobs
-from shark_service.webhook_urls import allowed
+from shark_service.webhook_urls import allowed_url
 from shark_store import logs, outbox
 from shark_store.errors import UnavailableError
 from shark_store.rows import CountedBatch, JobRow, Message
@@ -22,38 +24,41 @@ from shark_store.store import Store
 
 log = logging.getLogger(__name__)
 
-AT_ONCE = 64
+#: The attempts that one process has under way.
+MAX_ATTEMPTS_AT_ONCE = 64
 #: A receiver with this many attempts under way gets no more, so that a slow one holds up no other.
 BUSY = 8
 TIMEOUT_SECONDS = 10
+#: No other process takes a message for this long, which leaves time to send it and to record the outcome.
+_LEASE_SECONDS = 3 * TIMEOUT_SECONDS
 POLL_SECONDS = 0.25
-#: After each failed attempt; a little over a day in all.
+#: The seconds after each failed attempt; a little over a day in all.
 PAUSES = (1, 5, 30, 120, 600, 1800, 3600, 7200, 14400, 28800, 43200)
+#: A pause is stretched by a random factor up to this, so that attempts that failed together spread out.
+_MAX_JITTER = 1.2
 #: The most that a receiver's Retry-After can ask for.
-LONGEST_PAUSE = 86400
+_LONGEST_PAUSE_SECONDS = 86400
 
 
-class Fault(NamedTuple):
+class _Failure(NamedTuple):
     cause: str
-    final: bool = False
+    is_final: bool = False
     retry_after: float = 0
 
 
 async def deliver(store: Store) -> None:
-    """Runs until it is canceled."""
-    sending: dict[asyncio.Task[None], str] = {}  # each with the start of its URL, up to the path
+    """Send the outbox's messages as they fall due, until this task is canceled."""
+    sending: dict[asyncio.Task[None], str] = {}  # each with its receiver
     # A bare transport follows no redirect, takes no proxy from the environment and keeps no cookies.
     async with httpx.AsyncHTTPTransport() as transport, asyncio.TaskGroup() as group:
         while True:
             sending = {task: receiver for task, receiver in sending.items() if not task.done()}
-            busy = [receiver for receiver, count in Counter(sending.values()).items() if count >= BUSY]
-            room = min(BUSY, AT_ONCE - len(sending))
             try:
-                for message in await asyncio.to_thread(outbox.take, store, room, 3 * TIMEOUT_SECONDS, busy):
-                    kind = "batch_id" if message.event == "batch.done" else "job_id"
-                    with logs.about(**{kind: message.subject["id"]}):  # the task takes a copy
+                for message in await _take_due(store, list(sending.values())):
+                    id_field = "batch_id" if _is_of_batch(message) else "job_id"
+                    with logs.about(**{id_field: message.subject["id"]}):  # the task takes a copy
                         task = group.create_task(_attempt(store, transport, message))
-                    sending[task] = "/".join(message.url.partition("?")[0].split("/")[:3])
+                    sending[task] = _receiver(message.url)
             except UnavailableError:
                 pass  # the reconciler reports it
             except Exception:
@@ -64,62 +69,94 @@ async def deliver(store: Store) -> None:
                 await asyncio.sleep(POLL_SECONDS)
 
 
+async def _take_due(store: Store, receivers: list[str]) -> list[Message]:
+    """Return the messages that there is room for, given the receiver of each attempt under way."""
+    busy = [receiver for receiver, count in Counter(receivers).items() if count >= BUSY]
+    room = min(BUSY, MAX_ATTEMPTS_AT_ONCE - len(receivers))
+    return await asyncio.to_thread(outbox.take, store, room, _LEASE_SECONDS, busy)
+
+
+def _receiver(url: str) -> str:
+    """Return the start of a URL, up to its path."""
+    without_query, _, _ = url.partition("?")
+    return "/".join(without_query.split("/")[:3])
+
+
+def _is_of_batch(message: Message) -> bool:
+    return message.event == "batch.done"
+
+
 async def _attempt(store: Store, transport: httpx.AsyncHTTPTransport, message: Message) -> None:
     name = f"Webhook {message.id}"  # not the URL, which may hold a token
     try:
-        fault = await _send(store, transport, message)
-        if fault and not fault.final and message.attempts <= len(PAUSES):
-            log.warning("%s failed on attempt %d: %s", name, message.attempts, fault.cause)
-            pause = max(PAUSES[message.attempts - 1], fault.retry_after) * random.uniform(1, 1.2)
-            return await asyncio.to_thread(outbox.put_off, store, message, pause)
-        if fault:
-            log.error("%s is given up after %d attempts: %s", name, message.attempts, fault.cause)
+        failure = await _send(store, transport, message)
+        if failure and not failure.is_final and message.attempts <= len(PAUSES):
+            log.warning("%s failed on attempt %d: %s", name, message.attempts, failure.cause)
+            pause = max(PAUSES[message.attempts - 1], failure.retry_after)
+            await asyncio.to_thread(outbox.put_off, store, message, pause * random.uniform(1, _MAX_JITTER))
+            return
+        if failure:
+            log.error("%s is given up after %d attempts: %s", name, message.attempts, failure.cause)
         await asyncio.to_thread(outbox.remove, store, message)
     except Exception:
         log.exception("%s could not be recorded, and will be repeated", name)
 
 
-async def _send(store: Store, transport: httpx.AsyncHTTPTransport, message: Message) -> Fault | None:
-    """What went wrong, if anything did."""
+async def _send(store: Store, transport: httpx.AsyncHTTPTransport, message: Message) -> _Failure | None:
+    """Return what went wrong, or None if the receiver took the message."""
     try:
-        owner = message.subject["owner"]
-        url = allowed(message.url, store.settings, owner)
-        signer = Webhook(store.settings.webhook_secret_of(owner) or "")
-        body, now = _body(message), datetime.now(UTC)
-        headers = {
-            "content-type": "application/json",
-            "user-agent": "shark",
-            "webhook-id": message.id,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": signer.sign(message.id, now, body),
-        }
+        request = _signed_request(store, message)
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            request = httpx.Request("POST", url, headers=headers, content=body)
             response = await transport.handle_async_request(request)
             await response.aclose()
     except InputError as error:
-        return Fault(error.detail)
+        return _Failure(error.detail)
     except Exception as error:  # whatever a receiver does, the attempt counts
-        return Fault(f"{type(error).__name__} {error}".strip())
+        return _Failure(f"{type(error).__name__} {error}".strip())
     if response.is_success:
         return None
-    asked = _seconds(response.headers.get("retry-after", ""))
-    return Fault(f"status {response.status_code}", response.status_code == 410, min(asked, LONGEST_PAUSE))
+    retry_after = _pause_asked_for(response.headers.get("retry-after", ""))
+    return _Failure(
+        f"status {response.status_code}",
+        is_final=response.status_code == HTTPStatus.GONE,
+        retry_after=min(retry_after, _LONGEST_PAUSE_SECONDS),
+    )
 
 
-def _seconds(retry_after: str) -> float:
-    """The header is a number of seconds or a date. Anything else asks for no pause."""
+def _signed_request(store: Store, message: Message) -> httpx.Request:
+    owner = message.subject["owner"]
+    url = allowed_url(message.url, store.settings, owner)
+    signer = Webhook(store.settings.webhook_secret_of(owner) or "")
+    body = _body(message)
+    now = datetime.now(UTC)
+    headers = {
+        "content-type": "application/json",
+        "user-agent": "shark",
+        "webhook-id": message.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": signer.sign(message.id, now, body),
+    }
+    return httpx.Request("POST", url, headers=headers, content=body)
+
+
+def _pause_asked_for(retry_after: str) -> float:
+    """Return the seconds that the header gives, as a number or a date. Anything else asks for none."""
     if retry_after.isdecimal():
         return float(retry_after)
     try:
         date = parsedate_to_datetime(retry_after)
     except (ValueError, OverflowError):
         return 0
-    return (date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    if date.tzinfo is None:
+        date = date.replace(tzinfo=UTC)
+    return (date - datetime.now(UTC)).total_seconds()
 
 
 def _body(message: Message) -> str:
-    subject, is_batch = message.subject, message.event == "batch.done"
-    shown = batches.present(CountedBatch(**subject)) if is_batch else jobs.summary(JobRow(**subject))
-    data = shown.model_dump(mode="json", by_alias=True)
+    subject: Batch | JobSummary
+    if _is_of_batch(message):
+        subject = batches.present(CountedBatch(**message.subject))
+    else:
+        subject = jobs.summary(JobRow(**message.subject))
+    data = subject.model_dump(mode="json", by_alias=True)
     return json.dumps({"type": message.event, "timestamp": data["finished_at"], "data": data})

@@ -60,7 +60,8 @@ def test_one_worker_process_gets_past_them_all(tmp_path, monkeypatch, runner):
             found = []
             for path in files_below(temporary.parent):
                 with suppress(FileNotFoundError):
-                    found += [path] * (path.read_bytes() in (HANGS, KILLS))
+                    if path.is_file() and path.read_bytes() in (HANGS, KILLS):  # one is a socket
+                        found.append(path)
             return found
 
         api.until_ready()

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from shark_service.aides.pool import Aides
 from shark_service.app import Server
 from shark_service.context import Service
+from shark_service.request_workers.pool import RequestWorkers
 from shark_service.waiting import Waiters
 from shark_worker.work import run_next
 from tests.servers import Api, eventually, free_port
@@ -16,7 +16,7 @@ from tests.servers import Api, eventually, free_port
 
 @pytest.fixture(scope="session")
 def aides():
-    with closing(Aides()) as shared:
+    with closing(RequestWorkers()) as shared:
         yield shared
 
 

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from shark_service.intake import checks
+from shark_service.intake import previews
 
 ROWS = [[0, 1], [0, 2], [9, 8], [9, 9]]
 JOB = {"data": ROWS, "k": 2}
@@ -64,8 +64,8 @@ def test_the_shape_of_the_body_is_checked(api):
 
 def test_a_shared_dataset_is_previewed_once(api, no_aides, monkeypatch):
     dataset = api.post("/v1/datasets", content=b"x\n1\n2\n").json()
-    calls, preview = [], checks.preview
-    monkeypatch.setattr(checks, "preview", lambda *a, **k: calls.append(a) or preview(*a, **k))
+    calls, preview = [], previews.preview
+    monkeypatch.setattr(previews, "preview", lambda *a, **k: calls.append(a) or preview(*a, **k))
     batch = post(api, *({"dataset_id": dataset["id"], "seed": seed} for seed in range(1000))).json()
     assert (len(set(batch["job_ids"])), len(calls)) == (1000, 1)
 
@@ -99,3 +99,9 @@ def test_too_many_unfinished_jobs_is_a_429_but_a_repeat_is_not(api, store, store
     assert post(api, JOB, JOB, key="first").json()["id"] == first["id"]
     api.post(first["links"]["cancel"])
     assert post(api, JOB, JOB).status_code == 202
+
+
+def test_an_error_in_a_job_keeps_its_status_and_column(api):
+    bad = JOB | {"features": ["absent"]}
+    alone = api.post("/v1/jobs", json=bad).json()
+    assert post(api, JOB, bad).json() == alone | {"detail": f"jobs[1]: {alone['detail']}"}

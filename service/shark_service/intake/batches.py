@@ -5,15 +5,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from shark_engine.errors import InputError, LimitError, SharkError
+from shark_engine.errors import SharkError
 from shark_engine.spec import parse_options
-from shark_service import webhook_urls
-from shark_service.aides.process import no_return
-from shark_service.intake import checks, fingerprints
+from shark_service import messages
+from shark_service.intake.checks import check_one_source, check_storable, without_nulls
 from shark_service.intake.children import names_a_parent
+from shark_service.intake.datasets import new_dataset
+from shark_service.intake.fingerprints import batch_fingerprint, request_fingerprint
+from shark_service.intake.jobs import check_job, new_job
+from shark_service.intake.previews import Previews
 from shark_service.intake.repeats import check_not_rewritten
 from shark_service.intake.uploads import Sent, Upload
 from shark_service.models import MAX_BATCH_JOBS, BatchOptions, BatchRequest, JobRequest
+from shark_service.request_workers.process import mark_recording
+from shark_service.webhook_urls import allowed_url
 from shark_store import batches
 from shark_store.datasets import NewDataset
 from shark_store.idempotency import Origin
@@ -23,75 +28,87 @@ from shark_store.store import Store
 
 
 def accept_batch(store: Store, sent: Sent, origin: Origin) -> BatchRow:
-    fields = {
-        name: value for name, value in sent.fields(BatchRequest, batch=True).items() if value is not None
-    }
-    specs = fields.pop("jobs", None)
-    checks.check_storable(fields, store.settings.limits)
+    """Return the newly queued batch, or the one that the first request with this idempotency key made."""
+    limits = store.settings.limits
+    fields = without_nulls(sent.fields(BatchRequest, batch=True))
+    jobs = fields.pop("jobs", None)
+    check_storable(fields, limits)
     parse_options(BatchRequest, fields | {"jobs": [{}]})  # so that a misspelt `jobs` gets its hint
     options = parse_options(BatchOptions, fields)
-    if not (isinstance(specs, list) and specs and all(isinstance(spec, dict) for spec in specs)):
-        detail = 'jobs must be an array of one or more objects: {"jobs": [{"dataset_id": "...", "k": 3}]}.'
-        raise InputError("invalid_spec", detail)
-    if len(specs) > (most := min(MAX_BATCH_JOBS, store.settings.max_unfinished_jobs)):
-        raise LimitError(
-            "batch_too_large", f"The batch has {len(specs):,} jobs. Split it: {most:,} fit in one."
-        )
+    jobs = _as_job_list(jobs, max_jobs=min(MAX_BATCH_JOBS, store.settings.max_unfinished_jobs))
     if origin.idempotency_key is not None:
-        members = []
-        for index, spec in enumerate(specs):
-            with _naming(index):
-                members.append(checks.fingerprint(store, JobRequest, spec, None))
-        origin = replace(origin, fingerprint=fingerprints.of_batch(options, fields, members))
+        job_fingerprints = []
+        for index, job_fields in enumerate(jobs):
+            with _errors_in_job(index):
+                job_fingerprints.append(request_fingerprint(JobRequest, job_fields, None, limits))
+        origin = replace(origin, fingerprint=batch_fingerprint(options, fields, job_fingerprints))
     is_repeat = True
 
     def create() -> BatchRow:
         nonlocal is_repeat
         is_repeat = False
-        return _queue(store, specs, options, origin, sent.upload.previewed)
+        return _queue(store, jobs, options, origin, sent.upload.may_preview)
 
     batch = batches.once(store, origin, create)
     if is_repeat:
-        sourced = zip(specs, batch.job_ids, strict=True)
-        by_source = {str(spec["source"]): job_id for spec, job_id in sourced if spec.get("source")}
-        for job_id in by_source.values():
-            check_not_rewritten(store, origin.owner, batch.id, job_id)
+        _check_sources_not_rewritten(store, jobs, batch, origin.owner)
     return batch
 
 
+def _as_job_list(jobs: object, max_jobs: int) -> list[dict[str, Any]]:
+    if not (isinstance(jobs, list) and jobs and all(isinstance(job, dict) for job in jobs)):
+        raise messages.batch_jobs_not_objects()
+    if len(jobs) > max_jobs:
+        raise messages.batch_has_too_many_jobs(jobs=len(jobs), max_jobs=max_jobs)
+    return jobs
+
+
+def _check_sources_not_rewritten(
+    store: Store, jobs: list[dict[str, Any]], batch: BatchRow, owner: str
+) -> None:
+    job_id_by_source = {}  # so that each source is listed once
+    for fields, job_id in zip(jobs, batch.job_ids, strict=True):
+        if fields.get("source"):
+            job_id_by_source[str(fields["source"])] = job_id
+    for job_id in job_id_by_source.values():
+        check_not_rewritten(store, owner, batch.id, job_id)
+
+
 def _queue(
-    store: Store, specs: list[dict[str, Any]], batch: BatchOptions, origin: Origin, previewed: bool
+    store: Store, jobs: list[dict[str, Any]], options: BatchOptions, origin: Origin, may_preview: bool
 ) -> BatchRow:
-    if batch.webhook is not None:
-        webhook_urls.allowed(batch.webhook, store.settings, origin.owner)
+    if options.webhook is not None:
+        allowed_url(options.webhook, store.settings, origin.owner)
     members: list[tuple[NewJob, NewDataset | str]] = []
-    previews: checks.Previews = {}
-    listings: checks.Listings = {}
-    inline: dict[tuple[str, ...], NewDataset] = {}  # jobs with the same rows share a dataset
+    previews = Previews(store, origin.owner)
+    new_datasets: dict[tuple[str, ...], NewDataset] = {}  # jobs with the same rows share one
     with store.blobs.scratch() as scratch:
-        for index, fields in enumerate(specs):
+        for index, fields in enumerate(jobs):
             upload = Upload(scratch / str(index), store.settings.max_file_bytes)
-            upload.previewed = previewed
-            given = {name: fields.get(name) is not None for name in ("data", "dataset_id", "source")}
-            if given["data"] or given["source"]:
+            upload.may_preview = may_preview
+            is_given = {name: fields.get(name) is not None for name in ("data", "dataset_id", "source")}
+            if is_given["data"] or is_given["source"]:
                 upload.path.parent.mkdir()
-            with _naming(index):
-                checks.check_one_source(**given, parent_job_id=names_a_parent(fields))
-                checked = checks.check_job(
-                    store, fields, upload, origin.owner, previews=previews, listings=listings
-                )
-            source = checked.dataset_id or inline.setdefault(
-                (upload.sha256, str(upload.source), checked.options.model_dump_json()),
-                checks.new_dataset(upload, checked.table, checked.options),
-            )
-            members.append((checks.new_job(checked.request, checked.spec, checked.options), source))
-        no_return()
-        return batches.create(store, members, origin, metadata=batch.metadata, webhook=batch.webhook)
+            with _errors_in_job(index):
+                # `check_job` would offer a file as well, which a batch cannot hold.
+                check_one_source(**is_given, parent_job_id=names_a_parent(fields))
+                checked = check_job(store, fields, upload, origin.owner, previews)
+            if checked.dataset_id:
+                members.append((new_job(checked), checked.dataset_id))
+                continue
+            key = (upload.sha256, str(upload.source), checked.options.model_dump_json())
+            if key not in new_datasets:
+                new_datasets[key] = new_dataset(upload, checked.table, checked.options)
+            members.append((new_job(checked), new_datasets[key]))
+        mark_recording()
+        return batches.create(store, members, origin, metadata=options.metadata, webhook=options.webhook)
 
 
 @contextmanager
-def _naming(index: int) -> Iterator[None]:
+def _errors_in_job(index: int) -> Iterator[None]:
+    """Have an error of the block name the job that is at fault."""
     try:
         yield
     except SharkError as error:
-        raise type(error)(error.code, f"jobs[{index}]: {error.detail}", error.row, error.column) from None
+        error.problem = replace(error.problem, batch_index=index)
+        raise

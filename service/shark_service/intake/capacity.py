@@ -12,8 +12,8 @@ from shark_store.machine import heaviest_unsharded, job_memory_limit
 from shark_store.settings import Settings
 
 
-def at_a_time(table: Table, settings: Settings) -> Table:
-    """A preview as if its file had only the rows that one worker will hold: a shard's, if it is large."""
+def as_one_shard(table: Table, settings: Settings) -> Table:
+    """Return a preview as if its file had only the rows that one worker holds: a shard's, if it is large."""
     weight = weight_of_table(table)
     if table.format in UNCUT or weight <= heaviest_unsharded(settings):
         return table
@@ -22,7 +22,8 @@ def at_a_time(table: Table, settings: Settings) -> Table:
 
 
 def check_memory(table: Table, spec: Spec, settings: Settings) -> None:
-    limit, table = job_memory_limit(settings), at_a_time(table, settings)
+    limit = job_memory_limit(settings)
+    table = as_one_shard(table, settings)
     if memory_ceiling(table) <= limit:
         return
     try:

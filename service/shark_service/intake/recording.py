@@ -1,4 +1,4 @@
-"""Has an aide check and record what was sent."""
+"""Has a request worker check and record what was sent."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,11 +11,14 @@ T = TypeVar("T")
 
 
 async def record(service: Service, task: Callable[..., T], sent: Sent, *arguments: object) -> T:
-    """A file whose preview is too much for an aide is taken unseen, since a worker may well manage it."""
+    """Return `task(store, sent, *arguments)`, as run by a request worker.
+
+    If that takes too much memory, it is run again without a preview, since a job may well manage the file.
+    """
     try:
         return await service.ask(task, sent, *arguments, long=sent.is_long)
     except LimitError as error:
         if error.code != "request_too_large":
             raise
-    sent.upload.previewed = False
+    sent.upload.may_preview = False
     return await service.ask(task, sent, *arguments, long=sent.is_long)

@@ -13,9 +13,10 @@ from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from multipart import MultipartError, MultipartSegment, PushMultipartParser, parse_options_header
 
-from shark_engine.errors import InputError, LimitError
+from shark_engine.errors import LimitError
 from shark_engine.spec import Options
 from shark_engine.tables.io.archives import MAX_FILES, too_many_files, write_tar
+from shark_service import messages
 from shark_service.intake.forms import from_text
 from shark_service.intake.inline import Inline, json_fields, write_rows
 from shark_store import disk
@@ -24,10 +25,16 @@ from shark_store.inputs import Listing, manifest
 
 #: All of a request's options together, and the form around them.
 MAX_OPTIONS_BYTES = 4 * 2**20
+#: A body is gathered into pieces of this size, which are worth handing to a thread.
 _PIECE_BYTES = 2**18
-_BRIEF_BYTES = 2**13  # a body that is stored in less time than a thread takes to wake
+#: A body of up to this size is stored in less time than a thread takes to wake.
+_SMALL_BODY_BYTES = 2**13
+#: Each time that this much more has arrived, the disk starts on it, so that the final sync is short.
 _WRITE_BEHIND_BYTES = 2**23
-_LONG_BYTES = 2**20  # of JSON
+#: A request with more JSON than this goes to the request workers for long tasks.
+_LONG_JSON_BYTES = 2**20
+#: What each part of a form counts for beside its headers, so that endless empty parts reach the limit too.
+_PART_OVERHEAD_BYTES = 64
 _WRITERS = ThreadPoolExecutor(32, "upload")
 
 
@@ -39,28 +46,31 @@ class Upload:
         self.size = 0
         self.sha256 = hashlib.sha256().hexdigest()  # once it is finished
         self.most_bytes = most_bytes
-        self.previewed = True  # unless that has proved too much for a request
+        self.may_preview = True  # until a preview has proved too much for a request
         self.source: list[str] | None = None  # if the file is the manifest of this
         self._hash = hashlib.sha256()
         self._names: list[str] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_hash": None}
+        return vars(self) | {"_hash": None}  # a running hash cannot be pickled, and is finished by now
 
     def take(self, rows: Inline) -> None:
-        """In place of pieces."""
+        """Make these rows the file."""
         if rows.size > self.most_bytes:
             raise self.too_large()
-        self.size, self.sha256 = rows.size, rows.sha256
+        self.size = rows.size
+        self.sha256 = rows.sha256
         rows.path.rename(self.path)
 
     def take_source(self, source: list[str], listing: Listing) -> None:
-        """In place of pieces. The files stay where they are, so there is no limit to their size."""
-        self.path.write_bytes(listed := manifest(listing))
-        self.size, self.sha256 = sum(one.size for one in listing.files), hashlib.sha256(listed).hexdigest()
+        """Make a source's manifest the file. Its files stay where they are, so their size has no limit."""
+        content = manifest(listing)
+        self.path.write_bytes(content)
+        self.size = sum(file.size for file in listing.files)
+        self.sha256 = hashlib.sha256(content).hexdigest()
         self.source = source
 
-    def begin(self, name: str) -> None:
+    def begin_file(self, name: str) -> None:
         """Start the next of a form's files."""
         if len(self._names) == MAX_FILES:
             raise too_many_files()
@@ -80,14 +90,20 @@ class Upload:
                 write_tar(self._files(), file)
                 file.seek(0)
                 self._hash = hashlib.file_digest(file, "sha256")
-        self.sha256, self._names = self._hash.hexdigest(), []
+        self.sha256 = self._hash.hexdigest()
+        self._names = []
+
+    def _part_path(self, number: int) -> Path:
+        return self.path.with_name(f"part-{number}")
 
     def _set_aside(self) -> None:
-        self.path.rename(self.path.with_name(f"part-{len(self._names)}"))
+        self.path.rename(self._part_path(len(self._names)))
 
     def _files(self) -> Iterator[tuple[str, Path]]:
+        """Yield each file's name and path, and delete the file once it has been used."""
         for number, name in enumerate(self._names, 1):
-            yield name, (path := self.path.with_name(f"part-{number}"))
+            path = self._part_path(number)
+            yield name, path
             path.unlink()
 
     def write(self, piece: bytes) -> None:
@@ -101,52 +117,54 @@ class Upload:
             disk.begin_writing(self.path)
 
     def too_large(self) -> LimitError:
-        what = "The files together are" if self.is_several else "The file is"
-        detail = f"{what} larger than {self.most_bytes:,} bytes. Send less, or raise SHARK_MAX_FILE_BYTES."
-        return LimitError("file_too_large", detail)
+        return messages.upload_too_large(limit_bytes=self.most_bytes, several_files=self.is_several)
 
 
 class Sent:
-    """A request's body in a scratch folder, where an aide can read it."""
+    """A request's body in a scratch folder, where a request worker can read it."""
 
     def __init__(self, folder: Path, most_file_bytes: int) -> None:
         (folder / "table").mkdir()
         self.upload = Upload(folder / "table", most_file_bytes)
         self.options = folder / "options"  # the JSON, or the form's other fields
-        self.is_form = self.has_file = False
+        self.is_form = False
+        self.has_file = False
 
     @property
     def is_long(self) -> bool:
-        return self.options.exists() and self.options.stat().st_size > _LONG_BYTES
+        return self.options.exists() and self.options.stat().st_size > _LONG_JSON_BYTES
 
     def pairs(self) -> list[tuple[str, str]]:
-        found: list[tuple[str, bytearray]] = []
+        """Return the name and text of each field of the form, but for its files."""
+        fields: list[tuple[str, bytearray]] = []
         with suppress(FileNotFoundError), self.options.open("rb") as file:
             while file.peek(1):
-                if isinstance(event := marshal.load(file), str):
-                    found.append((event, bytearray()))
+                name_or_piece = marshal.load(file)
+                if isinstance(name_or_piece, str):
+                    fields.append((name_or_piece, bytearray()))
                 else:
-                    found[-1][1].extend(event)
+                    _, value = fields[-1]
+                    value.extend(name_or_piece)
         try:
-            return [(name, value.decode()) for name, value in found]
+            return [(name, value.decode()) for name, value in fields]
         except UnicodeDecodeError:
-            raise InputError(
-                "invalid_form", "A form field is not UTF-8. Only `file` may be in another encoding."
-            ) from None
+            raise messages.form_field_not_utf8() from None
 
     def fields(self, model: type[Options], *, batch: bool = False) -> dict[str, Any]:
-        has_rows = batch or "data" in model.model_fields
+        """Return the fields of the form or the JSON, for `model` to validate. Inline rows become files."""
+        takes_rows = batch or "data" in model.model_fields
         if not self.has_file:
             self.upload.path.unlink(missing_ok=True)  # the rows of an earlier try
-        if self.is_form:
-            fields = from_text(model, self.pairs())
-            if has_rows and isinstance(fields.get("data"), list):
-                try:
-                    fields["data"] = write_rows(fields["data"], self.options.with_name("data"))
-                except RecursionError:
-                    raise InputError("invalid_json", "data is nested too deeply. Flatten it.") from None
-            return fields
-        return json_fields(self.options.read_bytes(), self.options.parent if has_rows else None, batch=batch)
+        if not self.is_form:
+            rows_folder = self.options.parent if takes_rows else None
+            return json_fields(self.options.read_bytes(), rows_folder, batch=batch)
+        fields = from_text(model, self.pairs())
+        if takes_rows and isinstance(fields.get("data"), list):
+            try:
+                fields["data"] = write_rows(fields["data"], self.options.with_name("data"))
+            except RecursionError:
+                raise messages.form_data_nested_too_deeply() from None
+        return fields
 
 
 def is_multipart(request: Request) -> bool:
@@ -154,58 +172,58 @@ def is_multipart(request: Request) -> bool:
 
 
 async def receive_fields(request: Request, sent: Sent, most_json: int) -> None:
-    await (receive_form(request, sent) if is_multipart(request) else receive_json(request, sent, most_json))
+    """Take the body as a form, or else as JSON of up to `most_json` bytes."""
+    if is_multipart(request):
+        await receive_form(request, sent)
+    else:
+        await receive_json(request, sent, most_json)
 
 
 async def receive_file(request: Request, upload: Upload) -> None:
     """Take the whole body as the file."""
-    await _pour(_pieces(request, upload.most_bytes, upload.too_large), upload.write)
+    await _store_pieces(_pieces(request, upload.most_bytes, upload.too_large), upload.write)
     upload.finish()
 
 
 async def receive_json(request: Request, sent: Sent, most_bytes: int) -> None:
     def too_large() -> LimitError:
-        detail = (
-            f"The JSON body is larger than {most_bytes:,} bytes. "
-            "Send the rows as a file (curl -F file=@FILE), or raise SHARK_MAX_INLINE_BYTES."
-        )
-        return LimitError("body_too_large", detail)
+        return messages.json_body_too_large(limit_bytes=most_bytes)
 
     with sent.options.open("wb") as file:
-        await _pour(_pieces(request, most_bytes, too_large), file.write)
+        await _store_pieces(_pieces(request, most_bytes, too_large), file.write)
 
 
 async def receive_form(request: Request, sent: Sent) -> None:
-    """The parts named `file` go to the upload."""
-    boundary, upload = parse_options_header(request.headers["content-type"])[1].get("boundary"), sent.upload
+    """Take the body as a form. The parts named `file` go to the upload."""
+    _, parameters = parse_options_header(request.headers["content-type"])
+    boundary = parameters.get("boundary")
     if not boundary:
-        raise InputError(
-            "invalid_form", "Content-Type has no boundary. Let your HTTP client set that header."
-        )
+        raise messages.form_without_boundary()
     sent.is_form = True
+    upload = sent.upload
+    pieces = _pieces(request, upload.most_bytes + MAX_OPTIONS_BYTES, upload.too_large)
     try:
         with sent.options.open("wb") as fields:
-            form = _Form(boundary, upload, fields)
-            await _pour(_pieces(request, upload.most_bytes + MAX_OPTIONS_BYTES, upload.too_large), form.feed)
-        form.parser.close()
-        if upload.is_several:
-            await run_in_threadpool(upload.finish)
-        else:
-            upload.finish()
-        sent.has_file = upload.path.exists()
+            form = _FormWriter(boundary, upload, fields)
+            await _store_pieces(pieces, form.feed)
+        form.close()
     except MultipartError as error:
-        detail = f"The multipart form is malformed, or stops before its closing boundary: {error}."
-        raise InputError("invalid_form", detail) from None
+        raise messages.form_malformed(reason=str(error)) from None
+    if upload.is_several:
+        await run_in_threadpool(upload.finish)
+    else:
+        upload.finish()
+    sent.has_file = upload.path.exists()
 
 
-async def _pour(pieces: AsyncIterator[bytes], store: Callable[[bytes], object]) -> None:
-    """A thread stores each piece while the next arrives."""
+async def _store_pieces(pieces: AsyncIterator[bytes], store: Callable[[bytes], object]) -> None:
+    """Store the pieces in order, each in a thread while the next arrives."""
     storing: asyncio.Future[object] | None = None
     try:
         async for piece in pieces:
             if storing:
                 await asyncio.shield(storing)
-            elif len(piece) <= _BRIEF_BYTES:
+            elif len(piece) <= _SMALL_BODY_BYTES:
                 store(piece)
                 continue
             storing = asyncio.get_running_loop().run_in_executor(_WRITERS, store, piece)
@@ -217,10 +235,11 @@ async def _pour(pieces: AsyncIterator[bytes], store: Callable[[bytes], object]) 
 async def _pieces(
     request: Request, most_bytes: int, too_large: Callable[[], LimitError]
 ) -> AsyncIterator[bytes]:
-    """The body, in pieces large enough to be worth a thread. There is always at least one."""
+    """Yield the body in pieces large enough to be worth a thread. There is always at least one."""
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large()
-    gathered, total = bytearray(), 0
+    gathered = bytearray()
+    total = 0
     async for chunk in request.stream():
         total += len(chunk)
         if total > most_bytes:
@@ -235,20 +254,19 @@ async def _pieces(
     yield bytes(gathered)
 
 
-class _Form:
+class _FormWriter:
     """Sends each part where it belongs. Starlette's form would spool the file again, and without a limit."""
 
     def __init__(self, boundary: str, upload: Upload, fields: BinaryIO) -> None:
         self._fields = fields  # each one's name, and then the pieces of its value
-        self.parser = PushMultipartParser(
-            boundary, header_charset="latin-1"
-        )  # a file's name may be any bytes
+        # A file's name may be any bytes, which Latin-1 keeps as they are.
+        self._parser = PushMultipartParser(boundary, header_charset="latin-1")
         self._upload = upload
         self._in_file = False
         self._options_bytes = 0
 
     def feed(self, piece: bytes) -> None:
-        for event in self.parser.parse(piece):
+        for event in self._parser.parse(piece):
             if isinstance(event, MultipartSegment):
                 self._begin_part(event)
             elif event and self._in_file:
@@ -257,18 +275,23 @@ class _Form:
                 self._count(len(event))
                 marshal.dump(bytes(event), self._fields)
 
+    def close(self) -> None:
+        self._parser.close()
+
     def _begin_part(self, part: MultipartSegment) -> None:
-        self._count(len(str(part.headerlist)) + 64)  # so that endless empty parts reach the limit too
+        self._count(len(str(part.headerlist)) + _PART_OVERHEAD_BYTES)
         self._in_file = part.name == "file"
-        if not self._in_file:
-            marshal.dump((part.name or "").encode("latin-1").decode(errors="replace"), self._fields)
+        if self._in_file:
+            self._upload.begin_file(_as_utf8(part.filename or ""))
         else:
-            self._upload.begin((part.filename or "").encode("latin-1", "replace").decode(errors="replace"))
+            marshal.dump(_as_utf8(part.name or ""), self._fields)
 
     def _count(self, size: int) -> None:
         self._options_bytes += size
         if self._options_bytes > MAX_OPTIONS_BYTES:
-            detail = (
-                f"The form's fields exceed {MAX_OPTIONS_BYTES:,} bytes. Send the table in the field `file`."
-            )
-            raise LimitError("body_too_large", detail)
+            raise messages.form_fields_too_large(limit_bytes=MAX_OPTIONS_BYTES)
+
+
+def _as_utf8(latin1: str) -> str:
+    """Return a header's text, which the parser has read as Latin-1, read as UTF-8."""
+    return latin1.encode("latin-1", "replace").decode(errors="replace")

@@ -4,38 +4,53 @@ import json
 import math
 from datetime import datetime
 
-_LONGEST = 60
-_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+#: Longer text would stretch a table's column.
+_MAX_CHARACTERS = 60
+#: From here on a float no longer holds every digit, so it is shown with an exponent.
+_MAX_PLAIN_NUMBER = 1e15
+_NO_VALUE = "–"
+_TIME_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 
 
 def shown(value: object) -> str:
-    """A cell or figure, short enough for a table."""
+    """Return a cell or figure as text that is short enough for a table."""
     if value is None:
-        return "–"
+        return _NO_VALUE
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
-        if 1000 <= abs(value) < 1e15:
-            return f"{value:,.0f}"
-        return f"{value + 0.0:.{4 if abs(value) >= 100 else 3}g}" if math.isfinite(value) else "–"
+        return _rounded(value)
     text = str(value)
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+    return text if len(text) <= _MAX_CHARACTERS else f"{text[: _MAX_CHARACTERS - 1]}…"
+
+
+def _rounded(number: float) -> str:
+    if 1000 <= abs(number) < _MAX_PLAIN_NUMBER:
+        return f"{number:,.0f}"
+    if not math.isfinite(number):
+        return _NO_VALUE
+    digits = 4 if abs(number) >= 100 else 3
+    return f"{number + 0.0:.{digits}g}"  # adding zero turns -0.0 into 0.0
 
 
 def percent(share: float) -> str:
-    """Never rounded to none or to all."""
+    """Return a share as a percentage, which is never rounded to none or to all."""
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1:
         return ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    if 0 < share < 0.1 or 0.99 < share < 1:
+        return f"{share:.1%}"
+    return f"{share:.0%}"
 
 
 def cell(value: object) -> str:
-    """A source cell as it was sent: a port or an epoch is not rounded."""
+    """Return a source cell as it was sent: a port or an epoch is not rounded."""
     if isinstance(value, list):
         return ", ".join(map(cell, value))
-    return shown(value) if value is None or isinstance(value, bool) else str(value)
+    if value is None or isinstance(value, bool):
+        return shown(value)
+    return str(value)
 
 
 def as_json(value: object) -> str:
@@ -47,5 +62,7 @@ def moment(time: datetime) -> str:
 
 
 def lasting(seconds: int) -> str:
-    size, unit = next(pair for pair in _UNITS if seconds % pair[0] == 0)
-    return unit if seconds == size else f"{seconds // size:,} {unit}s"
+    """Return a duration in the largest unit that divides it, such as "hour" or "15 minutes"."""
+    unit_seconds, unit = next((length, name) for length, name in _TIME_UNITS if seconds % length == 0)
+    count = seconds // unit_seconds
+    return unit if count == 1 else f"{count:,} {unit}s"

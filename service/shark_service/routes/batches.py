@@ -5,7 +5,7 @@ from typing import get_args
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from shark_engine.errors import InputError
+from shark_service import messages
 from shark_service.context import Caller, Context, Owner, Service, Wait
 from shark_service.intake import recording, uploads
 from shark_service.intake.batches import accept_batch
@@ -13,11 +13,13 @@ from shark_service.models import Batch
 from shark_service.problems import RETRY_AFTER, documented
 from shark_store import batches
 from shark_store.errors import UnavailableError
-from shark_store.rows import CountedBatch
+from shark_store.rows import BatchRow, CountedBatch
 from shark_store.schema import Status
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"], responses=documented(422, 503))
 _DONE_IN_TIME = {"model": Batch, "description": "Every job has ended, and `counts` says how."}
+#: The most wake-ups that one batch sends.
+_MAX_WAKE_UPS = 16
 
 
 @router.post(
@@ -31,21 +33,19 @@ async def create_batch(
 ) -> Batch:
     """Start up to 1,000 jobs. If one is refused, none is started."""
     for name in request.query_params:
-        detail = f"{name[:100]!r} is in the query, but a batch's options go in its JSON body."
-        raise InputError("invalid_parameter", detail)
+        raise messages.batch_option_in_query(name=messages.shortened(name))
     async with service.scratch() as folder:
         sent = uploads.Sent(folder, service.store.settings.max_file_bytes)
         await uploads.receive_json(request, sent, service.store.settings.max_inline_bytes)
-        record = await recording.record(service, accept_batch, sent, origin)
-    service.runner.wake(min(record.pending, 16))
-    response.headers["Location"] = f"{router.prefix}/{record.id}"
+        row = await recording.record(service, accept_batch, sent, origin)
+    service.runner.wake(min(row.pending, _MAX_WAKE_UPS))
+    response.headers["Location"] = f"{router.prefix}/{row.id}"
     try:
-        batch = await get_batch(record.id, response, service, wait, origin.owner)
+        batch = await get_batch(row.id, response, service, wait, origin.owner)
     except UnavailableError:  # it is recorded, so the caller must get its id
-        if record.pending < len(record.job_ids):  # a repeat, whose counts are not known
+        if row.pending < len(row.job_ids):  # a repeat, whose counts are not known
             raise
-        counts = dict.fromkeys(get_args(Status), 0) | {"queued": record.pending}
-        batch = present(CountedBatch(**vars(record), counts=counts))
+        batch = _present_as_queued(row)
         response.headers.update(RETRY_AFTER)
     response.status_code = 200 if batch.done else 202
     return batch
@@ -69,7 +69,14 @@ def cancel_batch(batch_id: str, service: Context, owner: Owner) -> Batch:
 
 
 async def _load(service: Service, batch_id: str, owner: str) -> Batch:
-    return present(await run_in_threadpool(batches.get, service.store, batch_id, owner))
+    batch = await run_in_threadpool(batches.get, service.store, batch_id, owner)
+    return present(batch)
+
+
+def _present_as_queued(row: BatchRow) -> Batch:
+    counts = dict.fromkeys(get_args(Status), 0)
+    counts["queued"] = row.pending
+    return present(CountedBatch(**vars(row), counts=counts))
 
 
 def present(batch: CountedBatch) -> Batch:

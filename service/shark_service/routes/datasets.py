@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from shark_engine.tables import ReadOptions
-from shark_service.aides.replies import Reply
 from shark_service.context import Caller, Context, Owner, PageQuery
-from shark_service.intake import checks, uploads
+from shark_service.intake import uploads
+from shark_service.intake.datasets import accept_dataset
 from shark_service.intake.forms import from_text
 from shark_service.intake.recording import record
 from shark_service.models import Dataset, DatasetPage
 from shark_service.problems import documented
+from shark_service.replies import Reply
 from shark_store import datasets
 from shark_store.idempotency import Origin
 from shark_store.rows import DatasetRow
@@ -29,9 +30,8 @@ async def create_dataset(request: Request, service: Context, origin: Caller) -> 
             await uploads.receive_form(request, sent)
         else:
             await uploads.receive_file(request, sent.upload)
-        return service.response(
-            await record(service, _accept, sent, request.query_params.multi_items(), origin)
-        )
+        reply = await record(service, _accept, sent, request.query_params.multi_items(), origin)
+        return service.response(reply)
 
 
 @router.get("", response_model=DatasetPage)
@@ -42,7 +42,7 @@ async def list_datasets(query: Annotated[PageQuery, Query()], service: Context, 
 
 @router.get("/{dataset_id}", response_model=Dataset, responses=documented(404))
 async def get_dataset(dataset_id: str, service: Context, owner: Owner) -> Response:
-    return await service.answer(_one, dataset_id, owner)
+    return await service.answer(_dataset, dataset_id, owner)
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=documented(404, 409))
@@ -52,17 +52,19 @@ def delete_dataset(dataset_id: str, service: Context, owner: Owner) -> None:
 
 
 def _accept(store: Store, sent: uploads.Sent, query: list[tuple[str, str]], origin: Origin) -> Reply:
-    dataset = checks.accept_dataset(store, from_text(ReadOptions, query + sent.pairs()), sent.upload, origin)
+    fields = from_text(ReadOptions, query + sent.pairs())
+    dataset = accept_dataset(store, fields, sent.upload, origin)
     return Reply.of(_present(dataset), status=201, headers={"Location": f"{router.prefix}/{dataset.id}"})
 
 
 def _page(store: Store, query: PageQuery, owner: str) -> Reply:
-    found, cursor = datasets.page(store, owner=owner, **query.model_dump())
-    return Reply.of(DatasetPage(items=[_present(dataset) for dataset in found], next=cursor))
+    rows, cursor = datasets.page(store, owner=owner, **query.model_dump())
+    return Reply.of(DatasetPage(items=[_present(dataset) for dataset in rows], next=cursor))
 
 
-def _one(store: Store, dataset_id: str, owner: str) -> Reply:
-    return Reply.of(_present(datasets.get(store, dataset_id, owner)))
+def _dataset(store: Store, dataset_id: str, owner: str) -> Reply:
+    dataset = datasets.get(store, dataset_id, owner)
+    return Reply.of(_present(dataset))
 
 
 def _present(dataset: DatasetRow) -> Dataset:

@@ -6,15 +6,16 @@ from typing import Annotated, NamedTuple
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from shark_engine.errors import InputError, LimitError
+from shark_engine.errors import LimitError
 from shark_engine.job.outcome import RESULT_FILE
-from shark_service.aides.replies import PIECE_BYTES, Reply
+from shark_service import messages
 from shark_service.context import Caller, Context, Owner, PageQuery, Service, Wait
-from shark_service.intake import checks
+from shark_service.intake.jobs import accept_job, plan_job
 from shark_service.intake.recording import record
 from shark_service.intake.uploads import Sent, receive_fields
 from shark_service.models import DryRun, Job, JobPage, JobRequest, JobSummary
 from shark_service.problems import RETRY_AFTER, documented, problem_from
+from shark_service.replies import PIECE_BYTES, Reply
 from shark_service.routes.results import read_result, stored_file
 from shark_store import jobs
 from shark_store.errors import BacklogError, UnavailableError
@@ -29,9 +30,15 @@ _DONE_IN_TIME = {
     "description": "The job ended within the wait, and its `status` says how; or the answer to a dry run.",
 }
 _DRY_RUN = Query(description="Answer with the column roles and the memory needed, and store nothing.")
+#: The routes below a job's own, as its `links` name them.
+_LINKS = ("result", "weights", "labels", "model", "predict", "explain", "rules", "report", "cancel")
+#: A job whose stored options and result are smaller than this is shown without a request worker.
+_SHORT_JOB_BYTES = PIECE_BYTES // 2
 
 
-class _State(NamedTuple):
+class _JobState(NamedTuple):
+    """What a route needs to know of a job whose reply is written already."""
+
     id: str
     done: bool
 
@@ -60,8 +67,7 @@ async def create_job(
     """Cluster a file (multipart), inline `data`, a stored dataset, a `source`, or one cluster of a job."""
     store = service.store
     for name in request.query_params.keys() - {"dry_run"}:
-        detail = f"{name[:100]!r} is in the query, but a job's options go in its form or JSON body."
-        raise InputError("invalid_parameter", detail)
+        raise messages.job_option_in_query(name=messages.shortened(name))
     async with service.scratch() as folder:
         sent = Sent(folder, store.settings.max_file_bytes)
         await receive_fields(request, sent, store.settings.max_inline_bytes)
@@ -89,7 +95,7 @@ async def list_jobs(query: Annotated[JobQuery, Query()], service: Context, owner
 async def get_job(job_id: str, service: Context, wait: Wait, owner: Owner) -> Response:
     reply = await _load(service, job_id, owner)
     if wait and not reply.about.done:
-        del reply
+        del reply  # it may hold a file, and the wait is long
         await service.waiters.wait(job_id, wait)
         reply = await _load(service, job_id, owner)
     return service.response(reply)
@@ -99,7 +105,8 @@ async def get_job(job_id: str, service: Context, wait: Wait, owner: Owner) -> Re
 async def cancel_job(job_id: str, service: Context, owner: Owner) -> Response:
     """Stop the job. One that has ended stays as it is."""
     await run_in_threadpool(jobs.cancel, service.store, job_id, owner)
-    return service.response(await _load(service, job_id, owner))
+    reply = await _load(service, job_id, owner)
+    return service.response(reply)
 
 
 @router.delete("/{job_id}", status_code=204, responses=documented(404))
@@ -109,71 +116,66 @@ def delete_job(job_id: str, service: Context, owner: Owner) -> None:
 
 
 def _accept(store: Store, sent: Sent, origin: Origin) -> Reply:
-    return _present(store, checks.accept_job(store, sent.fields(JobRequest), sent.upload, origin))
+    job = accept_job(store, sent.fields(JobRequest), sent.upload, origin)
+    return _present(store, job)
 
 
 def _dry_run(store: Store, sent: Sent, owner: str) -> Reply:
-    return Reply.of(checks.dry_run(store, sent.fields(JobRequest), sent.upload, owner))
+    plan = plan_job(store, sent.fields(JobRequest), sent.upload, owner)
+    return Reply.of(plan)
 
 
 def _page(store: Store, query: JobQuery, owner: str) -> Reply:
-    found, cursor = jobs.page(store, owner=owner, **query.model_dump())
-    return Reply.of(JobPage(items=[summary(job) for job in found], next=cursor))
+    rows, cursor = jobs.page(store, owner=owner, **query.model_dump())
+    return Reply.of(JobPage(items=[summary(job) for job in rows], next=cursor))
 
 
 async def _load(service: Service, job_id: str, owner: str) -> Reply:
-    """Callers poll this, so a short answer waits for no aide."""
-    short = await run_in_threadpool(_if_short, service.store, job_id, owner)
-    return short or await service.ask(_whole, job_id, owner)
+    """Return the reply that shows a job. Callers poll for it, so a short one waits for no request worker."""
+    reply = await run_in_threadpool(_job_if_short, service.store, job_id, owner)
+    if reply is None:
+        reply = await service.ask(_job, job_id, owner)
+    return reply
 
 
-def _if_short(store: Store, job_id: str, owner: str) -> Reply | None:
-    if (size := jobs.options_size(store, job_id, owner)) >= PIECE_BYTES // 2:
+def _job_if_short(store: Store, job_id: str, owner: str) -> Reply | None:
+    size = jobs.options_size(store, job_id, owner)
+    if size >= _SHORT_JOB_BYTES:
         return None
     job = jobs.get(store, job_id, owner)
-    size += stored_file(store, job, RESULT_FILE).stat().st_size if job.output else 0
-    return _present(store, job) if size < PIECE_BYTES // 2 else None
+    if job.output:
+        size += stored_file(store, job, RESULT_FILE).stat().st_size
+    return _present(store, job) if size < _SHORT_JOB_BYTES else None
 
 
-def _whole(store: Store, job_id: str, owner: str) -> Reply:
+def _job(store: Store, job_id: str, owner: str) -> Reply:
     return _present(store, jobs.get(store, job_id, owner))
 
 
 def _present(store: Store, row: JobRow) -> Reply:
-    job = Job(**dict(summary(row)), result=read_result(store, row) if row.output else None)
-    return Reply.of(job, headers={} if job.done else dict(RETRY_AFTER), about=_State(job.id, job.done))
+    result = read_result(store, row) if row.output else None
+    job = Job(**dict(summary(row)), result=result)
+    headers = {} if job.done else dict(RETRY_AFTER)
+    return Reply.of(job, headers=headers, about=_JobState(job.id, job.done))
 
 
 def summary(job: JobRow) -> JobSummary:
+    """Return the job as callers see it, without its result."""
     path = f"{router.prefix}/{job.id}"
-    links = {
-        name: f"{path}/{name}"
-        for name in (
-            "result",
-            "weights",
-            "labels",
-            "model",
-            "predict",
-            "explain",
-            "rules",
-            "report",
-            "cancel",
-        )
+    links = {name: f"{path}/{name}" for name in _LINKS}
+    job_options = {
+        "deadline_seconds": job.deadline_seconds,
+        "previous_job_id": job.previous_job_id,
+        "parent_job_id": job.parent_job_id,
+        "parent_cluster": job.opened_cluster,
+        "series": job.series,
+        "webhook": job.webhook,
     }
     derived = {
         "done": job.status not in UNFINISHED,
         "progress": {"percent": round(100 * job.progress, 1), "stage": job.stage},
-        "spec": job.spec
-        | job.read_options
-        | {
-            "deadline_seconds": job.deadline_seconds,
-            "previous_job_id": job.previous_job_id,
-            "parent_job_id": job.parent_job_id,
-            "parent_cluster": job.opened_cluster,
-            "series": job.series,
-            "webhook": job.webhook,
-        },
+        "spec": job.spec | job.read_options | job_options,
         "links": {"self": path, **links},
-        "error": job.error and problem_from(job.error),
+        "error": problem_from(job.error) if job.error else None,
     }
     return JobSummary.model_validate(vars(job) | derived)

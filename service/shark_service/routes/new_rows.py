@@ -18,11 +18,11 @@ from shark_engine.messages import in_jobs
 from shark_engine.result import Explanation, Notice, Values, notices_of
 from shark_engine.spec import Options, Whole, parse_options
 from shark_engine.tables import ReadOptions
-from shark_service.aides.replies import Reply
 from shark_service.context import Context
 from shark_service.intake import checks, uploads
 from shark_service.intake.inline import as_rows, write_rows
 from shark_service.problems import documented
+from shark_service.replies import Reply
 from shark_service.routes.results import Label, Succeeded, layout_of, stored_file
 from shark_store import jobs
 from shark_store.rows import JobRow

@@ -5,9 +5,9 @@ from functools import partial
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from shark_service.aides.replies import Reply
 from shark_service.context import Context
 from shark_service.problems import documented
+from shark_service.replies import Reply
 from shark_service.report import POLICY, render_report
 from shark_service.routes.results import Succeeded, stored_file
 from shark_store import jobs

@@ -20,9 +20,9 @@ from shark_engine.job.selection import Cursor, filters_of, stretch_in
 from shark_engine.result import Feature, Result, Verdict
 from shark_engine.shards.layout import LAYOUT_FILE, Layout
 from shark_engine.spec import Options, Spec
-from shark_service.aides.replies import Reply
 from shark_service.context import Context, Owner, bound
 from shark_service.problems import documented
+from shark_service.replies import Reply
 from shark_store import jobs
 from shark_store.rows import JobRow
 from shark_store.store import Store

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Response
 
 from shark_engine.job.rows import KeptRows
 from shark_engine.job.rule_files import KeyedRule, RuleOptions, write_rules
-from shark_service.aides.replies import Reply
 from shark_service.context import Context
 from shark_service.problems import documented
+from shark_service.replies import Reply
 from shark_service.routes.results import Succeeded, read_result, stored_file
 from shark_store import jobs
 from shark_store.store import Store

@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from shark_engine.result import Sighting, Verdict
 from shark_engine.spec import Options, parse_options
-from shark_service.aides.replies import Reply
 from shark_service.context import Context, Owner, PageQuery
 from shark_service.intake import checks, uploads
 from shark_service.problems import documented
+from shark_service.replies import Reply
 from shark_store import series
 from shark_store.rows import GroupRow, SeriesRow
 from shark_store.store import Store
@@ -47,6 +47,7 @@ class Remembered(BaseModel):
 
 
 def _storable(text: str) -> str | None:
+    """Return the text, or None if it is blank. PostgreSQL cannot store NUL."""
     if "\0" in text:
         raise ValueError("it cannot hold the character NUL")
     return text if text.strip() else None
@@ -63,8 +64,8 @@ class Marks(Options):
 @router.get("")
 def list_series(query: Annotated[PageQuery, Query()], service: Context, owner: Owner) -> SeriesPage:
     """Newest first."""
-    found, cursor = series.page(service.store, owner=owner, **query.model_dump())
-    return SeriesPage(items=[_present(one) for one in found], next=cursor)
+    rows, cursor = series.page(service.store, owner=owner, **query.model_dump())
+    return SeriesPage(items=[_present(row) for row in rows], next=cursor)
 
 
 @router.get("/{name}", responses=documented(404))
@@ -88,27 +89,29 @@ async def list_series_clusters(name: str, service: Context, owner: Owner) -> Res
 async def mark_cluster(name: str, key: str, request: Request, service: Context, owner: Owner) -> Remembered:
     """Set the name, note or verdict of a cluster or novelty. Later jobs carry them."""
     async with service.scratch() as folder:
-        await uploads.receive_json(request, sent := uploads.Sent(folder, 0), uploads.MAX_OPTIONS_BYTES)
+        sent = uploads.Sent(folder, most_file_bytes=0)
+        await uploads.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
         return await service.ask(_mark, sent, name, owner, key)
 
 
 def _groups(store: Store, name: str, owner: str) -> Reply:
-    return Reply.of([_remembered(row) for row in series.groups(store, series.get(store, name, owner))])
+    groups = series.groups(store, series.get(store, name, owner))
+    return Reply.of([_remembered(group) for group in groups])
 
 
 def _mark(store: Store, sent: uploads.Sent, name: str, owner: str, key: str) -> Remembered:
-    checks.check_storable(fields := sent.fields(Marks), store.settings.limits)
+    fields = sent.fields(Marks)
+    checks.check_storable(fields, store.settings.limits)
     values = parse_options(Marks, fields).model_dump(exclude_unset=True)
     return _remembered(series.mark(store, name, owner, key, values))
 
 
-def _present(one: SeriesRow) -> Series:
-    path = f"{router.prefix}/{one.name}"
-    links = {"self": path, "clusters": f"{path}/clusters", "jobs": f"/v1/jobs?series={one.name}"}
-    return Series.model_validate(vars(one) | {"jobs": one.nights, "links": links})
+def _present(row: SeriesRow) -> Series:
+    path = f"{router.prefix}/{row.name}"
+    links = {"self": path, "clusters": f"{path}/clusters", "jobs": f"/v1/jobs?series={row.name}"}
+    return Series.model_validate(vars(row) | {"jobs": row.nights, "links": links})
 
 
-def _remembered(row: GroupRow) -> Remembered:
-    return Remembered.model_validate(
-        vars(row) | {"kind": "novelty" if row.key.startswith("n") else "cluster"}
-    )
+def _remembered(group: GroupRow) -> Remembered:
+    kind = "novelty" if group.key.startswith("n") else "cluster"
+    return Remembered.model_validate(vars(group) | {"kind": kind})

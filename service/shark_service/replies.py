@@ -1,4 +1,4 @@
-"""An answer that an aide has written. A long one lies in a nameless file, and is sent a piece at a time."""
+"""An answer that a request worker has written. A long one is in a nameless file, and is sent in pieces."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -26,12 +26,9 @@ class Reply:
 
     @classmethod
     def of(cls, content: object, media_type: str = "application/json", **fields: Any) -> Self:
-        """From text, bytes, pieces of bytes, or anything else as JSON."""
-        if isinstance(content, str):
-            content = content.encode()
-        if not isinstance(content, bytes | Iterator):
-            content = to_json(content, by_alias=True, inf_nan_mode="null")
-        pieces, start = iter([content]) if isinstance(content, bytes) else content, bytearray()
+        """Return a reply of text, bytes, an iterator of bytes, or anything else as JSON."""
+        pieces = _as_pieces(content)
+        start = bytearray()
         for piece in pieces:
             if len(start) + len(piece) > PIECE_BYTES:
                 file = TemporaryFile()  # noqa: SIM115
@@ -48,3 +45,13 @@ class Reply:
     def __del__(self) -> None:
         if not isinstance(self.body, bytes):
             self.body.close()
+
+
+def _as_pieces(content: object) -> Iterator[bytes]:
+    if isinstance(content, Iterator):
+        return content
+    if isinstance(content, bytes):
+        return iter([content])
+    if isinstance(content, str):
+        return iter([content.encode()])
+    return iter([to_json(content, by_alias=True, inf_nan_mode="null")])

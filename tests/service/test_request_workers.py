@@ -8,6 +8,9 @@ import re
 import resource
 import signal
 import socket
+import subprocess
+import sys
+import textwrap
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,22 +25,22 @@ from shark_engine.errors import InputError, SharkError
 from shark_engine.job import selection
 from shark_engine.job.export import LabelOptions, write_labels, write_part
 from shark_service import request_limits
-from shark_service.aides import pool
-from shark_service.aides.process import no_return
 from shark_service.intake.inline import Inline, json_fields
+from shark_service.request_workers import pool
+from shark_service.request_workers.process import mark_recording
 from tests.samples import three_groups
-from tests.servers import eventually
+from tests.servers import alive, eventually, running
 
 MIB = 2**20
 
 
 @pytest.fixture
 def run(aides, store):
-    """The outcomes of tasks that run at once. They are source text, since an aide cannot import the tests."""
+    """The outcomes of tasks that run at once. They are source text, as a worker cannot import the tests."""
     limited = store.settings.model_copy(update={"request_memory_bytes": 200 * MIB})
 
     async def outcome(code, long):
-        names = {"no_return": no_return, "note": store.settings.data_dir / "note"}
+        names = {"mark_recording": mark_recording, "note": store.settings.data_dir / "note"}
         try:
             return await aides.run(limited, Task(code, names), long=long)
         except SharkError as error:
@@ -72,25 +75,68 @@ def test_tasks_that_fit_only_one_at_a_time_both_finish(run):
     assert run(holding(100, 0.4), holding(110, 0.4)) == [100, 110]
 
 
-def test_a_task_whose_aide_dies_is_run_again_unless_it_was_recording(run):
+def test_a_task_whose_worker_dies_is_run_again_unless_it_was_recording(run):
     dies_once = "note.exists() or note.touch() or __import__('os')._exit(1)"
     assert run(dies_once) == [True]
-    assert run("no_return() or __import__('os')._exit(1)") == ["request_interrupted"]
-    assert run("no_return() or bytes(2**60)") == ["request_interrupted"]
+    assert run("mark_recording() or __import__('os')._exit(1)") == ["request_interrupted"]
+    assert run("mark_recording() or bytes(2**60)") == ["request_interrupted"]
 
 
 def test_a_task_that_waits_too_long_for_its_turn_is_refused(run, monkeypatch):
-    monkeypatch.setitem(pool.PATIENCE_SECONDS, True, 0.1)
+    monkeypatch.setattr(pool, "LONG_QUEUE_SECONDS", 0.1)
     assert run(*[holding(1, 0.5)] * 3, long=True) == [1, 1, "busy"]
 
 
-def test_the_nursery_has_no_thread_pool_to_lose_in_a_fork_and_is_replaced(run):
-    (nursery,) = run("__import__('os').getppid()")
-    names = [path.read_text() for path in Path(f"/proc/{nursery}/task").glob("*/comm")]
+def test_the_fork_server_has_no_thread_pool_to_lose_in_a_fork_and_is_replaced(run):
+    (fork_server,) = run("__import__('os').getppid()")
+    names = [path.read_text() for path in Path(f"/proc/{fork_server}/task").glob("*/comm")]
     assert not [name for name in names if re.match(r"polars-\d|tokio|async", name)]
-    os.kill(nursery, signal.SIGKILL)
-    eventually(lambda: psutil.Process(nursery).status() == psutil.STATUS_ZOMBIE)
+    os.kill(fork_server, signal.SIGKILL)
+    eventually(lambda: psutil.Process(fork_server).status() == psutil.STATUS_ZOMBIE)
     assert run(holding(250, 30), "1 + 1") == ["request_too_large", 2]
+
+
+def test_a_worker_that_dies_while_idle_is_replaced(run):
+    (pid,) = run("__import__('os').getpid()")
+    worker = psutil.Process(pid)
+    worker.kill()
+    eventually(lambda: not alive(worker))
+    assert run("mark_recording() or 2") == [2]
+
+
+def test_a_worker_has_few_threads_and_is_out_of_reach_of_ctrl_c(run):
+    threads, session = run("__import__('polars').thread_pool_size()", "__import__('os').getsid(0)")
+    assert threads <= 2
+    assert session != os.getsid(0)
+
+
+BUSY_API = """
+import asyncio, sys
+from shark_service.request_workers.pool import RequestWorkers
+from shark_store.settings import Settings
+
+class Task:
+    def __reduce__(self):
+        return eval, ("lambda store: print('busy', flush=True) or __import__('time').sleep(100)", {})
+
+asyncio.run(RequestWorkers().run(Settings(data_dir=sys.argv[1]), Task()))
+"""
+
+
+def test_workers_start_in_any_surroundings_and_die_with_the_api(store, tmp_path, monkeypatch):
+    too_long_for_a_socket = tmp_path / ("x" * 100)
+    too_long_for_a_socket.mkdir()
+    monkeypatch.setenv("TMPDIR", str(too_long_for_a_socket))
+    (tmp_path / "selectors.py").write_text("raise SystemExit")
+    script = tmp_path / "bin" / "api.py"
+    script.parent.mkdir()
+    script.write_text("if __name__ == '__main__':" + textwrap.indent(BUSY_API, "    "))
+    command = [sys.executable, script, store.settings.data_dir]
+    with running(command, cwd=tmp_path, stdout=subprocess.PIPE) as api:
+        assert api.stdout.readline() == b"busy\n"
+        family = api.children(recursive=True)
+        api.kill()
+        eventually(lambda: not any(map(alive, family)))
 
 
 def test_a_file_too_heavy_to_preview_is_left_to_the_worker(api, store, work):
