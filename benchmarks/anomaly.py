@@ -11,30 +11,53 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.engines import engines, written
 from benchmarks.tasks import SEEDS, Task, plainly_encoded, print_means, tasks
 
+#: The anomalies, as a share of the normal rows.
+ANOMALY_SHARE = 0.02
 
-def areas(task: Task, folder: Path) -> dict[str, float]:
-    """The commonest classes, up to half of the rows and at least one, are normal."""
-    features, truth = task.load()
+
+def normal_classes(truth: np.ndarray) -> np.ndarray:
+    """Return the fewest of the commonest classes that hold half of the rows, but never all the classes."""
     classes, counts = np.unique(truth, return_counts=True)
     order = np.argsort(-counts, kind="stable")
-    common = min(len(classes) - 1, 1 + int((np.cumsum(counts[order]) < len(truth) / 2).sum()))
-    normal, found = np.isin(truth, classes[order[:common]]), defaultdict(list)
+    short_of_half = np.count_nonzero(np.cumsum(counts[order]) < len(truth) / 2)
+    count = min(len(classes) - 1, 1 + short_of_half)
+    return classes[order[:count]]
+
+
+def draw_rows(is_normal: np.ndarray, seed: int) -> np.ndarray:
+    """Return the numbers of all the normal rows and of a random few of the others, in order."""
+    normal = np.flatnonzero(is_normal)
+    others = np.flatnonzero(~is_normal)
+    count = min(len(others), max(2, round(ANOMALY_SHARE * len(normal))))
+    planted = np.random.default_rng(seed).choice(others, count, replace=False)
+    return np.sort([*normal, *planted])
+
+
+def mean_aucs(task: Task, folder: Path) -> dict[str, float]:
+    """Return each method's mean area under the ROC curve."""
+    features, truth = task.load()
+    classes = normal_classes(truth)
+    is_normal = np.isin(truth, classes)
+    aucs = defaultdict(list)
     for seed in SEEDS:
-        count = min((~normal).sum(), max(2, round(0.02 * normal.sum())))
-        planted = np.random.default_rng(seed).choice(np.flatnonzero(~normal), count, replace=False)
-        rows = np.sort([*np.flatnonzero(normal), *planted])
-        frame, odd = features[rows], ~normal[rows]
+        rows = draw_rows(is_normal, seed)
+        frame = features[rows]
+        is_anomaly = ~is_normal[rows]
         for name, logged in (("Isolation Forest", False), ("Isolation Forest, log", True)):
             values = np.nan_to_num(plainly_encoded(frame, logged))
             forest = IsolationForest(random_state=seed).fit(values)
-            found[name].append(roc_auc_score(odd, -forest.score_samples(values)))
-        for name, engine in engines().items():
-            run = engine.run(written(frame, folder), k=max(2, common), seed=seed, anomalies=True)
-            found[name].append(roc_auc_score(odd, run["anomalies"]))
-    return {name: float(np.mean(values)) for name, values in found.items()}
+            aucs[name].append(roc_auc_score(is_anomaly, -forest.score_samples(values)))
+        for version, engine in engines().items():
+            run = engine.run(written(frame, folder), k=max(2, len(classes)), seed=seed, anomalies=True)
+            aucs[version].append(roc_auc_score(is_anomaly, run["anomalies"]))
+    return {name: float(np.mean(values)) for name, values in aucs.items()}
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        for kind, tasks_of_kind in tasks().items():
+            print_means(kind.title(), {task: mean_aucs(task, Path(folder)) for task in tasks_of_kind})
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as name:
-        for kind, chosen in tasks().items():
-            print_means(kind.title(), {task: areas(task, Path(name)) for task in chosen})
+    main()

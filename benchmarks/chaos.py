@@ -7,18 +7,21 @@ from tempfile import TemporaryDirectory
 
 from tests.chaos.trial import HARMS, trial
 
+RUNNERS = ["embedded", "celery"]
 
-def main(runners: list[str]) -> int:
-    harmed = False
+
+def main(runners: list[str]) -> None:
+    if not set(runners) <= set(RUNNERS):
+        sys.exit(__doc__)
+    status = 0
     for runner in runners:
         with TemporaryDirectory() as folder:
             counts = trial(runner, Path(folder), jobs=1000, faults=25)
         print(runner, json.dumps(counts), flush=True)
-        harmed |= any(counts[harm] for harm in HARMS)
-    return harmed
+        if any(counts[harm] for harm in HARMS):
+            status = 1
+    sys.exit(status)
 
 
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= {"embedded", "celery"}:
-        sys.exit(__doc__)
-    sys.exit(main(sys.argv[1:] or ["embedded", "celery"]))
+    main(sys.argv[1:] or RUNNERS)

@@ -1,6 +1,7 @@
 """`k: "auto"` beside the release: python -m benchmarks.choosing_k [real] [synthetic] [parts] [time]"""
 
 import sys
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,64 +22,95 @@ LOGS = [
     "logs/argus_comma.binetflow",
     "logs/suricata_eve.json",
 ]
+PARTS = 6
+#: The true k is counted only in the configurations with at least this many informative features.
+MIN_INFORMATIVE = 20
 
 
-def real(_: Path) -> None:
-    def means(task: Task) -> dict[str, float]:
-        runs = {
-            name: [one.run(task.path, **task.fields, seed=s) for s in SEEDS]
-            for name, one in engines().items()
-        }
-        return {
-            f"{figure}, {name}": float(np.mean([run[figure] for run in found]))
-            for figure in ("ami", "k", "seconds")
-            for name, found in runs.items()
-        }
-
-    for kind, chosen in tasks().items():
-        print_means(kind.title(), {task: means(task) for task in chosen})
+def mean_figures(task: Task) -> dict[str, float]:
+    """Return each engine's mean AMI, k and CPU seconds. The seconds include reading the file."""
+    runs = {}
+    for version, engine in engines().items():
+        runs[version] = [engine.run(task.path, **task.fields, seed=seed) for seed in SEEDS]
+    means = {}
+    for figure, version in product(("ami", "k", "seconds"), runs):
+        means[f"{figure}, {version}"] = float(np.mean([run[figure] for run in runs[version]]))
+    return means
 
 
-def synthetic(folder: Path) -> None:
-    engine, rng, hits = engines()["now"], np.random.default_rng(0), []
+def print_real_tables() -> None:
+    for kind, tasks_of_kind in tasks().items():
+        print_means(kind.title(), {task: mean_figures(task) for task in tasks_of_kind})
+
+
+def print_tables_without_clusters(folder: Path) -> None:
+    engine = engines()["now"]
+    rng = np.random.default_rng(0)
+    shapes = list(product((100, 1000), (1, 2, 5, 20)))
     for name, draw in (("one Gaussian", rng.normal), ("uniform noise", rng.uniform)):
-        tables = (pl.DataFrame(draw(size=(n, m))) for n in (100, 1000) for m in (1, 2, 5, 20))
-        warned = ["no_structure" in engine.run(written(table, folder))["warnings"] for table in tables]
-        print(f"{name}: no_structure in {sum(warned)} of {len(warned)}")
-    for rows, m, k in PAPER_SHAPES:
-        for noise in (0, m // 2):
-            tables = (pl.DataFrame(gaussian_clusters(rows, m, k, noise, seed)[0]) for seed in SEEDS)
-            found = [
-                engine.run(written(table, folder), k_max=70 if k == 50 else None)["k"] for table in tables
-            ]
-            hits += [one == k for one in found] * (m >= 20)
-            print(f"{rows}x{m}-{k} +{noise} noise: found {found}", flush=True)
-    print(f"With 20 or more informative features, the true k in {sum(hits)} of {len(hits)}")
+        warned = 0
+        for shape in shapes:
+            path = written(pl.DataFrame(draw(size=shape)), folder)
+            if "no_structure" in engine.run(path)["warnings"]:
+                warned += 1
+        print(f"{name}: no_structure in {warned} of {len(shapes)}")
 
 
-def parts(folder: Path) -> None:
-    def row(log: str) -> dict[str, object]:
-        frame = read_table(data_folder() / log).frame
-        part = np.random.default_rng(0).integers(6, size=frame.height)
-        paths = [written(frame.filter(part == index), folder) for index in range(6)]
-        return {
-            "Six parts of": log,
-            **{name: [one.run(p)["k"] for p in paths] for name, one in engines().items()},
-        }
+def print_paper_configurations(folder: Path) -> None:
+    engine = engines()["now"]
+    hits = 0
+    counted = 0
+    for rows, informative, k in PAPER_SHAPES:
+        k_max = 70 if k == 50 else None
+        for noise in (0, informative // 2):
+            chosen = []
+            for seed in SEEDS:
+                values, _ = gaussian_clusters(rows, informative, k, noise, seed)
+                path = written(pl.DataFrame(values), folder)
+                chosen.append(engine.run(path, k_max=k_max)["k"])
+            if informative >= MIN_INFORMATIVE:
+                hits += chosen.count(k)
+                counted += len(chosen)
+            print(f"{rows}x{informative}-{k} +{noise} noise: found {chosen}", flush=True)
+    print(f"With {MIN_INFORMATIVE} or more informative features, the true k in {hits} of {counted}")
 
-    print_table(map(row, LOGS))
+
+def ks_of_parts(log: str, folder: Path) -> dict[str, object]:
+    """Return the k that each engine chooses for each random part of a log."""
+    frame = read_table(data_folder() / log).frame
+    part_of_row = np.random.default_rng(0).integers(PARTS, size=frame.height)
+    paths = [written(frame.filter(part_of_row == part), folder) for part in range(PARTS)]
+    row: dict[str, object] = {"Six parts of": log}
+    for version, engine in engines().items():
+        row[version] = [engine.run(path)["k"] for path in paths]
+    return row
 
 
-def time(folder: Path) -> None:
-    path = written(pl.DataFrame((shape := Shape(20_000, 30, 10)).draw()[0]), folder)
-    for name, engine in engines().items():
+def print_times(folder: Path) -> None:
+    """Print each engine's mean CPU seconds for a job, which include reading its Parquet file."""
+    shape = Shape(20_000, 30, 10)
+    values, _ = shape.draw()
+    path = written(pl.DataFrame(values), folder)
+    for version, engine in engines().items():
         runs = [engine.run(path, seed=seed) for seed in SEEDS]
         seconds = np.mean([run["seconds"] for run in runs])
-        print(f"{shape}, {name}: {seconds:.2f} CPU-s, k {[run['k'] for run in runs]}")
+        ks = [run["k"] for run in runs]
+        print(f"{shape}, {version}: {seconds:.2f} CPU-s, k {ks}")
+
+
+def main(sections: list[str]) -> None:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        if "real" in sections:
+            print_real_tables()
+        if "synthetic" in sections:
+            print_tables_without_clusters(folder)
+            print_paper_configurations(folder)
+        if "parts" in sections:
+            print_table(ks_of_parts(log, folder) for log in LOGS)
+        if "time" in sections:
+            print_times(folder)
 
 
 if __name__ == "__main__":
-    for section in (real, synthetic, parts, time):
-        if section.__name__ in sys.argv or not sys.argv[1:]:
-            with TemporaryDirectory() as name:
-                section(Path(name))
+    main(sys.argv[1:] or ["real", "synthetic", "parts", "time"])

@@ -18,29 +18,37 @@ class Engine:
     """A warm process that runs whole jobs on one thread."""
 
     def __init__(self, python: str | Path, checkout: Path) -> None:
+        # Without the last two, the command would take these packages from wherever they are installed.
+        packages = os.pathsep.join(map(str, [checkout, checkout / "service", checkout / "worker"]))
         self.process = subprocess.Popen(
             [python, "-P", Path(__file__).with_name("trial.py")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | ONE_THREAD | {"POLARS_MAX_THREADS": "1", "PYTHONPATH": str(checkout)},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": packages},
         )
-        self.run(data_folder() / "general" / "german.csv")
+        self.run(data_folder() / "general" / "german.csv")  # loads the kernels before anything is timed
 
     def run(self, path: Path, **fields: object) -> dict[str, Any]:
+        """Return the figures of one job. `trial.run_trial` has the fields that are not the job's."""
         assert self.process.stdin
         assert self.process.stdout
         print(json.dumps({"path": str(path), **fields}), file=self.process.stdin, flush=True)
-        found: dict[str, Any] = json.loads(self.process.stdout.readline())
-        return found
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise RuntimeError(f"The job on {path} ended its process, with status {self.process.wait()}.")
+        figures: dict[str, Any] = json.loads(answer)
+        return figures
 
 
 @cache
 def engines() -> dict[str, Engine]:
-    found = {"now": Engine(executable, Path(__file__).parent.parent)}
-    if release := os.environ.get("SHARK_RELEASE"):
-        found["release"] = Engine(Path(release) / ".venv/bin/python", Path(release))
-    return found
+    """Return the engine `now`, and the engine `release` if SHARK_RELEASE is set."""
+    by_version = {"now": Engine(executable, Path(__file__).parent.parent)}
+    release = os.environ.get("SHARK_RELEASE")
+    if release:
+        by_version["release"] = Engine(Path(release) / ".venv/bin/python", Path(release))
+    return by_version
 
 
 def data_folder() -> Path:
@@ -48,5 +56,7 @@ def data_folder() -> Path:
 
 
 def written(frame: pl.DataFrame, folder: Path) -> Path:
-    frame.write_parquet(path := folder / f"{uuid4()}.parquet")
+    """Return the path of a new Parquet file that holds the frame."""
+    path = folder / f"{uuid4()}.parquet"
+    frame.write_parquet(path)
     return path

@@ -5,7 +5,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NamedTuple
 
 import httpx
 import numpy as np
@@ -17,44 +19,76 @@ from tests.servers import Api, shark_serve, workers_of
 KEY = "load-benchmark"
 WORKERS = 2
 #: The most that memory may grow over the second half of the run.
-MOST_GROWTH = 1.05
+MAX_GROWTH = 1.05
+MEMORY_SAMPLES = 6
 
 
-def call(api, table, until):
-    """One caller's rounds, without a pause. Gives (step, seconds, whether it went well) for each request."""
-    records = []
+class Request(NamedTuple):
+    step: str
+    seconds: float
+    succeeded: bool
 
-    def timed(step, request, good):
+
+class MemorySample(NamedTuple):
+    second: float
+    api_megabytes: float  # with its request workers
+    worker_megabytes: float  # of all the workers together
+
+
+class Caller:
+    """A client that uploads a table, reads its labels and deletes the job, again and again."""
+
+    def __init__(self, api: Api, table: bytes) -> None:
+        self.api = api
+        self.table = table
+        self.requests: list[Request] = []
+
+    def run(self, until: float) -> list[Request]:
+        with self.api:
+            while time.monotonic() < until:
+                self._run_job()
+        return self.requests
+
+    def _run_job(self) -> None:
+        job = self._timed(
+            "Upload and wait",
+            lambda: self.api.submit(self.table, wait=60, k=3, id_column="host"),
+            lambda answer: answer.json()["status"] == "succeeded",
+        )
+        if job is None:
+            return
+        path = job.headers["Location"]
+        rows = job.json()["result"]["rows"]
+        self._timed(
+            "Read the labels",
+            lambda: self.api.get(f"{path}/labels"),
+            lambda answer: len(answer.json()) == rows,
+        )
+        self._timed("Delete the job", lambda: self.api.delete(path), lambda _: True)
+
+    def _timed(
+        self, step: str, send: Callable[[], httpx.Response], is_right: Callable[[httpx.Response], bool]
+    ) -> httpx.Response | None:
+        """Send and record a request. Return its answer, or None if it failed."""
         started = time.perf_counter()
         try:
-            answer = request()
-            well = answer.is_success and good(answer)
+            answer = send()
+            succeeded = answer.is_success and is_right(answer)
         except httpx.HTTPError:
-            answer, well = None, False
-        records.append((step, time.perf_counter() - started, well))
-        return answer if well else None
-
-    with api:
-        while time.monotonic() < until:
-            submit = lambda: api.submit(table, wait=60, k=3, id_column="host")  # noqa: E731
-            if job := timed("Upload and wait", submit, lambda answer: answer.json()["status"] == "succeeded"):
-                path, rows = job.headers["Location"], job.json()["result"]["rows"]
-                timed(
-                    "Read the labels",
-                    lambda path=path: api.get(f"{path}/labels"),
-                    lambda answer, rows=rows: len(answer.json()) == rows,
-                )
-                timed("Delete the job", lambda path=path: api.delete(path), bool)
-    return records
+            succeeded = False
+        self.requests.append(Request(step, time.perf_counter() - started, succeeded))
+        return answer if succeeded else None
 
 
-def megabytes(api):
-    """Memory of the API with its aides, and of its workers together."""
-    return api_bytes(api) / 1e6, sum(worker.memory_info().rss for worker in workers_of(api)) / 1e6
+def sample_memory(api: Api, started: float) -> MemorySample:
+    second = time.monotonic() - started
+    worker_bytes = sum(worker.memory_info().rss for worker in workers_of(api))
+    return MemorySample(second, api_bytes(api) / 1e6, worker_bytes / 1e6)
 
 
-def run(callers, seconds, rows):
-    table, memory = three_groups(rows), []
+def run(callers: int, seconds: int, rows: int) -> tuple[list[Request], float, list[MemorySample]]:
+    """Return every request, the seconds that they took together, and the memory at even intervals."""
+    table = three_groups(rows)
     with (
         tempfile.TemporaryDirectory() as folder,
         shark_serve(folder, api_keys=f"load:{KEY}", log_level="warning", workers=WORKERS) as api,
@@ -64,38 +98,63 @@ def run(callers, seconds, rows):
         for client in (api, *clients):
             client.headers["Authorization"] = f"Bearer {KEY}"
         with_workers(api, WORKERS)
+        memory = []
         started = time.monotonic()
         with ThreadPoolExecutor(callers) as pool:
-            calls = [pool.submit(call, client, table, started + seconds) for client in clients]
-            for _ in range(6):
-                wait(calls, seconds / 6)
-                memory.append((time.monotonic() - started, *megabytes(api)))
-        return [record for done in calls for record in done.result()], time.monotonic() - started, memory
+            calls = [pool.submit(Caller(client, table).run, started + seconds) for client in clients]
+            for _ in range(MEMORY_SAMPLES):
+                wait(calls, seconds / MEMORY_SAMPLES)
+                memory.append(sample_memory(api, started))
+        requests = []
+        for call in calls:
+            requests += call.result()
+        return requests, time.monotonic() - started, memory
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("callers", 50), ("seconds", 30), ("rows", 1000)):
-        parser.add_argument(f"--{name}", type=int, default=default)
-    records, seconds, memory = run(**vars(parser.parse_args()))
-
-    steps = defaultdict(list)
-    for step, *outcome in records:
-        steps[step].append(outcome)
+def print_requests(requests: list[Request], seconds: float) -> None:
+    by_step = defaultdict(list)
+    for request in requests:
+        by_step[request.step].append(request)
     print("| Request | Count | Per second | p50 ms | p99 ms | Errors |\n|---|---|---|---|---|---|")
-    for step, outcomes in steps.items():
-        times, well = np.array(outcomes).T
-        p50, p99 = 1000 * np.quantile(times, [0.5, 0.99])
-        rate, errors = len(times) / seconds, sum(well == 0)
-        print(f"| {step} | {len(times):,} | {rate:.1f} | {p50:,.0f} | {p99:,.0f} | {errors} |")
+    for step, of_step in by_step.items():
+        p50, p99 = 1000 * np.quantile([request.seconds for request in of_step], [0.5, 0.99])
+        rate = len(of_step) / seconds
+        errors = sum(1 for request in of_step if not request.succeeded)
+        print(f"| {step} | {len(of_step):,} | {rate:.1f} | {p50:,.0f} | {p99:,.0f} | {errors} |")
     print()
-    for name, values in zip(("Second", "API, MB", "Workers, MB"), zip(*memory, strict=True), strict=True):
-        print(f"| {name} | " + " | ".join(f"{value:.0f}" for value in values) + " |")
-        if name == "Second":
-            print("|---" * (len(values) + 1) + "|")
-    growth = max(np.divide(memory[-1][1:], memory[2][1:]))
-    print(f"\nMemory grew by a factor of {growth:.3f} over the second half; the target is {MOST_GROWTH}.")
-    sys.exit(0 if growth <= MOST_GROWTH and all(well for *_, well in records) else 1)
+
+
+def print_memory(memory: list[MemorySample]) -> None:
+    def print_row(name: str, values: list[float]) -> None:
+        cells = " | ".join(f"{value:.0f}" for value in values)
+        print(f"| {name} | {cells} |")
+
+    print_row("Second", [sample.second for sample in memory])
+    print("|---" * (len(memory) + 1) + "|")
+    print_row("API, MB", [sample.api_megabytes for sample in memory])
+    print_row("Workers, MB", [sample.worker_megabytes for sample in memory])
+
+
+def growth_over_second_half(memory: list[MemorySample]) -> float:
+    """Return the factor by which the API's memory or the workers' grew, whichever is larger."""
+    middle = memory[MEMORY_SAMPLES // 2 - 1]
+    last = memory[-1]
+    return max(last.api_megabytes / middle.api_megabytes, last.worker_megabytes / middle.worker_megabytes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--callers", type=int, default=50)
+    parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--rows", type=int, default=1000)
+    options = parser.parse_args()
+    requests, seconds, memory = run(options.callers, options.seconds, options.rows)
+    print_requests(requests, seconds)
+    print_memory(memory)
+    growth = growth_over_second_half(memory)
+    print(f"\nMemory grew by a factor of {growth:.3f} over the second half; the target is {MAX_GROWTH}.")
+    if growth > MAX_GROWTH or not all(request.succeeded for request in requests):
+        sys.exit(1)
 
 
 if __name__ == "__main__":

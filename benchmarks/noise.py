@@ -12,13 +12,18 @@ import polars as pl
 from benchmarks.engines import data_folder
 from benchmarks.speed.timing import Targets, print_table
 from benchmarks.tasks import SEEDS, Task, tasks
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import read_table
 
-MOST_COST = 0.02
-LEAST_CLEAN = {"general": 0.41, "security": 0.56}
-IRIS_ARI, IRIS_SEEDS, LEAST_IRIS_HITS = 0.886, 30, 28
+#: The most mean AMI that a kind of noise may cost.
+MAX_COST = 0.02
+#: The least mean AMI without noise.
+MIN_CLEAN_AMI = {"general": 0.41, "security": 0.56}
+#: The paper's ARI on Iris, and with how many seeds it must be reached.
+IRIS_ARI = 0.886
+IRIS_SEEDS = 30
+MIN_IRIS_HITS = 28
 
 
 def random_categories(rows: int, rng: np.random.Generator) -> list[pl.Series]:
@@ -37,38 +42,42 @@ NOISES: dict[str, Callable[[int, np.random.Generator], list[pl.Series]]] = {
 }
 
 
-def scores(task: Task) -> list[float]:
+def mean_amis(task: Task) -> list[float]:
     """Return the mean AMI at the true k under each of `NOISES`."""
     table = read_table(task.path, keep_text=[task.label])
-    k = len(set(task.load()[1]))
+    _, truth = task.load()
+    k = len(set(truth))
     means = []
     for noise in NOISES.values():
-        found = []
+        amis = []
         for seed in SEEDS:
             frame = table.frame.with_columns(noise(table.frame.height, np.random.default_rng(seed)))
             outcome = cluster(replace(table, frame=frame), Spec(k=k, seed=seed, **task.fields))
-            found.append(outcome.result.metrics.ami)
-        means.append(float(np.mean(found)))
+            amis.append(outcome.result.metrics.ami)
+        means.append(float(np.mean(amis)))
     return means
 
 
 def iris_hits() -> int:
+    """Return the number of seeds that reach the paper's ARI."""
     table = read_table(data_folder() / "general" / "iris.csv")
-    results = (
-        cluster(table, Spec(k=3, seed=seed, label_column="label")).result for seed in range(IRIS_SEEDS)
-    )
-    return sum(round(result.metrics.ari, 3) >= IRIS_ARI for result in results)
+    hits = 0
+    for seed in range(IRIS_SEEDS):
+        result = cluster(table, Spec(k=3, seed=seed, label_column="label")).result
+        if round(result.metrics.ari, 3) >= IRIS_ARI:
+            hits += 1
+    return hits
 
 
 def main(targets: Targets) -> None:
     rows = []
-    for kind, chosen in tasks().items():
-        clean, *noisy = np.mean([scores(task) for task in chosen], axis=0)
-        cells = [targets.at_least(clean, LEAST_CLEAN[kind], ".3f")]
-        cells += [targets.at_least(one, clean - MOST_COST, ".3f") for one in noisy]
+    for kind, tasks_of_kind in tasks().items():
+        clean, *noisy = np.mean([mean_amis(task) for task in tasks_of_kind], axis=0)
+        cells = [targets.at_least(clean, MIN_CLEAN_AMI[kind], ".3f")]
+        cells += [targets.at_least(ami, clean - MAX_COST, ".3f") for ami in noisy]
         rows.append({"Tables": kind.title(), **dict(zip(NOISES, cells, strict=True))})
     print_table(rows)
-    hits = targets.at_least(iris_hits(), LEAST_IRIS_HITS, "d")
+    hits = targets.at_least(iris_hits(), MIN_IRIS_HITS, "d")
     print(f"Iris has an ARI of {IRIS_ARI} in {hits} of {IRIS_SEEDS} seeds.")
 
 

@@ -33,9 +33,14 @@ SECURITY = {
     "malmem2022_noheader.csv": (["column_57", "column_58"], ["column_1"]),
     "malmem2022_validation.csv": (["Class", "category", "category_name"], _MALMEM),
     "nslkdd_KDDTrain+_20Percent.txt": (["column_42"], ["column_43"]),
+    "big2015_asm.csv": (["label"], []),
+    "cic_pdfmal2022.csv": (["label"], []),
+    "internet_firewall.csv": (["label"], []),
+    "iscx_tor2016.csv": (["label"], []),
+    "nf_bot_iot_v2.csv": (["label"], []),
+    "pfcp_5g.csv": (["label"], []),
+    "rt_iot2022.csv": (["label"], []),
 }
-_SAMPLED = "big2015_asm cic_pdfmal2022 internet_firewall iscx_tor2016 nf_bot_iot_v2 pfcp_5g rt_iot2022"
-SECURITY |= {f"{name}.csv": (["label"], []) for name in _SAMPLED.split()}
 
 
 class Task(NamedTuple):
@@ -51,37 +56,42 @@ class Task(NamedTuple):
         return {"label_column": self.label, "ignore": self.leaks}
 
     def load(self) -> tuple[pl.DataFrame, np.ndarray]:
-        """The columns that a job takes for features, and the classes."""
+        """Return the columns that a job takes for features, and the classes."""
         roles = resolve_columns(read_table(self.path, keep_text=[self.label]), Spec(**self.fields))
         assert roles.truth is not None
         return roles.features, roles.truth.fill_null("").to_numpy()
 
 
 def tasks() -> dict[str, list[Task]]:
-    return {
-        "general": [Task(path, "label", ()) for path in sorted(data_folder().glob("general/*.csv"))],
-        "security": [
-            Task(data_folder() / "security" / name, label, tuple(sorted({*labels, *leaks} - {label})))
-            for name, (labels, leaks) in SECURITY.items()
-            for label in labels
-        ],
-    }
+    """Return the general tasks and the security tasks. A file has a task for each of its label columns."""
+    general = [Task(path, "label", ()) for path in sorted(data_folder().glob("general/*.csv"))]
+    security = []
+    for name, (labels, leaks) in SECURITY.items():
+        for label in labels:
+            ignored = sorted({*labels, *leaks} - {label})
+            security.append(Task(data_folder() / "security" / name, label, tuple(ignored)))
+    return {"general": general, "security": security}
 
 
 def plainly_encoded(features: pl.DataFrame, logged: bool = False) -> F64:
-    """One-hot categories, medians for gaps, perhaps a signed logarithm, and range scaling."""
-    text = [column.name for column in features if column.dtype == pl.String]
-    values = (features.to_dummies(text) if text else features).cast(pl.Float64).to_numpy(writable=True)
+    """Return range-scaled values, with one-hot categories, medians for gaps and perhaps a signed log."""
+    categories = [column.name for column in features if column.dtype == pl.String]
+    if categories:
+        features = features.to_dummies(categories)
+    values = features.cast(pl.Float64).to_numpy(writable=True)
     values[~np.isfinite(values)] = np.nan
     values = np.where(np.isnan(values), np.nanmedian(values, axis=0), values)
-    return np.asarray(minmax_scale(np.sign(values) * np.log1p(np.abs(values)) if logged else values))
+    if logged:
+        values = np.sign(values) * np.log1p(np.abs(values))
+    return np.asarray(minmax_scale(values))
 
 
-def print_means(title: str, rows: dict[Task, dict[str, float]]) -> dict[str, float]:
-    """Print a table that ends in its means, and return those."""
+def print_means(title: str, rows: dict[Task, dict[str, float]]) -> None:
+    """Print a table of the tasks' scores that ends in their means."""
     names = list(next(iter(rows.values())))
     means = {name: float(np.mean([row[name] for row in rows.values()])) for name in names}
-    print(f"\n| {title} | {' | '.join(names)} |\n{'|---' * (len(names) + 1)}|")
+    print(f"\n| {title} | {' | '.join(names)} |")
+    print("|---" * (len(names) + 1) + "|")
     for task, row in [*rows.items(), ("**Mean**", means)]:
-        print(f"| {task} | {' | '.join(f'{value:.3f}' for value in row.values())} |", flush=True)
-    return means
+        cells = " | ".join(f"{value:.3f}" for value in row.values())
+        print(f"| {task} | {cells} |", flush=True)

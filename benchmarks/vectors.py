@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.speed.timing import Targets, print_table
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.kernels.arrays import F64, I64
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
@@ -49,7 +49,11 @@ def unit_vectors(case: Case, rng: np.random.Generator) -> tuple[F64, I64]:
     centres = rng.normal(size=(case.k, case.length)) * case.apart / np.sqrt(2 * case.length)
     variances = np.arange(1, case.length + 1) ** -float(case.decay)
     noise = rng.normal(size=(case.rows, case.length)) * np.sqrt(variances / variances.mean())
-    vectors = centres[truth] + noise + (case.decay > 0) * rng.normal(size=case.length)
+    # This is drawn even if it is not used, so that what is drawn next does not depend on the decay.
+    shared_direction = rng.normal(size=case.length)
+    vectors = centres[truth] + noise
+    if case.decay > 0:
+        vectors += shared_direction
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), truth
 
 
@@ -82,11 +86,15 @@ def main(targets: Targets) -> None:
     rows = []
     means = []
     for case in CASES:
-        found = np.array([scores(case, seed) for seed in SEEDS])
-        means.append(found[:, :2].mean(axis=0))
+        kmeans_aris, shark_aris, chosen_ks = zip(*(scores(case, seed) for seed in SEEDS), strict=True)
+        theirs = np.mean(kmeans_aris)
+        ours = np.mean(shark_aris)
+        means.append((theirs, ours))
         row = {name.capitalize(): f"{value:g}" for name, value in case._asdict().items()}
-        row |= {"KMeans": f"{means[-1][0]:.3f}", "SHARK": f"{means[-1][1]:.3f}"}
-        rows.append(row | {"k=auto": ", ".join(f"{k:.0f}" for k in found[:, 2])})
+        row["KMeans"] = f"{theirs:.3f}"
+        row["SHARK"] = f"{ours:.3f}"
+        row["k=auto"] = ", ".join(map(str, chosen_ks))
+        rows.append(row)
     print_table(rows)
     theirs, ours = np.mean(means, axis=0)
     lead = targets.at_least(ours - theirs, 0, "+.3f")

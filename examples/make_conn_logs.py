@@ -38,28 +38,55 @@ NIGHTS = {
     "tuesday": {"web": 950, "dns": 550, "ssh": 280, "scan": 400, "odd": 3},
     "wednesday": {"web": 920, "dns": 580, "ssh": 290, "backup": 210, "odd": 2},
 }
+HEADER = [
+    "#separator \\x09",
+    "#set_separator\t,",
+    "#empty_field\t(empty)",
+    "#unset_field\t-",
+    "#path\tconn",
+    "\t".join(["#fields", *FIELDS]),
+    "\t".join(["#types", *FIELDS.values()]),
+]
+MONDAY = 1_767_571_200  # 2026-01-05, in Unix time
+DAY = 86_400
+PACKET_BYTES = 1400
 
 
 def connection(rng: random.Random, kind: str, time: float) -> str:
+    """Return one line of the log."""
     port, proto, service, state, *medians = KINDS[kind]
     duration, sent, received = (median * rng.lognormvariate(0, 0.3) for median in medians)
-    uid = f"C{'odd' * (kind == 'odd')}{rng.getrandbits(48):012x}"
-    source = f"192.0.2.{rng.randint(1, 254)}", rng.randint(32768, 60999)
-    target = f"198.51.100.{rng.randint(1, 254)}", port
-    sizes = f"{duration:.6f}", int(sent), int(received)
-    packets = 1 + int(sent / 1400), int(received / 1400) + (received > 0)
-    return "\t".join(
-        map(str, [f"{time:.6f}", uid, *source, *target, proto, service, *sizes, state, *packets])
-    )
+    uid_prefix = "Codd" if kind == "odd" else "C"
+    cells = {
+        "ts": f"{time:.6f}",
+        "uid": f"{uid_prefix}{rng.getrandbits(48):012x}",
+        "id.orig_h": f"192.0.2.{rng.randint(1, 254)}",
+        "id.orig_p": rng.randint(32768, 60999),
+        "id.resp_h": f"198.51.100.{rng.randint(1, 254)}",
+        "id.resp_p": port,
+        "proto": proto,
+        "service": service,
+        "duration": f"{duration:.6f}",
+        "orig_bytes": int(sent),
+        "resp_bytes": int(received),
+        "conn_state": state,
+        "orig_pkts": 1 + int(sent / PACKET_BYTES),
+        "resp_pkts": 1 + int(received / PACKET_BYTES) if received else 0,
+    }
+    return "\t".join(str(cells[field]) for field in FIELDS)
+
+
+def main() -> None:
+    rng = random.Random(0)
+    for day, (night, counts) in enumerate(NIGHTS.items()):
+        kinds = []
+        for kind, count in counts.items():
+            kinds += [kind] * count
+        rng.shuffle(kinds)
+        start = MONDAY + DAY * day
+        lines = [connection(rng, kind, start + DAY * row / len(kinds)) for row, kind in enumerate(kinds)]
+        Path(f"{night}.log").write_text("\n".join([*HEADER, *lines]) + "\n")
 
 
 if __name__ == "__main__":
-    rng = random.Random(0)
-    header = ["#separator \\x09", "#set_separator\t,", "#empty_field\t(empty)", "#unset_field\t-"]
-    header += ["#path\tconn", "\t".join(["#fields", *FIELDS]), "\t".join(["#types", *FIELDS.values()])]
-    for day, (night, counts) in enumerate(NIGHTS.items()):
-        kinds = [kind for kind, count in counts.items() for _ in range(count)]
-        rng.shuffle(kinds)
-        start = 1_767_571_200 + 86_400 * day
-        lines = [connection(rng, kind, start + 86_400 * row / len(kinds)) for row, kind in enumerate(kinds)]
-        Path(f"{night}.log").write_text("\n".join([*header, *lines, ""]))
+    main()

@@ -18,31 +18,49 @@ HOSTS = {
     "upload": ([17], ["203.0.113.9"], (2, 4)),
 }
 
-if __name__ == "__main__":
-    rng = np.random.default_rng(0)
-    parts = [
-        pl.DataFrame(
-            {
-                "proto": [proto] * rows,
-                "duration": (duration * rng.lognormal(0, 0.5, rows)).round(3),
-                "bytes_out": (sent * rng.lognormal(0, 0.5, rows)).astype(int),
-                "bytes_in": (received * rng.lognormal(0, 0.5, rows)).astype(int),
-                "ttl": rng.integers(40, 128, rows),
-                "jitter": rng.random(rows).round(2),
-                "label": [kind] * rows,
-            }
-        )
-        for kind, (rows, proto, duration, sent, received) in KINDS.items()
-    ]
-    flows = pl.concat(parts)[rng.permutation(300)]
-    flows.insert_column(0, pl.Series("uid", [f"C{value:08x}" for value in rng.integers(2**32, size=300)]))
-    ends = [HOSTS[kind] for kind in flows["label"]]
-    seconds = [rng.integers(*hours) * 3600 + rng.integers(3600) for _, _, hours in ends]
-    flows = flows.select(
-        "uid",
-        pl.Series("time", [f"2026-01-05T{s // 3600:02}:{s // 60 % 60:02}:{s % 60:02}Z" for s in seconds]),
-        pl.Series("src_ip", [f"192.0.2.{rng.choice(sources)}" for sources, _, _ in ends]),
-        pl.Series("dst_ip", [str(rng.choice(targets)) for _, targets, _ in ends]),
-        pl.exclude("uid"),
+
+def measurements(rng: np.random.Generator, kind: str) -> pl.DataFrame:
+    """Return the flows of one kind, without their times and addresses. `ttl` and `jitter` are the noise."""
+    rows, proto, duration, sent, received = KINDS[kind]
+    return pl.DataFrame(
+        {
+            "proto": [proto] * rows,
+            "duration": (duration * rng.lognormal(0, 0.5, rows)).round(3),
+            "bytes_out": (sent * rng.lognormal(0, 0.5, rows)).astype(int),
+            "bytes_in": (received * rng.lognormal(0, 0.5, rows)).astype(int),
+            "ttl": rng.integers(40, 128, rows),
+            "jitter": rng.random(rows).round(2),
+            "label": [kind] * rows,
+        }
     )
+
+
+def random_time(rng: np.random.Generator, hours: tuple[int, int]) -> str:
+    hour = rng.integers(*hours)
+    minute, second = divmod(rng.integers(3600), 60)
+    return f"2026-01-05T{hour:02}:{minute:02}:{second:02}Z"
+
+
+def identities(rng: np.random.Generator, kinds: pl.Series) -> pl.DataFrame:
+    """Return an id, a time and two addresses for each flow."""
+    hosts = [HOSTS[kind] for kind in kinds]
+    return pl.DataFrame(
+        {
+            "uid": [f"C{value:08x}" for value in rng.integers(2**32, size=len(kinds))],
+            "time": [random_time(rng, hours) for _, _, hours in hosts],
+            "src_ip": [f"192.0.2.{rng.choice(sources)}" for sources, _, _ in hosts],
+            "dst_ip": [str(rng.choice(targets)) for _, targets, _ in hosts],
+        }
+    )
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    flows = pl.concat([measurements(rng, kind) for kind in KINDS])
+    flows = flows[rng.permutation(flows.height)]
+    flows = identities(rng, flows["label"]).hstack(flows)
     flows.write_csv(Path(__file__).with_name("flows.csv"))
+
+
+if __name__ == "__main__":
+    main()

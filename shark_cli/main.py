@@ -11,7 +11,7 @@ import typer
 from shark_cli.cluster import cluster
 from shark_cli.failures import reported, settings_from
 from shark_cli.remote import rules, series
-from shark_worker.environment import loading
+from shark_worker.environment import gc_paused
 
 app = typer.Typer(
     help="Cluster tables with SHARK, as a service or from the command line.",
@@ -39,13 +39,14 @@ def serve(
     allow_unauthenticated: Annotated[bool, _UNAUTHENTICATED] = False,
 ) -> None:
     """Run the API, with its own workers unless SHARK_BROKER_URL is set."""
-    with loading():
+    with gc_paused():
         from shark_service.access import check_exposure
         from shark_service.app import Server
         from shark_service.context import Service
         from shark_service.waiting import Waiters
         from shark_store import logs
         from shark_store.migrations import require_current
+        from shark_store.migrations.results import convert_all
         from shark_store.store import Store
         from shark_worker.broker import Broker
         from shark_worker.pool import Pool
@@ -66,13 +67,14 @@ def serve(
         logs.configure(settings)
         store = stack.enter_context(closing(Store(settings)))
         require_current(store.db)
+        convert_all(store)
         waiters = Waiters(store)
         runner = Broker(store) if settings.broker_url else Pool(store, on_change=waiters.notify)
         runner.start()
         stack.callback(runner.stop)
         stack.enter_context(reconciling(store, runner.wake))
         service = Service(store, runner, waiters)
-        stack.callback(service.aides.close)
+        stack.callback(service.request_workers.close)
         Server(service).run()
 
 
@@ -83,7 +85,7 @@ def worker(
     check: Annotated[bool, typer.Option("--check", help="Only say whether one is running here.")] = False,
 ) -> None:
     """Run a Celery worker on SHARK_BROKER_URL."""
-    with loading():
+    with gc_paused():
         from shark_store.migrations import require_current
         from shark_store.queue.workers import alive
         from shark_store.store import Store
@@ -94,20 +96,26 @@ def worker(
         with closing(Store(settings)) as store:
             require_current(store.db)
             if check:
-                typer.echo(f"{(running := alive(store, here=True))} worker processes are running here.")
+                running = alive(store, here=True)
+                typer.echo(f"{running} worker processes are running here.")
                 raise typer.Exit(0 if running else 1)
         become_worker(settings)
 
 
 @app.command()
 def migrate(data_dir: DataDir = None) -> None:
-    """Create or upgrade the database's tables."""
-    with loading():
+    """Create or upgrade the database's tables, and convert the results of earlier releases."""
+    with gc_paused():
         from shark_store.migrations import upgrade
+        from shark_store.migrations.results import convert_all
         from shark_store.store import Store
 
     with reported(), closing(Store(settings_from(data_dir=data_dir))) as store:
         upgrade(store.db)
+        failures = convert_all(store)
+    if failures:
+        typer.echo(f"The results of {failures} job(s) could not be converted. Run this again.", err=True)
+        raise typer.Exit(1)
     typer.echo("The database is up to date.")
 
 

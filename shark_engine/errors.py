@@ -3,25 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from shark_engine.problem import CODES, WORDINGS, Facts, Problem, register
+from shark_engine.problem import Facts, Problem, register
 
 
 class SharkError(Exception):
     """A failure with a stable `code`, and a `detail` that names the cause and the remedy."""
 
-    def __init__(self, problem: Any, detail: str | None = None, row: Any = None, column: Any = None) -> None:
-        if isinstance(problem, str):  # TRANSITION
-            problem = Problem("_worded", {"code": problem, "text": detail, "row": row, "column": column})
-        super().__init__()
-        self.problem: Problem = problem
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem
 
     @property
     def code(self) -> str:
-        return (
-            self.problem.facts["code"] if self.problem.kind == "_worded" else self.problem.code
-        )  # TRANSITION
+        return self.problem.code
 
     @property
     def detail(self) -> str:
@@ -40,9 +36,6 @@ class SharkError(Exception):
 
     def __reduce__(self) -> tuple[type["SharkError"], tuple[Problem]]:
         return type(self), (self.problem,)
-
-
-WORDINGS["_worded"], CODES["_worded"] = (lambda text, **_: text), ""  # TRANSITION
 
 
 class InputError(SharkError, ValueError):

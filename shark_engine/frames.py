@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from shark_engine.columns.roles import text_columns
-from shark_engine.job import pipeline
+from shark_engine.job import run
 from shark_engine.model import Model
 from shark_engine.result import Result
 from shark_engine.spec import Spec, parse_options
@@ -42,7 +42,7 @@ def cluster(frame: Any, /, **job_fields: Any) -> Clustering:
     spec = Spec.model_validate(fields.model_dump(include=set(Spec.model_fields)))
     options = ReadOptions.model_validate(fields.model_dump(include=set(ReadOptions.model_fields)))
     table = from_frame(to_polars(frame), options, keep_text=text_columns(spec))
-    outcome = pipeline.cluster(table, spec)
+    outcome = run.cluster(table, spec)
     return Clustering(outcome.result, outcome.labels, outcome.model)
 
 

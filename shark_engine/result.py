@@ -65,7 +65,7 @@ Values = dict[str, Cell | list[Cell]]
 _LONGEST_SHOWN = 300
 
 
-def cut(text: str, longest: int = _LONGEST_SHOWN) -> str:
+def truncate(text: str, longest: int = _LONGEST_SHOWN) -> str:
     """Return the text with at most `longest` characters, of which the last is an ellipsis if it was cut."""
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
@@ -79,9 +79,9 @@ def new_key(*parts: object, kind: str = "c") -> str:
 def plain_text(cell: object) -> str:
     """Return text, or a list, as one short value."""
     if not isinstance(cell, list):
-        return cut(str(cell))
+        return truncate(str(cell))
     items = cell[: _LONGEST_SHOWN // 2]  # each takes at least its separator's two characters
-    return cut(", ".join(map(str, items)))
+    return truncate(", ".join(map(str, items)))
 
 
 class Defining(Report):

@@ -32,8 +32,8 @@ def _not_a_boolean(value: object) -> object:
 
 
 #: Pydantic would take true for 1.
-Whole = BeforeValidator(_not_a_boolean)
-Count = Annotated[int, Field(ge=1), Whole]
+NotBoolean = BeforeValidator(_not_a_boolean)
+Count = Annotated[int, Field(ge=1), NotBoolean]
 
 
 class Options(BaseModel):
@@ -44,7 +44,7 @@ class Choice(Options):
     """An algorithm and its parameters."""
 
     algorithm: AlgorithmName = Field(default="shark", description="The clustering algorithm.")
-    params: dict[str, Annotated[Value, Whole]] = Field(
+    params: dict[str, Annotated[Value, NotBoolean]] = Field(
         default={}, validate_default=True, description="The algorithm's parameters."
     )
 
@@ -67,13 +67,13 @@ class Spec(Choice):
     compare: list[AlgorithmName | Choice] = Field(
         default=[], description="Further algorithms to run on the same data at the same k."
     )
-    seed: Annotated[int, Field(ge=0, lt=2**53), Whole] = Field(
+    seed: Annotated[int, Field(ge=0, lt=2**53), NotBoolean] = Field(
         default=0, description="The same data, spec, seed and engine version give the same result."
     )
-    restarts: Annotated[int, Field(ge=1, le=1000), Whole] | None = Field(
+    restarts: Annotated[int, Field(ge=1, le=1000), NotBoolean] | None = Field(
         default=None, description="Independent starts. Chosen by the protocol when absent."
     )
-    max_iter: Annotated[int, Field(ge=1, le=100_000), Whole] = Field(
+    max_iter: Annotated[int, Field(ge=1, le=100_000), NotBoolean] = Field(
         default=300, description="The most passes over the rows that one run may take."
     )
     protocol: Protocol = Field(default="default", description="`paper` follows the published procedure.")

@@ -100,6 +100,10 @@ class Blobs:
                 self._download(key, path)
         return path
 
+    def file_of(self, folder: str, name: str) -> Path:
+        """Return a local path for a file that must exist. A `name` with a slash is a whole key."""
+        return self.file(name if "/" in name else f"{folder}/{name}").resolve(strict=True)
+
     def open(self, key: str) -> BinaryIO:
         """Return a seekable, buffered file. Without a local copy, it fetches only what is read."""
         try:
@@ -139,6 +143,12 @@ class Blobs:
         if keys:
             with _reporting_outage(), suppress(FileNotFoundError):
                 obstore.delete(self._store, keys)
+
+    def delete_file(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+        if self._remote:
+            with _reporting_outage(), suppress(FileNotFoundError):
+                obstore.delete(self._store, key)
 
     def check(self) -> None:
         """Raise an error if the store does not answer."""

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from shark_store import messages
 from shark_store.database import Database
-from shark_store.rows import R
+from shark_store.rows import ResourceT
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Origin:
 ANONYMOUS = Origin()
 
 
-def once(db: Database, table: sa.Table, kind: type[R], origin: Origin, create: Callable[[], R]) -> R:
+def once(
+    db: Database, table: sa.Table, kind: type[ResourceT], origin: Origin, create: Callable[[], ResourceT]
+) -> ResourceT:
     """Return the row of `table` that has the origin's key, or else the one that `create` inserts with it."""
     if origin.idempotency_key is None:
         return create()
@@ -42,7 +44,7 @@ def once(db: Database, table: sa.Table, kind: type[R], origin: Origin, create: C
         return winner
 
 
-def _row_with_key(db: Database, table: sa.Table, kind: type[R], origin: Origin) -> R | None:
+def _row_with_key(db: Database, table: sa.Table, kind: type[ResourceT], origin: Origin) -> ResourceT | None:
     """Return the row that has the origin's key, if any. Raise an error if another request made it."""
     query = sa.select(table).where(
         table.c.owner == origin.owner, table.c.idempotency_key == origin.idempotency_key

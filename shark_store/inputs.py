@@ -9,30 +9,30 @@ from shark_store import datasets, messages
 from shark_store.rows import DatasetRow, JobRow
 from shark_store.sources import local, s3
 from shark_store.sources.allowed import is_allowed
-from shark_store.sources.files import Input, Listing
+from shark_store.sources.files import InputFile, Listing
 from shark_store.store import Store
-
-__all__ = ["Input", "Listing", "files_of", "inputs_of", "listing_of", "manifest", "open_input"]
 
 _UPLOADED = "blob:"  # no source's location starts so
 
 
-def inputs_of(store: Store, job: JobRow) -> list[Input]:
+def inputs_of(store: Store, job: JobRow) -> list[InputFile]:
     """Return a source's files in name order, or the one uploaded file."""
     return files_of(store, datasets.get(store, job.dataset_id))
 
 
-def files_of(store: Store, dataset: DatasetRow) -> list[Input]:
+def files_of(store: Store, dataset: DatasetRow) -> list[InputFile]:
     return listing_of(store, dataset).files
 
 
 def listing_of(store: Store, dataset: DatasetRow) -> Listing:
     if dataset.source is None:
         key = datasets.source_key(dataset.id)
-        upload = Input(name="", location=_UPLOADED + key, size=store.blobs.size(key), version=dataset.sha256)
+        upload = InputFile(
+            name="", location=_UPLOADED + key, size=store.blobs.size(key), version=dataset.sha256
+        )
         return Listing(files=[upload], skipped=[])
     stored_manifest = datasets.source(store, dataset.id).read_bytes()
-    entries = [Input(*fields) for fields in json.loads(stored_manifest)]
+    entries = [InputFile(*fields) for fields in json.loads(stored_manifest)]
     files = [entry for entry in entries if entry.size]
     skipped = [entry.name for entry in entries if not entry.size]
     return Listing(files, skipped)
@@ -40,12 +40,12 @@ def listing_of(store: Store, dataset: DatasetRow) -> Listing:
 
 def manifest(listing: Listing) -> bytes:
     """Return what the dataset of a source stores in place of a file. What was skipped has the size 0."""
-    skipped = [Input(name, location="", size=0, version="") for name in listing.skipped]
+    skipped = [InputFile(name, location="", size=0, version="") for name in listing.skipped]
     return json.dumps(listing.files + skipped).encode()
 
 
 @contextmanager
-def open_input(store: Store, owner: str, entry: Input) -> Iterator[BinaryIO]:
+def open_input(store: Store, owner: str, entry: InputFile) -> Iterator[BinaryIO]:
     """Yield the file, seekable and buffered.
 
     Opening, reading and closing it raise `source_changed` if it is no longer as it was listed.

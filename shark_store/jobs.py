@@ -227,7 +227,7 @@ def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -
     job = JobRow.of(row)
     dropped = drop_units(connection, job_id)
     if job.error:
-        with logs.about(job_id=job_id):
+        with logs.with_fields(job_id=job_id):
             log.warning("The job has failed: %s", job.error["code"])
     had_several_units = any(unit.lane == job_id for unit in dropped)
     if had_several_units:

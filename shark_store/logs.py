@@ -13,7 +13,7 @@ _FIELDS: ContextVar[dict[str, object]] = ContextVar("log_fields")
 
 
 @contextmanager
-def about(**fields: object) -> Iterator[None]:
+def with_fields(**fields: object) -> Iterator[None]:
     """Add `fields` to every line that this task or thread logs within the block."""
     token = _FIELDS.set(_FIELDS.get({}) | fields)
     try:
@@ -23,7 +23,7 @@ def about(**fields: object) -> Iterator[None]:
 
 
 def fields() -> dict[str, object]:
-    """Return the fields that `about` has added here, so that another process can add them too."""
+    """Return the fields that `with_fields` has added here, so that another process can add them too."""
     return _FIELDS.get({})
 
 

@@ -6,27 +6,27 @@ from pathlib import Path
 
 import psutil
 
-from shark_engine.job.memory import PROCESS_BYTES
+from shark_engine.job.limits import PROCESS_BYTES
 from shark_store.settings import Settings
 
-#: A table of up to this many shards' weight is clustered whole, by one worker.
+#: A table of up to the size of this many shards is clustered whole, by one worker.
 _MOST_SHARDS_AS_ONE = 6
-#: The memory that is allowed for such a job, as a multiple of its table's weight.
-_MEMORY_PER_WEIGHT = 5
+#: The memory that is allowed for such a job, as a multiple of its table's size.
+_MEMORY_PER_BYTE = 5
 
 
 def job_memory_limit(settings: Settings) -> int:
     return settings.max_job_memory_bytes or machine_memory()
 
 
-def heaviest_unsharded(settings: Settings) -> int:
-    """Return the weight above which a table is cut into shards. It is lower where memory is short."""
-    fits_in_memory = (job_memory_limit(settings) - PROCESS_BYTES) // _MEMORY_PER_WEIGHT
+def max_unsharded_bytes(settings: Settings) -> int:
+    """Return the size above which a table is cut into shards. It is lower where memory is short."""
+    fits_in_memory = (job_memory_limit(settings) - PROCESS_BYTES) // _MEMORY_PER_BYTE
     at_least_one_shard = max(settings.shard_bytes, fits_in_memory)
     return min(_MOST_SHARDS_AS_ONE * settings.shard_bytes, at_least_one_shard)
 
 
-def own_memory(pid: int | None = None) -> int:
+def private_memory(pid: int | None = None) -> int:
     """Return the resident bytes of a process, by default this one, less mapped files, which can be dropped.
 
     It is 0 if the process has gone, and on systems other than Linux, which do not tell the two apart.

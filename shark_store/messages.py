@@ -237,3 +237,11 @@ def source_changed(*, location: str) -> str:
 @error(ConflictError, "source_changed")
 def source_vanished(*, location: str) -> str:
     return f"{location!r} has vanished since the job was submitted. Submit it again once it is at rest."
+
+
+@error(SharkError, "internal_error")
+def result_not_converted(*, job_id: str) -> str:
+    return (
+        f"Job {job_id} was stored by an earlier release, and its rows could not be converted. "
+        "The service's log has the cause. Mend that, and ask again."
+    )

@@ -29,7 +29,7 @@ class Resource(Row):
     created_at: float
 
 
-R = TypeVar("R", bound=Resource)
+ResourceT = TypeVar("ResourceT", bound=Resource)
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ jobs = sa.Table(
     sa.Column("progress", sa.Double, nullable=False),  # 0 to 1
     sa.Column("stage", sa.Text, nullable=False),
     sa.Column("pending", sa.Integer, nullable=False),  # units of the current round that are not done
-    sa.Column("prepared", sa.Text),  # blob folder of the encoded table, once the job has several units
+    sa.Column("prepared", sa.Text),  # blob key of its checkpoint, once the job has several units
     sa.Column("output", sa.Text),  # blob folder of the result, labels and model
     sa.Column("error", sa.JSON),
     sa.Column("created_at", sa.Double, nullable=False),
@@ -174,4 +174,11 @@ outbox = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due_at", sa.Double, nullable=False),
     sa.Index("outbox_by_due", "due_at"),
+)
+
+# Jobs of earlier releases whose files are not yet in today's layout. See migrations/results.py.
+unconverted = sa.Table(
+    "unconverted",
+    metadata,
+    sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shark_worker.environment import loading
+from shark_worker.environment import gc_paused
 from tests import servers
 
 # A developer's own settings must not point the tests at a real database, broker or file store.
@@ -18,29 +18,47 @@ for name in [name for name in os.environ if name.upper().startswith("SHARK_")]:
 
 def pytest_xdist_auto_num_workers(config):
     """One process more than there are cores, since many tests only wait. None for a few chosen tests."""
-    if config.option.keyword or not any(Path(path).is_dir() for path in config.args):
+    if not names_no_test(config):
         return 0
     return min((os.cpu_count() or 1) + 1, 8)
 
 
 def pytest_xdist_setupnodes():
     """Fill Numba's cache once, before several processes would each compile the kernels."""
-    with loading():
+    with gc_paused():
         for module in pkgutil.iter_modules(import_module("shark_engine.kernels").__path__):
             import_module(f"shark_engine.kernels.{module.name}")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    with loading():
+    with gc_paused():
         return (yield)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Also run the slow tests.")
+
+
+def is_slow(item):
+    in_slow_folder = item.path.parent.name in ("acceptance", "chaos")
+    needs_a_server = {"postgresql", "s3_port"} & set(item.fixturenames)
+    return bool(in_slow_folder or needs_a_server or item.get_closest_marker("slow"))
+
+
+def names_no_test(config):
+    """Whether a folder was asked for, and no keyword."""
+    return not config.option.keyword and any(Path(path).is_dir() for path in config.args)
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Send all the users of the shared server to one process, so that it starts once."""
+def pytest_collection_modifyitems(config, items):
+    """Leave out the slow tests, unless they were asked for by `--all`, by their file or by `-k`."""
+    if names_no_test(config) and not config.option.all:
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
     for item in items:
-        if "server" in item.fixturenames:
+        if "server" in item.fixturenames:  # all its users go to one process, so that it starts once
             item.add_marker(pytest.mark.xdist_group("server"))
 
 

@@ -181,11 +181,20 @@ class Api(httpx.Client):
         return int(status), json.loads(body)
 
 
+def shark_process(command, environment, checkout=None):
+    """`shark COMMAND`, of this checkout or of another that has its own .venv."""
+    shark = SHARK
+    if checkout:
+        shark = [checkout / ".venv/bin/python", *SHARK[1:]]
+        packages = [checkout, checkout / "service", checkout / "worker"]
+        environment = environment | {"PYTHONPATH": os.pathsep.join(map(str, packages))}
+    return running([*shark, command], env=environment, cwd=checkout, stdout=subprocess.DEVNULL)
+
+
 @contextmanager
-def shark_serve(data_dir, port=None, **settings):
+def shark_serve(data_dir, port=None, checkout=None, **settings):
     port = port or free_port()
-    environment = variables(data_dir, port=port, **settings)
-    with running([*SHARK, "serve"], env=environment, stdout=subprocess.DEVNULL) as process:
+    with shark_process("serve", variables(data_dir, port=port, **settings), checkout) as process:
         eventually(lambda: listening(port) or not alive(process))
         with Api(port, process) as api:
             yield api
@@ -195,5 +204,5 @@ def workers_of(api):
     return [child for child in api.process.children() if "shark_worker.pool_process" in child.cmdline()]
 
 
-def shark_worker(data_dir, **settings):
-    return running([*SHARK, "worker"], env=variables(data_dir, **settings), stdout=subprocess.DEVNULL)
+def shark_worker(data_dir, checkout=None, **settings):
+    return shark_process("worker", variables(data_dir, **settings), checkout)

@@ -8,46 +8,58 @@ from typing import Any
 
 from benchmarks.paper import plots
 from benchmarks.paper.tables import markdown
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import read_table
 
 TABLE = "security/ClaMP_Integrated-5184.csv"
-PROTOCOLS = ("paper", "default")
 Sweep = list[dict[str, Any]]
 
 
 def sweep(table: Path, protocol: str, k_max: int, cache: Path) -> Sweep:
-    """The job's `k_search`, from the cache if it is there."""
+    """Return the job's `k_search`, from the cache if it is there."""
     stored = cache / f"case-{protocol}-{k_max}.json"
     if not stored.exists():
         spec = Spec(k="auto", k_min=2, k_max=k_max, protocol=protocol, label_column="class")
-        found = cluster(read_table(table), spec).result.k_search
+        k_search = cluster(read_table(table), spec).result.k_search
         partial = stored.with_suffix(".partial")
-        partial.write_text(json.dumps([entry.model_dump() for entry in found]))
+        partial.write_text(json.dumps([entry.model_dump() for entry in k_search]))
         partial.replace(stored)
     entries: Sweep = json.loads(stored.read_text())
     return entries
 
 
 def report(sweeps: dict[str, Sweep], images: Path) -> str:
-    def line(protocol: str, field: str, shape: Callable[[float], float] = float) -> list[float]:
-        return [shape(entry[field]) if entry[field] else math.nan for entry in sweeps[protocol]]
-
+    """Draw the two plots, and return a table of the first, middle and last k."""
     ks = [entry["k"] for entry in sweeps["paper"]]
-    fields = {"k-means, divided by m": "kmeans_objective", "SHARK": "objective"}
-    objectives = {
-        f"protocol: {protocol}": {name: line(protocol, field, math.log10) for name, field in fields.items()}
-        for protocol in sweeps
+    _plot_objectives(ks, sweeps, images / "paper-case-objective.png")
+    _plot_stability(ks, sweeps, images / "paper-case-stability.png")
+    fields = ["objective", "kmeans_objective", "weight_stability"]
+    rows = []
+    for protocol, entries in sweeps.items():
+        for index in sorted({0, len(ks) // 2, len(ks) - 1}):
+            cells = [f"{_curve(entries, field)[index]:.3g}" for field in fields]
+            rows.append([protocol, str(ks[index]), *cells])
+    return markdown(["Protocol", "k", *(f"`{field}`" for field in fields)], rows)
+
+
+def _curve(entries: Sweep, field: str, transform: Callable[[float], float] = float) -> list[float]:
+    """Return a field's value at each k, or NaN where it is missing or zero."""
+    return [transform(entry[field]) if entry[field] else math.nan for entry in entries]
+
+
+def _plot_objectives(ks: list[int], sweeps: dict[str, Sweep], path: Path) -> None:
+    panels = {}
+    for protocol, entries in sweeps.items():
+        panels[f"protocol: {protocol}"] = {
+            "k-means, divided by m": _curve(entries, "kmeans_objective", math.log10),
+            "SHARK": _curve(entries, "objective", math.log10),
+        }
+    plots.curves(ks, panels, "log₁₀ objective", path)
+
+
+def _plot_stability(ks: list[int], sweeps: dict[str, Sweep], path: Path) -> None:
+    lines = {
+        f"protocol: {protocol}": _curve(entries, "weight_stability") for protocol, entries in sweeps.items()
     }
-    plots.curves(ks, objectives, "log₁₀ objective", images / "paper-case-objective.png")
-    stability = {f"protocol: {protocol}": line(protocol, "weight_stability") for protocol in sweeps}
-    title = "Agreement of the weights between restarts"
-    plots.curves(ks, {title: stability}, "median cosine similarity", images / "paper-case-stability.png")
-    shown = ["objective", "kmeans_objective", "weight_stability"]
-    rows = [
-        [protocol, str(ks[place]), *(f"{line(protocol, field)[place]:.3g}" for field in shown)]
-        for protocol in sweeps
-        for place in sorted({0, len(ks) // 2, len(ks) - 1})
-    ]
-    return markdown(["Protocol", "k", *(f"`{field}`" for field in shown)], rows)
+    plots.curves(ks, {"Agreement of the weights between restarts": lines}, "median cosine similarity", path)

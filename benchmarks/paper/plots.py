@@ -13,14 +13,15 @@ from shark_engine.kernels.arrays import F64
 
 
 def weights(panels: dict[str, tuple[F64, F64]], path: Path) -> None:
-    """A panel for each pair of weight vectors: without the noise features, and with them at the end."""
+    """Draw a panel for each pair of weight vectors: without the noise features, and with them at the end."""
     figure = Figure((8, 2.1 * len(panels)), layout="constrained")
     grid = figure.subplots(len(panels), squeeze=False)[:, 0]
     for axes, (title, (clean, noisy)) in zip(grid, panels.items(), strict=True):
-        m, places = len(clean), np.arange(1, len(noisy) + 1)
-        axes.bar(places[:m] - 0.2, clean, 0.4, label="informative, before adding noise")
-        axes.bar(places[:m] + 0.2, noisy[:m], 0.4, label="informative, after")
-        axes.bar(places[m:], noisy[m:], 0.4, color="grey", label="noise")
+        informative = len(clean)
+        features = np.arange(1, len(noisy) + 1)
+        axes.bar(features[:informative] - 0.2, clean, 0.4, label="informative, before adding noise")
+        axes.bar(features[:informative] + 0.2, noisy[:informative], 0.4, label="informative, after")
+        axes.bar(features[informative:], noisy[informative:], 0.4, color="grey", label="noise")
         axes.set(title=title, ylabel="weight", xlim=(0.3, len(noisy) + 0.7))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     grid[-1].set_xlabel("feature")
@@ -29,7 +30,7 @@ def weights(panels: dict[str, tuple[F64, F64]], path: Path) -> None:
 
 
 def curves(ks: Sequence[int], panels: dict[str, dict[str, list[float]]], label: str, path: Path) -> None:
-    """A panel of named lines against k for each title."""
+    """Draw a panel of named lines against k for each title."""
     figure = Figure((8, 3.2), layout="constrained")
     grid = figure.subplots(1, len(panels), squeeze=False, sharey=True)[0]
     for axes, (title, lines) in zip(grid, panels.items(), strict=True):

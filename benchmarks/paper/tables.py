@@ -8,10 +8,13 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from benchmarks.paper.trials import TRUTH, Configuration, Score, Scores, name_of
+from benchmarks.paper.trials import PROTOCOLS, TRUTH, Configuration, Score, Scores, name_of
 
 PAPER_SETS = 50
 _ROUNDING = 0.0005  # the paper prints three decimals
+#: Our mean agrees with the paper's if it is within this many standard errors.
+_MAX_STANDARD_ERRORS = 2
+_SHARK_PROTOCOLS = (*PROTOCOLS, TRUTH)
 Sources = Sequence[Configuration | Path]
 
 
@@ -26,25 +29,25 @@ def published(source: Configuration | Path, algorithm: str) -> Published:
 
 
 def standard_errors(ours: Sequence[float], theirs: Published) -> float:
-    """How far our mean is above the paper's, beyond its rounding, in standard errors of the difference."""
+    """Return how far our mean is above the paper's, beyond rounding, in standard errors of the difference."""
     gap = fmean(ours) - theirs.ari
+    beyond_rounding = math.copysign(max(abs(gap) - _ROUNDING, 0), gap)
     error = math.sqrt(stdev(ours) ** 2 / len(ours) + theirs.deviation**2 / PAPER_SETS)
-    return math.copysign(max(abs(gap) - _ROUNDING, 0), gap) / max(error, 1e-9)
+    return beyond_rounding / max(error, 1e-9)
 
 
 def shark_synthetic(scores: Scores, sources: Sources) -> str:
     rows = []
     for source in sources:
         theirs = published(source, "shark")
-        ours, default, truth = (aris(scores, source, "shark", p) for p in ("paper", "default", TRUTH))
+        ours, default, truth = (aris(scores, source, "shark", protocol) for protocol in _SHARK_PROTOCOLS)
         verdict = ""
         if len(ours) > 1:
             z = standard_errors(ours, theirs)
-            verdict = f"{'yes' if abs(z) <= 2 else '**no**'} ({round(z, 1) + 0.0:+.1f})"
+            verdict = f"{_yes_or_no(abs(z) <= _MAX_STANDARD_ERRORS)} ({z:+z.1f})"
         spread = f"{theirs.ari:.3f} ± {theirs.deviation:.3f}"
         rows.append([name_of(source), spread, _spread(ours), verdict, _spread(default), _mean(truth)])
-    theirs_mean, ours_mean, *others = _means(scores, sources, "shark", ("paper", "default", TRUTH))
-    rows.append(["Mean", theirs_mean, ours_mean, "", *others])
+    rows.append(_row_of_shark_means(scores, sources))
     return markdown(["SHARK", "Published", "`paper`", "Within error (z)", "Default", "True centres"], rows)
 
 
@@ -52,51 +55,45 @@ def shark_real(scores: Scores, sources: Sources) -> str:
     rows = []
     for source in sources:
         theirs = published(source, "shark").ari
-        ours, default, truth = (aris(scores, source, "shark", p) for p in ("paper", "default", TRUTH))
-        low, high = min(ours, default=math.nan), max(ours, default=math.nan)
-        verdict = "yes" if low - _ROUNDING <= theirs <= high + _ROUNDING else "**no**"
-        span = f"{verdict} ({low:.3f} to {high:.3f})"
-        rows.append([name_of(source), f"{theirs:.3f}", _mean(ours), span, _mean(default), _mean(truth)])
-    theirs_mean, ours_mean, *others = _means(scores, sources, "shark", ("paper", "default", TRUTH))
-    rows.append(["Mean", theirs_mean, ours_mean, "", *others])
+        ours, default, truth = (aris(scores, source, "shark", protocol) for protocol in _SHARK_PROTOCOLS)
+        low = min(ours, default=math.nan)
+        high = max(ours, default=math.nan)
+        is_within = low - _ROUNDING <= theirs <= high + _ROUNDING
+        verdict = f"{_yes_or_no(is_within)} ({low:.3f} to {high:.3f})"
+        rows.append([name_of(source), f"{theirs:.3f}", _mean(ours), verdict, _mean(default), _mean(truth)])
+    rows.append(_row_of_shark_means(scores, sources))
     header = ["SHARK", "Published", "`paper`", "Within our seeds' range", "Default", "True centres"]
     return markdown(header, rows)
 
 
 def baselines(scores: Scores, sources: Sources, algorithms: Sequence[str]) -> str:
-    protocols = ("paper", "default")
-    named = [(name_of(source), [source]) for source in sources] + [("Mean", list(sources))]
-    rows = [
-        [name, *(" / ".join(_means(scores, group, algorithm, protocols)) for algorithm in algorithms)]
-        for name, group in named
-    ]
+    rows = []
+    for name, group in _each_then_all(sources, "Mean"):
+        cells = [" / ".join(_means(scores, group, algorithm, PROTOCOLS)) for algorithm in algorithms]
+        rows.append([name, *cells])
     return markdown(["Published / `paper` / default", *(f"`{name}`" for name in algorithms)], rows)
 
 
 def timing(scores: Scores, sources: Sources, algorithms: Sequence[str]) -> str:
-    def seconds(source: Configuration | Path, algorithm: str) -> list[float]:
-        ours = (cell(scores, source, algorithm, protocol) for protocol in ("paper", "default"))
-        means = (fmean(score["seconds"] for score in found) for found in ours)
-        return [published(source, algorithm).seconds, *(PAPER_SETS * mean for mean in means)]
-
-    def shown(group: Sources, algorithm: str) -> str:
-        totals = map(sum, zip(*(seconds(source, algorithm) for source in group), strict=True))
-        return " / ".join(f"{total:,.{int(total < 10 and i > 0)}f}" for i, total in enumerate(totals))
-
-    named = [(name_of(source), [source]) for source in sources] + [("Total", list(sources))]
-    rows = [[name, *(shown(group, algorithm) for algorithm in algorithms)] for name, group in named]
+    rows = []
+    for name, group in _each_then_all(sources, "Total"):
+        cells = [_total_seconds(scores, group, algorithm) for algorithm in algorithms]
+        rows.append([name, *cells])
     return markdown(["Seconds: published / `paper` / default", *(f"`{name}`" for name in algorithms)], rows)
 
 
-def cell(scores: Scores, source: Configuration | Path, algorithm: str, protocol: str) -> list[Score]:
+def scores_by_seed(
+    scores: Scores, source: Configuration | Path, algorithm: str, protocol: str
+) -> list[Score]:
     wanted = (source, algorithm, protocol)
-    found = [trial for trial in scores if (trial.source, trial.algorithm, trial.protocol) == wanted]
-    return [scores[trial] for trial in sorted(found, key=lambda trial: trial.seed)]
+    trials = [trial for trial in scores if (trial.source, trial.algorithm, trial.protocol) == wanted]
+    return [scores[trial] for trial in sorted(trials, key=lambda trial: trial.seed)]
 
 
 def aris(scores: Scores, source: Configuration | Path, algorithm: str, protocol: str) -> list[float]:
-    """Without the data sets on which every run lost a cluster, as in the paper."""
-    return [ari for score in cell(scores, source, algorithm, protocol) if (ari := score["ari"]) is not None]
+    """Return each data set's ARI. As in the paper, those on which every run lost a cluster are left out."""
+    by_seed = scores_by_seed(scores, source, algorithm, protocol)
+    return [score["ari"] for score in by_seed if score["ari"] is not None]
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -104,13 +101,44 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join([head, "|---" * len(header) + "|", *body])
 
 
+def _each_then_all(sources: Sources, name_of_all: str) -> list[tuple[str, Sources]]:
+    """Return the name and the sources of each row of a table."""
+    groups: list[tuple[str, Sources]] = [(name_of(source), [source]) for source in sources]
+    return [*groups, (name_of_all, sources)]
+
+
+def _total_seconds(scores: Scores, sources: Sources, algorithm: str) -> str:
+    """Return the paper's seconds, then ours under each protocol for as many data sets as the paper has."""
+    theirs = sum(published(source, algorithm).seconds for source in sources)
+    totals = [f"{theirs:,.0f}"]
+    for protocol in PROTOCOLS:
+        ours = 0.0
+        for source in sources:
+            by_seed = scores_by_seed(scores, source, algorithm, protocol)
+            ours += PAPER_SETS * fmean(score["seconds"] for score in by_seed)
+        totals.append(f"{ours:.1f}" if ours < 10 else f"{ours:,.0f}")
+    return " / ".join(totals)
+
+
+def _row_of_shark_means(scores: Scores, sources: Sources) -> list[str]:
+    theirs, ours, default, truth = _means(scores, sources, "shark", _SHARK_PROTOCOLS)
+    return ["Mean", theirs, ours, "", default, truth]
+
+
 def _means(scores: Scores, sources: Sources, algorithm: str, protocols: Sequence[str]) -> list[str]:
-    """The paper's mean over `sources`, then ours under each protocol."""
+    """Return the paper's mean over `sources`, then ours under each protocol."""
     means = [_mean([published(source, algorithm).ari for source in sources])]
     for protocol in protocols:
-        cells = [aris(scores, source, algorithm, protocol) for source in sources]
-        means.append(_mean([fmean(found) for found in cells] if all(cells) else []))
+        by_source = [aris(scores, source, algorithm, protocol) for source in sources]
+        if all(by_source):
+            means.append(_mean([fmean(values) for values in by_source]))
+        else:
+            means.append("failed")
     return means
+
+
+def _yes_or_no(agrees: bool) -> str:
+    return "yes" if agrees else "**no**"
 
 
 def _mean(values: Sequence[float]) -> str:
@@ -118,11 +146,17 @@ def _mean(values: Sequence[float]) -> str:
 
 
 def _spread(values: Sequence[float]) -> str:
-    return _mean(values) + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
+    if len(values) < 2:
+        return _mean(values)
+    return f"{_mean(values)} ± {stdev(values):.3f}"
 
 
 @cache
 def _published() -> dict[tuple[str, str], Published]:
     with Path(__file__).with_name("published.csv").open() as file:
         _, *rows = csv.reader(file)
-    return {(data, name): Published(*(float(text or "nan") for text in rest)) for data, name, *rest in rows}
+    figures = {}
+    for source, algorithm, *cells in rows:
+        numbers = [float(cell) if cell else math.nan for cell in cells]
+        figures[source, algorithm] = Published(*numbers)
+    return figures

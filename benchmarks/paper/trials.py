@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.synthetic import gaussian_clusters, range_scaled
+from benchmarks.synthetic import PAPER_SHAPES, gaussian_clusters, range_scaled
 from shark_engine import estimators
 from shark_engine.algorithms.lloyd import iterate
 from shark_engine.algorithms.partition import Partition
@@ -21,6 +21,7 @@ from shark_engine.kernels.arrays import F64, I64
 from shark_engine.matrix import from_values
 
 ESTIMATORS = {"kmeans": "KMeans", "fwsa": "FWSA", "lwkmeans": "LWKMeans", "kmtd": "KMTD", "shark": "SHARK"}
+PROTOCOLS = ("paper", "default")
 #: In place of a protocol: one run of the default iteration, started from the true clusters' means.
 TRUTH = "truth"
 
@@ -33,15 +34,15 @@ class Configuration(NamedTuple):
     spherical: bool = True  # one variance per cluster; otherwise one per cluster and feature
 
     def __str__(self) -> str:
-        return f"{self.rows}x{self.informative}-{self.k}" + (f"+{self.noise}NF" if self.noise else "")
+        name = f"{self.rows}x{self.informative}-{self.k}"
+        return f"{name}+{self.noise}NF" if self.noise else name
 
     @property
     def noisy(self) -> "Configuration":
         return self._replace(noise=self.informative // 2)
 
 
-_SHAPES = {(1000, 10): (3, 5, 10), (2000, 20): (5, 10, 20), (2000, 30): (5, 10, 20), (5000, 50): (10, 20, 50)}
-CLEAN = [Configuration(*shape, k) for shape, ks in _SHAPES.items() for k in ks]
+CLEAN = [Configuration(*shape) for shape in PAPER_SHAPES]
 
 
 class Trial(NamedTuple):
@@ -52,8 +53,10 @@ class Trial(NamedTuple):
 
     @property
     def key(self) -> str:
-        shape = "" if isinstance(self.source, Path) or self.source.spherical else "-diagonal"
-        return f"{name_of(self.source)}{shape}/{self.seed}/{self.algorithm}/{self.protocol}"
+        name = name_of(self.source)
+        if isinstance(self.source, Configuration) and not self.source.spherical:
+            name += "-diagonal"
+        return f"{name}/{self.seed}/{self.algorithm}/{self.protocol}"
 
 
 class Score(TypedDict):
@@ -70,7 +73,7 @@ def name_of(source: Configuration | Path) -> str:
 
 
 def remembered(trials: Sequence[Trial], journal: Path) -> Scores:
-    """Those of `trials` that the journal holds. A line that an interruption cut short is passed over."""
+    """Return the scores that the journal holds. A line that an interruption cut short is passed over."""
     lines = journal.read_text().splitlines() if journal.exists() else []
     known = dict(json.loads(line) for line in lines if line.endswith("}]"))
     return {trial: known[trial.key] for trial in trials if trial.key in known}
@@ -113,27 +116,36 @@ def _load(source: Configuration | Path, seed: int) -> tuple[F64, I64]:
 
 
 def _diagonal_clusters(rows: int, informative: int, k: int, noise: int, seed: int) -> tuple[F64, I64]:
-    """As `gaussian_clusters`, but each cluster draws a variance for every feature."""
+    """Return what `gaussian_clusters` does, but each cluster draws a variance for every feature."""
     values, truth = gaussian_clusters(rows, informative, k, noise, seed)
     rng = np.random.default_rng([seed, rows, informative, k, 1])
-    centres, variances = rng.normal(size=(k, informative)), rng.uniform(0.5, 1.5, (k, informative))
+    centres = rng.normal(size=(k, informative))
+    variances = rng.uniform(0.5, 1.5, (k, informative))
     values[:, :informative] = rng.normal(centres[truth], np.sqrt(variances[truth]))
     return values, truth
 
 
 def _fit(trial: Trial, values: F64, truth: I64) -> tuple[I64, F64]:
+    """Return the labels and the feature weights."""
     k = int(truth.max()) + 1
     if trial.protocol == TRUTH:
-        scaled = range_scaled(values)
-        matrix = from_values(scaled)
-        centres = np.array([scaled[truth == cluster].mean(axis=0) for cluster in range(k)])
-        rule = floored_weighting(matrix)
-        # The weights start true as well: under the usual ones, noise would draw the centres away.
-        weights = rule.reweigh(((scaled - centres[truth]) ** 2).sum(axis=0), rule.initial)
-        partition = Partition(matrix, centres)
-        weights = iterate(partition, weights, rule, max_iter=300).weights
-        return partition.labels.astype(np.int64), weights
-    tuned = {"lam": "auto"} if trial.algorithm == "lwkmeans" and isinstance(trial.source, Path) else {}
+        return _fit_from_truth(values, truth, k)
+    options = {"protocol": trial.protocol, "random_state": trial.seed}
+    if trial.algorithm == "lwkmeans" and isinstance(trial.source, Path):
+        options["lam"] = "auto"
     estimator = getattr(estimators, ESTIMATORS[trial.algorithm])
-    model = estimator(k, protocol=trial.protocol, random_state=trial.seed, **tuned).fit(values)
+    model = estimator(k, **options).fit(values)
     return model.labels_, model.feature_weights_
+
+
+def _fit_from_truth(values: F64, truth: I64, k: int) -> tuple[I64, F64]:
+    scaled = range_scaled(values)
+    matrix = from_values(scaled)
+    centres = np.array([scaled[truth == cluster].mean(axis=0) for cluster in range(k)])
+    rule = floored_weighting(matrix)
+    # The weights start true as well: under the usual ones, noise would draw the centres away.
+    dispersions = ((scaled - centres[truth]) ** 2).sum(axis=0)
+    true_weights = rule.reweigh(dispersions, rule.initial)
+    partition = Partition(matrix, centres)
+    weights = iterate(partition, true_weights, rule, max_iter=300).weights
+    return partition.labels.astype(np.int64), weights

@@ -23,7 +23,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-#: Reads the first folder, finds that many clusters, writes to the second, and gives its number of passes.
+#: Reads the first folder, finds that many clusters, writes to the second, and returns its number of passes.
 Run = Callable[[Path, int, Path], int]
 
 
@@ -81,9 +81,13 @@ PEERS = {"dask": dask_ml, "spark": spark}
 
 
 def cpu_seconds() -> float:
-    """Of this process and those below it, such as the JVM."""
-    own = psutil.Process()
-    return sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True)))
+    """Return the CPU time of this process and of those below it, such as the JVM."""
+    this_process = psutil.Process()
+    seconds = 0.0
+    for process in (this_process, *this_process.children(recursive=True)):
+        times = process.cpu_times()
+        seconds += times.user + times.system + times.children_user + times.children_system
+    return seconds
 
 
 def main() -> None:
@@ -95,15 +99,16 @@ def main() -> None:
     parser.add_argument("cores", type=int)
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("--labels", type=Path, help="A new folder in which to keep them.")
-    given = parser.parse_args()
-    if given.labels and given.labels.exists():
-        parser.error(f"{given.labels} exists already")
+    options = parser.parse_args()
+    if options.labels and options.labels.exists():
+        parser.error(f"{options.labels} exists already")
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # each task has one core
-    with TemporaryDirectory() as scratch, PEERS[given.peer](given.cores) as run:
-        start, cpu = time.perf_counter(), cpu_seconds()
-        passes = run(given.folder, given.k, given.labels or Path(scratch, "labels"))
-        times = {"seconds": time.perf_counter() - start, "cpu_seconds": cpu_seconds() - cpu}
-    print(json.dumps({"peer": given.peer, "cores": given.cores, "passes": passes, **times}))
+    with TemporaryDirectory() as scratch, PEERS[options.peer](options.cores) as run:
+        began = time.perf_counter()
+        cpu_before = cpu_seconds()
+        passes = run(options.folder, options.k, options.labels or Path(scratch, "labels"))
+        times = {"seconds": time.perf_counter() - began, "cpu_seconds": cpu_seconds() - cpu_before}
+    print(json.dumps({"peer": options.peer, "cores": options.cores, "passes": passes, **times}))
 
 
 if __name__ == "__main__":

@@ -12,19 +12,22 @@ from typing import Any, NamedTuple
 import psutil
 
 from benchmarks.speed.service import with_workers
-from shark_store.machine import own_memory
+from shark_store.machine import private_memory
 from tests.servers import Api, redis_server, shark_serve, shark_worker
 
-_LOOK_SECONDS = 0.05
-_UNDER_WAY = "SELECT count(task), count(*) FROM units WHERE status IN ('queued', 'running')"
+_POLL_SECONDS = 0.05
+#: The processes are listed again at about one poll in this many, so that a restarted worker is watched too.
+_POLLS_PER_LISTING = 40
+#: The unfinished units that belong to a shard, and all the unfinished units.
+_UNFINISHED_UNITS = "SELECT count(task), count(*) FROM units WHERE status IN ('queued', 'running')"
 
 
 class Measured(NamedTuple):
     seconds: float  # from the request to the result, by when every label is stored
-    serial: float  # of those, while no shard's unit was queued or running
-    peak: int  # bytes of any one process's own memory, the labels' download included
+    serial_seconds: float  # of those, while no shard's unit was queued or running
+    peak_bytes: int  # of any one process's private memory, the labels' download included
     result: dict[str, Any]
-    labels: str  # a digest
+    labels_digest: str
 
 
 class Stack(NamedTuple):
@@ -32,48 +35,72 @@ class Stack(NamedTuple):
     worker: psutil.Process
     folder: Path
 
-    def run(self, source: Path, kill_at: float | None = None, **fields: object) -> Measured:
-        """`kill_at` is the percentage of progress at which one worker process is killed."""
-        began = last = time.perf_counter()
-        job, serial, peak = (
-            self.api.post("/v1/jobs", json={"source": [f"{source}/"], **fields}).json(),
-            0.0,
-            0,
-        )
-        family = self._family()
-        with closing(sqlite3.connect(self.folder / "shark.db")) as database:
-            while (counts := database.execute(_UNDER_WAY).fetchone())[1]:
-                time.sleep(_LOOK_SECONDS)
-                serial, last = serial + (time.perf_counter() - last) * (not counts[0]), time.perf_counter()
-                peak = max(peak, *map(own_memory, family))
-                if kill_at and 100 * database.execute("SELECT progress FROM jobs").fetchone()[0] > kill_at:
-                    self.worker.children()[0].kill()
-                    kill_at = None
-                family = self._family() if int(last * 20) % 40 == 0 else family
-        seconds, job = time.perf_counter() - began, self.api.job(job)
+    def run(self, source: Path, kill_at_percent: float | None = None, **fields: object) -> Measured:
+        """Run a job on a folder. One worker process is killed when its progress passes `kill_at_percent`."""
+        began = time.perf_counter()
+        job = self.api.post("/v1/jobs", json={"source": [f"{source}/"], **fields}).json()
+        serial_seconds, job_peak = self._watch(began, kill_at_percent)
+        seconds = time.perf_counter() - began
+        job = self.api.job(job)
         assert job["status"] == "succeeded", job["error"]
-        digest, family, rows = hashlib.sha256(), self._family(), -1
-        with self.api.stream("GET", job["links"]["labels"], params={"format": "csv"}) as answer:
-            for piece in answer.iter_bytes(2**22):
-                digest.update(piece)
-                rows, peak = rows + piece.count(b"\n"), max(peak, *map(own_memory, family))
-        assert rows == job["result"]["rows"]
+        digest, download_peak = self._download_labels(job)
         self.api.delete(job["links"]["self"], timeout=600)
-        return Measured(seconds, serial, peak, job["result"], digest.hexdigest())
+        return Measured(seconds, serial_seconds, max(job_peak, download_peak), job["result"], digest)
 
-    def _family(self) -> list[int]:
-        found = []
+    def _watch(self, began: float, kill_at_percent: float | None) -> tuple[float, int]:
+        """Wait until no unit is left. Return the serial seconds, and the peak bytes of any process."""
+        serial_seconds = 0.0
+        peak = 0
+        last_poll = began
+        pids = self._pids()
+        with closing(sqlite3.connect(self.folder / "shark.db")) as database:
+            while True:
+                shard_units, units = database.execute(_UNFINISHED_UNITS).fetchone()
+                if not units:
+                    return serial_seconds, peak
+                time.sleep(_POLL_SECONDS)
+                now = time.perf_counter()
+                if not shard_units:
+                    serial_seconds += now - last_poll
+                last_poll = now
+                peak = max(peak, *map(private_memory, pids))
+                if kill_at_percent:
+                    (progress,) = database.execute("SELECT progress FROM jobs").fetchone()
+                    if 100 * progress > kill_at_percent:
+                        self.worker.children()[0].kill()
+                        kill_at_percent = None
+                if int(now / _POLL_SECONDS) % _POLLS_PER_LISTING == 0:
+                    pids = self._pids()
+
+    def _download_labels(self, job: dict[str, Any]) -> tuple[str, int]:
+        """Return a digest of the labels, and the peak bytes of any process meanwhile."""
+        digest = hashlib.sha256()
+        lines = 0
+        peak = 0
+        pids = self._pids()
+        with self.api.stream("GET", job["links"]["labels"], params={"format": "csv"}) as answer:
+            for chunk in answer.iter_bytes(2**22):
+                digest.update(chunk)
+                lines += chunk.count(b"\n")
+                peak = max(peak, *map(private_memory, pids))
+        assert lines == 1 + job["result"]["rows"]  # with the header
+        return digest.hexdigest(), peak
+
+    def _pids(self) -> list[int]:
+        """Return the ids of the API, the worker and every process below them."""
+        pids = []
         for parent in (self.api.process, self.worker):
             with suppress(psutil.Error):
-                found += [one.pid for one in (parent, *parent.children(recursive=True))]
-        return found
+                pids += [process.pid for process in (parent, *parent.children(recursive=True))]
+        return pids
 
 
 @contextmanager
-def stack(sources: Path, workers: int) -> Iterator[Stack]:
-    """Each worker process has one thread, however many cores are idle."""
+def stack(sources: Path, workers: int, checkout: Path | None = None) -> Iterator[Stack]:
+    """Start Redis, the API and a worker. Each worker process has one thread, however many cores are idle."""
     with TemporaryDirectory() as name, redis_server() as broker:
         settings = {
+            "checkout": checkout,
             "workers": workers,
             "broker_url": broker,
             "log_level": "error",

@@ -31,28 +31,36 @@ SECTIONS = (
 
 
 def machine() -> str:
-    about = Path("/proc/cpuinfo").read_text()
-    name = re.search(r"model name\s*: (.*)", about)
-    vectors = next((kind for kind in ("avx512f", "avx2", "asimd") if kind in about), "")
+    """Return the cores, the processor, its widest vector instructions and the version of Python."""
+    cpu_info = Path("/proc/cpuinfo").read_text()
+    model = re.search(r"model name\s*: (.*)", cpu_info)
+    processor = model[1] if model else platform.machine()
+    vectors = next((kind for kind in ("avx512f", "avx2", "asimd") if kind in cpu_info), "")
     cores = len(os.sched_getaffinity(0))
-    processor = name[1] if name else platform.machine()
     return f"{cores} cores of {processor}, {vectors}, Python {platform.python_version()}"
 
 
-def main(names: list[str]) -> bool:
+def run_section(name: str, cores: set[int]) -> int:
+    """Return a section's exit status. It gets a fresh process, since libraries count threads as they load."""
+    environment = dict(os.environ)
+    if name in ON_ONE_THREAD:
+        environment |= ONE_THREAD
+        cores = {max(cores)}
+    os.sched_setaffinity(0, cores)  # the section inherits it
+    return subprocess.call([sys.executable, "-m", f"benchmarks.speed.{name}"], env=environment)
+
+
+def main(names: list[str]) -> None:
     if not set(names) <= set(SECTIONS):
         sys.exit(f"{__doc__}\nSections: {', '.join(SECTIONS)}")
     print(machine())
-    failed, cores = False, os.sched_getaffinity(0)
+    cores = os.sched_getaffinity(0)
+    statuses = []
     for name in names or SECTIONS:
         print(f"\n## {name}\n", flush=True)
-        # A fresh process, since libraries count their threads as they load.
-        alone = name in ON_ONE_THREAD
-        os.sched_setaffinity(0, {max(cores)} if alone else cores)
-        command = [sys.executable, "-m", f"benchmarks.speed.{name}"]
-        failed |= bool(subprocess.call(command, env=os.environ | (ONE_THREAD if alone else {})))
-    return failed
+        statuses.append(run_section(name, cores))
+    sys.exit(1 if any(statuses) else 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main(sys.argv[1:])

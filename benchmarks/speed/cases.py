@@ -20,10 +20,15 @@ class Shape(NamedTuple):
     def __str__(self) -> str:
         return f"{self.rows:,} x {self.columns:,}, {self.k}"
 
+    @property
+    def informative(self) -> int:
+        """Return the number of columns that are not noise, where a third are."""
+        return self.columns - self.columns // 3
+
     def draw(self, *, noise: bool = True, seed: int = 0) -> tuple[F64, I64]:
-        """A third of the columns are noise, or none."""
-        noisy = self.columns // 3 * noise
-        return gaussian_clusters(self.rows, self.columns - noisy, self.k, noisy, seed)
+        """Return values and each row's true cluster. A third of the columns are noise, or none."""
+        informative = self.informative if noise else self.columns
+        return gaussian_clusters(self.rows, informative, self.k, self.columns - informative, seed)
 
     def scaled(self, *, noise: bool = True) -> tuple[F32, I64]:
         values, truth = self.draw(noise=noise)
@@ -35,9 +40,12 @@ class Shape(NamedTuple):
         return truth
 
 
-SMALL, MEDIUM = Shape(2000, 45, 20), Shape(5000, 75, 50)
+SMALL = Shape(2000, 45, 20)
+MEDIUM = Shape(5000, 75, 50)
 LARGE = [Shape(200_000, 75, 20), Shape(1_000_000, 30, 10)]
 
 
 def median_ari(truth: I64, labellings: Iterable[np.ndarray]) -> float:
-    return float(np.median([adjusted_rand(truth, labels.astype(np.int64).ravel()) for labels in labellings]))
+    classes = truth.astype(np.int32)
+    aris = [adjusted_rand(classes, labels.astype(np.int32).ravel()) for labels in labellings]
+    return float(np.median(aris))

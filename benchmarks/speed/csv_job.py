@@ -11,39 +11,41 @@ from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.speed.cases import LARGE, median_ari
 from benchmarks.speed.service import finished, serving
-from benchmarks.speed.timing import Targets, duration, interleaved, print_table
+from benchmarks.speed.timing import Targets, interleaved, print_table, time_and_score
 
 SHAPE = LARGE[1]
 
 
 def main(folder: Path, targets: Targets) -> None:
-    truth = SHAPE.write_csv(table := folder / "table.csv")
+    table = folder / "table.csv"
+    truth = SHAPE.write_csv(table)
     with serving(folder / "data") as api:
 
         def service(seed: int) -> Path:
-            job, labels = finished(api, table, k=SHAPE.k, seed=seed), folder / f"labels-{seed}.csv"
+            job = finished(api, table, k=SHAPE.k, seed=seed)
             url = f"{api.base_url}{job['links']['labels']}?format=csv"
+            labels = folder / f"labels-{seed}.csv"
             subprocess.run(["curl", "-sf", "--noproxy", "*", "-o", labels, url], check=True)
             return labels
 
         def script(seed: int) -> object:
-            """Its start and imports are not counted, nor does it write the labels."""
-            return KMeans(SHAPE.k, random_state=seed).fit_predict(
-                MinMaxScaler().fit_transform(pd.read_csv(table))
-            )
+            """Return the labels. The script's start and imports are not counted, and it writes no file."""
+            values = MinMaxScaler().fit_transform(pd.read_csv(table))
+            return KMeans(SHAPE.k, random_state=seed).fit_predict(values)
 
         ours, theirs = interleaved({"service": service, "script": script}, 5).values()
-    found = [pl.read_csv(path)["cluster"].to_numpy() for path in ours.outputs]
+    our_labellings = [pl.read_csv(path)["cluster"].to_numpy() for path in ours.outputs]
     row = {
         "Table, k": f"{SHAPE} ({table.stat().st_size / 1e6:.0f} MB)",
-        "Service": f"{duration(ours.seconds)} ({median_ari(truth, found):.3f})",
-        "Script": f"{duration(theirs.seconds)} ({median_ari(truth, theirs.outputs):.3f})",
+        "Service": time_and_score(ours.seconds, median_ari(truth, our_labellings)),
+        "Script": time_and_score(theirs.seconds, median_ari(truth, theirs.outputs)),
         "Ratio": targets.at_most(ours.seconds / theirs.seconds, 0.25),
     }
     print_table([row])
 
 
 if __name__ == "__main__":
+    targets = Targets()
     with TemporaryDirectory() as name:
-        main(Path(name), targets := Targets())
+        main(Path(name), targets)
     targets.exit()

@@ -8,12 +8,12 @@ from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.timing import ONE_THREAD, Targets, duration, interleaved, print_table
+from benchmarks.speed.timing import ONE_THREAD, Targets, duration, interleaved, print_table, time_and_score
 from tests.servers import shark_serve
 
 
-def starts(folder: Path) -> None:
-    """With an empty cache of kernels, and then again."""
+def print_start_times(folder: Path) -> None:
+    """Time a start with an empty cache of kernels, and then another."""
     row = {}
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "kernels")
     for name in ("First start", "Later starts"):
@@ -24,34 +24,43 @@ def starts(folder: Path) -> None:
     print_table([row])
 
 
-def overhead(folder: Path, targets: Targets) -> None:
-    os.environ.update(ONE_THREAD)  # the service inherits it, so both sides have the same threads
+def print_overhead(folder: Path, targets: Targets) -> None:
+    # The service inherits this, so both sides have the same threads. The libraries read it as they load.
+    os.environ.update(ONE_THREAD)
     from sklearn.datasets import load_iris
 
     from benchmarks.speed.service import serving
-    from shark_engine.job.pipeline import cluster
+    from shark_engine.job.run import cluster
     from shark_engine.spec import Spec
     from shark_engine.tables import read_table
 
     iris = load_iris(as_frame=True)
-    iris.data.assign(label=iris.target_names[iris.target]).to_csv(path := folder / "iris.csv", index=False)
-    with serving(folder / "data") as api, closing(HTTPConnection("127.0.0.1", api.base_url.port)) as plain:
+    path = folder / "iris.csv"
+    iris.data.assign(label=iris.target_names[iris.target]).to_csv(path, index=False)
+    with (
+        serving(folder / "data") as api,
+        closing(HTTPConnection("127.0.0.1", api.base_url.port)) as connection,
+    ):
         form = api.build_request("POST", "/v1/jobs", files={"file": path.read_bytes()}, data={"k": 3})
-        body, headers = form.read(), {**form.headers, "Prefer": "wait=60"}
+        body = form.read()
+        headers = {**form.headers, "Prefer": "wait=60"}
 
-        def waited(_: int) -> float:
-            plain.request("POST", "/v1/jobs", body, headers)
-            return json.load(plain.getresponse())["result"]["metrics"]["ari"]
+        def in_process(_: int) -> float | None:
+            return cluster(read_table(path), Spec(k=3)).result.metrics.ari
 
-        rivals = {"In process": lambda _: cluster(read_table(path), Spec(k=3)).result.metrics.ari}
-        timed = interleaved(rivals | {"Waited for": waited}, 201)
+        def through_service(_: int) -> float:
+            connection.request("POST", "/v1/jobs", body, headers)
+            return json.load(connection.getresponse())["result"]["metrics"]["ari"]
+
+        timed = interleaved({"In process": in_process, "Waited for": through_service}, 201)
     added = 1000 * (timed["Waited for"].seconds - timed["In process"].seconds)
-    cells = {name: f"{duration(one.seconds)} ({one.outputs[0]:.3f})" for name, one in timed.items()}
+    cells = {name: time_and_score(timing.seconds, timing.outputs[0]) for name, timing in timed.items()}
     print_table([{**cells, "Added, ms": targets.at_most(added, 25, ".1f")}])
 
 
 if __name__ == "__main__":
+    targets = Targets()
     with TemporaryDirectory() as name:
-        overhead(Path(name), targets := Targets())
-        starts(Path(name))
+        print_overhead(Path(name), targets)
+        print_start_times(Path(name))
     targets.exit()

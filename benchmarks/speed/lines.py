@@ -1,14 +1,13 @@
 """A million lines of each line format, beside the same table as CSV. An argument gives another number."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from benchmarks.speed.timing import Targets, duration, interleaved, print_table
+from benchmarks.speed.timing import Targets, duration, print_table, time_rounds
 from shark_engine.tables import read_table
 
 FLOW = "src={ip} spt={port} dst={peer} dpt={service} proto=TCP act={action} in={size} out={sent}"
@@ -26,7 +25,7 @@ LINES = {
     "syslog": "May 14 {clock} {host} sshd[{sent}]: {words} from {ip} port {port}",
     "lines": "[{clock}] {words} from {ip} port {port}",
 }
-FIELDS = "#Fields: date time s-ip cs-method cs-uri-stem s-port c-ip cs(User-Agent) sc-status sc-bytes\n"
+W3C_HEADER = b"#Fields: date time s-ip cs-method cs-uri-stem s-port c-ip cs(User-Agent) sc-status sc-bytes\n"
 
 
 def events(rows: int) -> pl.DataFrame:
@@ -35,8 +34,9 @@ def events(rows: int) -> pl.DataFrame:
     def among(*values: object) -> pl.Series:
         return pl.Series(values).gather(rng.integers(len(values), size=rows))
 
+    nanoseconds = np.arange(rows) * 86_400 // rows * 10**9
     return pl.select(
-        clock=pl.lit(pl.Series(np.arange(rows) * 86_400 // rows * 10**9)).cast(pl.Time).dt.to_string("%T"),
+        clock=pl.lit(pl.Series(nanoseconds)).cast(pl.Time).dt.to_string("%T"),
         host=among("edge1", "edge2", "core"),
         ip=among(*(f"10.0.{n // 250}.{n % 250}" for n in range(5000))),
         peer=among(*(f"192.0.2.{n}" for n in range(250))),
@@ -49,29 +49,42 @@ def events(rows: int) -> pl.DataFrame:
     )
 
 
-def measure(rows: int, folder: Path, targets: Targets) -> Iterator[dict[str, str]]:
-    values, log, csv = events(rows), folder / "log", folder / "csv"
-    for name, template in LINES.items():
-        with log.open("wb") as file:
-            file.write(FIELDS.encode() if name == "w3c" else b"")
-            values.select(pl.format(template)).write_csv(file, include_header=False, quote_style="never")
-        timed = interleaved({"Log": lambda _: read_table(log)}, 1)
-        table = timed["Log"].outputs.pop()
-        assert (table.format, table.frame.height) == (name, rows)
-        table.frame.write_csv(csv)
-        width = table.frame.width
-        del table
-        timed |= interleaved({"CSV": lambda _: read_table(csv).format}, 1)
-        yield {
-            "Format": f"`{name}`",
-            "Columns": str(width),
-            **{rival: duration(one.seconds) for rival, one in timed.items()},
-            "Ratio": targets.at_most(timed["Log"].seconds / timed["CSV"].seconds, 3, ".1f"),
-        }
+def write_log(path: Path, log_format: str, values: pl.DataFrame) -> None:
+    with path.open("wb") as file:
+        if log_format == "w3c":
+            file.write(W3C_HEADER)
+        lines = values.select(pl.format(LINES[log_format]))
+        lines.write_csv(file, include_header=False, quote_style="never")
+
+
+def measured(log_format: str, values: pl.DataFrame, folder: Path, targets: Targets) -> dict[str, str]:
+    log = folder / "log"
+    csv = folder / "csv"
+    write_log(log, log_format, values)
+    as_log = time_rounds(lambda _: read_table(log), 1)
+    table = as_log.outputs.pop()
+    assert table.format == log_format
+    assert table.frame.height == values.height
+    table.frame.write_csv(csv)
+    width = table.frame.width
+    del table  # so that both reads start with the same free memory
+    as_csv = time_rounds(lambda _: read_table(csv).format, 1)
+    return {
+        "Format": f"`{log_format}`",
+        "Columns": str(width),
+        "Log": duration(as_log.seconds),
+        "CSV": duration(as_csv.seconds),
+        "Ratio": targets.at_most(as_log.seconds / as_csv.seconds, 3, ".1f"),
+    }
+
+
+def main(rows: int, targets: Targets) -> None:
+    values = events(rows)
+    with TemporaryDirectory() as folder:
+        print_table(measured(log_format, values, Path(folder), targets) for log_format in LINES)
 
 
 if __name__ == "__main__":
     targets = Targets()
-    with TemporaryDirectory() as folder:
-        print_table(measure(int(sys.argv[1]) if sys.argv[1:] else 1_000_000, Path(folder), targets))
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000, targets)
     targets.exit()

@@ -9,40 +9,50 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed.memory_cases import CASES
 from benchmarks.speed.timing import Targets, print_table
-from shark_engine.job.memory import memory_needed
+from shark_engine.job.limits import memory_needed
 from shark_engine.spec import Spec
 from shark_engine.tables import preview, read_table
 from shark_engine.tables.cache import TYPED_ALREADY, save_table
 from shark_engine.transform.shape import shape_preview
-from shark_worker.environment import loading
+from shark_worker.environment import gc_paused
 
 SPEC = Spec(k=3, restarts=1)
+#: The estimate over the peak must lie between these.
+MIN_RATIO = 0.9
+MAX_RATIO = 1.5
 
 
 def peak_of_job(path: Path) -> int:
-    with loading():
+    """Do what a worker does with a file, and return this process's peak in bytes."""
+    with gc_paused():
         import shark_worker.work  # noqa: F401
-        from shark_engine.job import pipeline
-    pipeline.warm_up()
+        from shark_engine.job import run
+    run.warm_up()
     table = read_table(path)
-    pipeline.cluster(table, SPEC).save(path.parent)
+    run.cluster(table, SPEC).save(path.parent)
     if table.format not in TYPED_ALREADY:
         save_table(table, path.with_name("typed.arrow"), path.with_name("typed.json"))
     # getrusage would count the peak of the process that started this one.
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+    return 1024 * int(kilobytes)
 
 
-def measured(path: Path, fresh: ProcessPoolExecutor, targets: Targets) -> Iterator[dict[str, object]]:
+def measured(
+    path: Path, fresh_processes: ProcessPoolExecutor, targets: Targets
+) -> Iterator[dict[str, object]]:
     for name, write in CASES.items():
         write(path)
-        job, part = fresh.submit(peak_of_job, path), preview(path)
-        estimate, peak = memory_needed(part, shape_preview(part, SPEC).roles), job.result()
+        job = fresh_processes.submit(peak_of_job, path)
+        previewed = preview(path)
+        estimate = memory_needed(previewed, shape_preview(previewed, SPEC).roles)
+        peak = job.result()
         ratio = estimate / peak
+        judged = targets.at_least(ratio, MIN_RATIO, ".2f") if ratio < 1 else targets.at_most(ratio, MAX_RATIO)
         yield {
             "Table": name,
             "Peak MB": f"{peak / 2**20:.0f}",
             "Estimate": f"{estimate / 2**20:.0f}",
-            "Ratio": targets.at_least(ratio, 0.9, ".2f") if ratio < 1 else targets.at_most(ratio, 1.5),
+            "Ratio": judged,
         }
 
 

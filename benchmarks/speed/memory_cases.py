@@ -7,24 +7,34 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-_WORDS = np.array(["".join(word) for word in np.random.default_rng(0).choice([*"aeioubdklmnrst"], (5000, 6))])
+_LETTERS = np.random.default_rng(0).choice(list("aeioubdklmnrst"), (5000, 6))
+_WORDS = pl.Series(["".join(letters) for letters in _LETTERS])
+
+
+def _clusters(rows: int) -> np.ndarray:
+    """Return each row's cluster, of three."""
+    return np.arange(rows) % 3
 
 
 def numbers(rows: int, columns: int) -> pl.DataFrame:
     rng = np.random.default_rng(0)
     centres = 3 * rng.normal(size=(3, columns))
-    return pl.DataFrame((centres[np.arange(rows) % 3] + rng.normal(size=(rows, columns))).round(4))
+    values = centres[_clusters(rows)] + rng.normal(size=(rows, columns))
+    return pl.DataFrame(values.round(4))
 
 
 def categories(rows: int, columns: int) -> pl.DataFrame:
-    levels = np.random.default_rng(0).integers(4, size=(columns, rows)) + 4 * (np.arange(rows) % 3)
-    return pl.DataFrame({f"c{n}": pl.Series(_WORDS).gather(codes) for n, codes in enumerate(levels)})
+    """Return columns in which each cluster has four levels of its own."""
+    levels = np.random.default_rng(0).integers(4, size=(columns, rows)) + 4 * _clusters(rows)
+    return pl.DataFrame({f"c{index}": _WORDS.gather(codes) for index, codes in enumerate(levels)})
 
 
 def text(rows: int, words: int) -> pl.DataFrame:
-    picks = np.random.default_rng(0).zipf(1.3, (rows, words)) % 1500 + 1500 * (np.arange(rows)[:, None] % 3)
-    cells = pl.Series(_WORDS).gather(picks.ravel()).reshape((rows, words)).arr.join(" ")
-    return pl.DataFrame({"message": cells})
+    """Return messages in which each cluster has 1,500 words of its own."""
+    ranks = np.random.default_rng(0).zipf(1.3, (rows, words)) % 1500
+    codes = ranks + 1500 * _clusters(rows)[:, None]
+    messages = _WORDS.gather(codes.ravel()).reshape((rows, words)).arr.join(" ")
+    return pl.DataFrame({"message": messages})
 
 
 def write_records(path: Path, records: Iterable[dict[str, object]]) -> None:
@@ -32,16 +42,17 @@ def write_records(path: Path, records: Iterable[dict[str, object]]) -> None:
 
 
 def sparse(rows: int, keys: int) -> Iterable[dict[str, object]]:
-    """Each record has one of the `keys`."""
-    return ({"a": i % 13, "b": i % 7, f"k{i % keys}": i % 3} for i in range(rows))
+    """Return records that each have one of so many keys."""
+    return ({"a": row % 13, "b": row % 7, f"k{row % keys}": row % 3} for row in range(rows))
 
 
 def events(rows: int, kinds: int) -> Iterable[dict[str, object]]:
-    """Each kind of event has five fields of its own."""
-    values = np.random.default_rng(0).integers(8, size=(rows, 5)).tolist()
-    for i, (first, second, *rest) in enumerate(values):
-        own = [str(_WORDS[first]), str(_WORDS[second]), *(value + 0.5 for value in rest)]
-        yield {"size": i % 101} | {f"e{i % kinds}_{n}": value for n, value in enumerate(own)}
+    """Yield events of so many kinds, each with two words and three numbers under keys of its own."""
+    codes = np.random.default_rng(0).integers(8, size=(rows, 5)).tolist()
+    for row, (first, second, *rest) in enumerate(codes):
+        values = [_WORDS[first], _WORDS[second], *(code + 0.5 for code in rest)]
+        fields = {f"e{row % kinds}_{index}": value for index, value in enumerate(values)}
+        yield {"size": row % 101} | fields
 
 
 CASES: dict[str, Callable[[Path], object]] = {

@@ -8,48 +8,64 @@ from shark_engine import SHARK
 from shark_engine.kernels.arrays import I64, Floats
 
 RESTARTS = 25
+MAX_PASSES = 300
+MIN_SPEED_UP = 150  # over NumPy in float64
 
 
-def plain_run(x: Floats, centres: Floats) -> tuple[float, I64, int]:
-    """The objective, which is infinite if a cluster emptied; the labels; and the number of passes."""
-    weights, previous, passes = np.full(x.shape[1], 1 / x.shape[1], x.dtype), None, 0
-    while True:
-        passes += 1
-        labels = np.argmin([(weights * (x - centre) ** 2).sum(axis=1) for centre in centres], axis=0)
+def numpy_run(values: Floats, centres: Floats) -> tuple[float, I64]:
+    """Return the objective, which is infinite if a cluster emptied, and the labels."""
+    columns = values.shape[1]
+    weights = np.full(columns, 1 / columns, values.dtype)
+    previous = None
+    for _ in range(MAX_PASSES):
+        distances = [(weights * (values - centre) ** 2).sum(axis=1) for centre in centres]
+        labels = np.argmin(distances, axis=0)
         if len(np.unique(labels)) < len(centres):
-            return np.inf, labels, passes
-        centres = np.array([x[labels == cluster].mean(axis=0) for cluster in range(len(centres))])
-        dispersions = ((x - centres[labels]) ** 2).sum(axis=0)
+            return np.inf, labels
+        centres = np.array([values[labels == cluster].mean(axis=0) for cluster in range(len(centres))])
+        dispersions = ((values - centres[labels]) ** 2).sum(axis=0)
         weights = 1 / dispersions / (1 / dispersions).sum()
-        if np.array_equal(labels, previous) or passes == 300:
-            return float(weights @ dispersions), labels, passes
+        if previous is not None and np.array_equal(labels, previous):
+            break
         previous = labels
+    return float(weights @ dispersions), labels
 
 
-def plain(x: Floats, k: int, seed: int) -> I64:
-    starts = (np.random.default_rng([seed, k, place]).permutation(len(x))[:k] for place in range(RESTARTS))
-    return min((plain_run(x, x[rows]) for rows in starts), key=lambda run: run[0])[1]
+def numpy_fit(values: Floats, k: int, seed: int) -> I64:
+    """Return the labels of the restart with the lowest objective."""
+    runs = []
+    for restart in range(RESTARTS):
+        rows = np.random.default_rng([seed, k, restart]).permutation(len(values))[:k]
+        runs.append(numpy_run(values, values[rows]))
+    _, labels = min(runs, key=lambda run: run[0])
+    return labels
+
+
+def main(targets: Targets) -> None:
+    singles, truth = MEDIUM.scaled()
+    doubles = singles.astype(np.float64)
+    rivals = {
+        "Ours": lambda seed: SHARK(MEDIUM.k, protocol="paper", random_state=seed).fit(doubles).labels_,
+        "NumPy, float64": lambda seed: numpy_fit(doubles, MEDIUM.k, seed),
+        "NumPy, float32": lambda seed: numpy_fit(singles, MEDIUM.k, seed),
+    }
+    rivals["Ours"](0)  # loads the kernels
+    timed = interleaved(rivals, 3)
+    rows = []
+    for name, timing in timed.items():
+        least = MIN_SPEED_UP if name == "NumPy, float64" else 0
+        rows.append(
+            {
+                str(MEDIUM): name,
+                "Time": duration(timing.seconds),
+                "ARI": f"{median_ari(truth, timing.outputs):.3f}",
+                "Times ours": targets.at_least(timing.seconds / timed["Ours"].seconds, least, ".0f"),
+            }
+        )
+    print_table(rows)
 
 
 if __name__ == "__main__":
-    targets, (values, truth) = Targets(), MEDIUM.scaled()
-    doubles = values.astype(np.float64)
-    rivals = {
-        "Ours": lambda seed: SHARK(MEDIUM.k, protocol="paper", random_state=seed).fit(doubles).labels_,
-        "NumPy, float64": lambda seed: plain(doubles, MEDIUM.k, seed),
-        "NumPy, float32": lambda seed: plain(values, MEDIUM.k, seed),
-    }
-    rivals["Ours"](0)
-    timed = interleaved(rivals, 3)
-    ratios = {name: one.seconds / timed["Ours"].seconds for name, one in timed.items()}
-    judged = {"NumPy, float64": targets.at_least(ratios["NumPy, float64"], 150, ".0f")}
-    print_table(
-        {
-            str(MEDIUM): name,
-            "Time": duration(one.seconds),
-            "ARI": f"{median_ari(truth, one.outputs):.3f}",
-            "Times ours": judged.get(name, f"{ratios[name]:.0f}"),
-        }
-        for name, one in timed.items()
-    )
+    targets = Targets()
+    main(targets)
     targets.exit()

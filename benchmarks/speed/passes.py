@@ -1,12 +1,14 @@
 """Thirty passes from the same centres, through each library's public interface; then our kernel alone."""
 
+from types import ModuleType
+
 import faiss
 import numpy as np
 import sklearn.cluster
 import sklearnex.cluster
 
 from benchmarks.speed.cases import LARGE, MEDIUM, SMALL, Shape, median_ari
-from benchmarks.speed.timing import Targets, duration, interleaved, print_table
+from benchmarks.speed.timing import Targets, duration, interleaved, print_table, time_and_score
 from shark_engine import KMeans
 from shark_engine.algorithms import kmeans, shark
 from shark_engine.algorithms.lloyd import iterate
@@ -20,7 +22,7 @@ TARGETED = [SMALL, MEDIUM, *LARGE]
 WIDE = Shape(2000, 5000, 10)
 SHAPES = [*TARGETED, WIDE, Shape(100_000, 32, 500)]
 #: The most that our time may be, over the fastest peer's.
-SHARES = {SMALL: 0.5, MEDIUM: 0.5, WIDE: 0.8} | dict.fromkeys(LARGE, 0.35)
+MAX_SHARES = {SMALL: 0.5, MEDIUM: 0.5, WIDE: 0.8} | dict.fromkeys(LARGE, 0.35)
 
 
 def ours(values: F32, centres: F32, passes: int) -> KMeans:
@@ -28,28 +30,38 @@ def ours(values: F32, centres: F32, passes: int) -> KMeans:
 
 
 def with_faiss(values: F32, centres: F32, passes: int) -> np.ndarray:
-    whole = {"min_points_per_centroid": 1, "max_points_per_centroid": len(values)}
-    model = faiss.Kmeans(values.shape[1], len(centres), niter=passes, **whole)
+    no_subsampling = {"min_points_per_centroid": 1, "max_points_per_centroid": len(values)}
+    model = faiss.Kmeans(values.shape[1], len(centres), niter=passes, **no_subsampling)
     model.train(values, init_centroids=centres)
-    return model.assign(values)[1]
+    _, labels = model.assign(values)
+    return labels
 
 
 def slow_start(values: F32, k: int) -> tuple[F32, int]:
-    """Random rows from which k-means needs all the passes, since only some libraries stop when it has
-    converged. Failing that, those from which it needs the most, and how many that is.
+    """Return random rows from which k-means needs all the passes, or else the most, and how many it needs.
+
+    Only some libraries stop when k-means has converged, so a quick start would favour those.
     """
-    best = values[:k], 0
+    slowest = values[:k]
+    most_passes = 0
     for seed in range(200):
         centres = values[np.random.default_rng(seed).choice(len(values), k, replace=False)]
-        if (passes := ours(values, centres, PASSES).n_iter_) > best[1]:
-            best = centres, passes
+        passes = ours(values, centres, PASSES).n_iter_
+        if passes > most_passes:
+            slowest = centres
+            most_passes = passes
         if passes == PASSES:
             break
-    return best
+    return slowest, most_passes
+
+
+def operations_per_pass(shape: Shape) -> int:
+    """Return the floating-point operations of a pass: a product and a sum for each cell and centre."""
+    return 2 * shape.rows * shape.columns * shape.k
 
 
 def rounds_for(shape: Shape) -> int:
-    return 31 if np.prod(shape) < 5e7 else 9
+    return 31 if operations_per_pass(shape) < 1e8 else 9
 
 
 def beside_peers(shape: Shape, targets: Targets) -> dict[str, object]:
@@ -65,48 +77,60 @@ def beside_peers(shape: Shape, targets: Targets) -> dict[str, object]:
         },
         rounds_for(shape),
     )
-    cells = {n: f"{duration(t.seconds)} ({median_ari(truth, t.outputs[:1]):.3f})" for n, t in timed.items()}
-    share = timed.pop("Ours").seconds / min(peer.seconds for peer in timed.values())
-    judged = targets.at_most(share, SHARES.get(shape))
-    return {"Table, k": shape, "Passes": passes, **cells, "Ours over the fastest": judged}
+    row: dict[str, object] = {"Table, k": shape, "Passes": passes}
+    for name, timing in timed.items():
+        row[name] = time_and_score(timing.seconds, median_ari(truth, timing.outputs[:1]))
+    fastest_peer = min(timing.seconds for name, timing in timed.items() if name != "Ours")
+    row["Ours over the fastest"] = targets.at_most(
+        timed["Ours"].seconds / fastest_peer, MAX_SHARES.get(shape)
+    )
+    return row
 
 
-def limits() -> tuple[float, float]:
-    """This core's sgemm rate in FLOP/s, and how many bytes a second it reads from memory."""
-    square, long = np.ones((2000, 2000), np.float32), np.ones(2**28, np.float32)
+def hardware_limits() -> tuple[float, float]:
+    """Return this core's sgemm rate in FLOP/s, and how many bytes a second it reads from memory."""
+    side = 2000
+    square = np.ones((side, side), np.float32)
+    long = np.ones(2**28, np.float32)
     timed = interleaved({"sgemm": lambda _: (square @ square)[0, 0], "read": lambda _: long @ long}, 9)
-    return 2 * 2000**3 / timed["sgemm"].seconds, long.nbytes / timed["read"].seconds
+    return 2 * side**3 / timed["sgemm"].seconds, long.nbytes / timed["read"].seconds
 
 
 def kernel(shape: Shape, flops: float, bandwidth: float, targets: Targets) -> dict[str, object]:
-    """Both rules take the same number of passes from the same centres, the dear first one included."""
+    """Time k-means and SHARK over the same passes from the same centres, the costly first one included."""
     values, _ = shape.scaled()
-    matrix, (centres, passes) = from_values(values), slow_start(values, shape.k)
-    rules = {one: one.weighting(matrix, Setup(shape.k, False, passes)) for one in (kmeans, shark)}
+    matrix = from_values(values)
+    centres, kmeans_passes = slow_start(values, shape.k)
+    setup = Setup(shape.k, paper=False, max_iter=kmeans_passes)
+    start = centres.astype(np.float64)
+    rules = {algorithm: algorithm.weighting(matrix, setup) for algorithm in (kmeans, shark)}
 
-    def run(algorithm: object, passes: int) -> int:
+    def run(algorithm: ModuleType, max_passes: int) -> int:
         rule = rules[algorithm]
-        return iterate(Partition(matrix, centres), rule.initial, rule, passes).iterations
+        return iterate(Partition(matrix, start), rule.initial, rule, max_passes).iterations
 
-    passes = run(shark, passes)
+    passes = run(shark, kmeans_passes)  # SHARK may converge sooner
     rivals = {"k-means": lambda _: run(kmeans, passes), "SHARK": lambda _: run(shark, passes)}
-    plain, weighted = (one.seconds / passes for one in interleaved(rivals, 2 * rounds_for(shape)).values())
-    rate, read = 2 * np.prod(shape) / plain, values.nbytes / plain
+    timed = interleaved(rivals, 2 * rounds_for(shape))
+    kmeans_pass = timed["k-means"].seconds / passes
+    shark_pass = timed["SHARK"].seconds / passes
+    our_flops = operations_per_pass(shape) / kmeans_pass
+    our_bandwidth = values.nbytes / kmeans_pass
     return {
         "Table, k": shape,
-        "k-means pass": duration(plain),
-        "SHARK pass": duration(weighted),
-        "Ratio": targets.at_most(weighted / plain, 1.2 if shape in TARGETED else None),
-        "GFLOP/s": f"{rate / 1e9:.0f}",
-        "Share of sgemm": f"{rate / flops:.0%}",
-        "Share of bandwidth": f"{read / bandwidth:.0%}",
+        "k-means pass": duration(kmeans_pass),
+        "SHARK pass": duration(shark_pass),
+        "Ratio": targets.at_most(shark_pass / kmeans_pass, 1.2 if shape in TARGETED else None),
+        "GFLOP/s": f"{our_flops / 1e9:.0f}",
+        "Share of sgemm": f"{our_flops / flops:.0%}",
+        "Share of bandwidth": f"{our_bandwidth / bandwidth:.0%}",
     }
 
 
 if __name__ == "__main__":
     targets = Targets()
     print_table(beside_peers(shape, targets) for shape in SHAPES)
-    flops, bandwidth = limits()
+    flops, bandwidth = hardware_limits()
     print(f"sgemm: {flops / 1e9:.0f} GFLOP/s. Reading memory: {bandwidth / 1e9:.1f} GB/s.\n")
     print_table(kernel(shape, flops, bandwidth, targets) for shape in SHAPES)
     targets.exit()

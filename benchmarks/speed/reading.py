@@ -15,8 +15,11 @@ import polars as pl
 
 from benchmarks.speed.timing import ONE_THREAD, Targets, duration, print_table
 
-ROWS, ROUNDS = 1_000_000, 5
-MOST_TIME, MOST_MEMORY = 1.05, 1.10
+ROWS = 1_000_000
+ROUNDS = 5
+#: The most that our time and memory may be, over the release's.
+MAX_TIME_RATIO = 1.05
+MAX_MEMORY_RATIO = 1.10
 #: The roles are found too, since either step may be the one that converts a column.
 READ = """
 import json, sys, time
@@ -28,7 +31,8 @@ from shark_engine.tables import read_table
 def peak():
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
-before, began = peak(), time.process_time()
+before = peak()
+began = time.process_time()
 resolve_columns(read_table(Path(sys.argv[1])), Spec())
 print(json.dumps([time.process_time() - began, (peak() - before) / 1024]))
 """
@@ -52,6 +56,7 @@ def tables(rng: np.random.Generator) -> dict[str, pl.DataFrame]:
 
 
 def read(checkout: Path, path: Path) -> list[float]:
+    """Return the CPU seconds and the added megabytes of one read by a checkout."""
     environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(checkout)}
     printed = subprocess.check_output([sys.executable, "-P", "-c", READ, path], env=environment)
     return list(json.loads(printed))
@@ -63,14 +68,19 @@ def main(targets: Targets, folder: Path) -> None:
     for name, frame in tables(np.random.default_rng(0)).items():
         path = folder / "table.csv"
         frame.write_csv(path)
-        now, then = np.median([[read(one, path) for one in checkouts] for _ in range(ROUNDS)], axis=0)
+        rounds = []
+        for _ in range(ROUNDS):
+            rounds.append([read(checkout, path) for checkout in checkouts])
+        now, release = np.median(rounds, axis=0)
+        seconds, megabytes = now
+        time_ratio, memory_ratio = now / release
         rows.append(
             {
                 "Table": name,
-                "Time": duration(now[0]),
-                "Of the release's": targets.at_most(now[0] / then[0], MOST_TIME),
-                "Memory": f"{now[1]:.0f} MB",
-                "Of its": targets.at_most(now[1] / then[1], MOST_MEMORY),
+                "Time": duration(seconds),
+                "Of the release's": targets.at_most(time_ratio, MAX_TIME_RATIO),
+                "Memory": f"{megabytes:.0f} MB",
+                "Of its": targets.at_most(memory_ratio, MAX_MEMORY_RATIO),
             }
         )
     print_table(rows)

@@ -18,7 +18,7 @@ ROLLUP = Rollup(
 
 
 def flows(hosts: int) -> pl.DataFrame:
-    """A day's flows among so many sources and as many targets, logged a little out of order."""
+    """Return a day's flows among so many sources and as many targets, logged a little out of order."""
     rng = np.random.default_rng(0)
     addresses = pl.Series([f"192.168.{host // 256}.{host % 256}" for host in range(hosts)])
     times = np.sort(rng.integers(0, 86_400 * 10**6, EVENTS)) + rng.integers(0, 10**7, EVENTS)
@@ -37,8 +37,10 @@ def flows(hosts: int) -> pl.DataFrame:
 
 
 def directly(frame: pl.DataFrame) -> pl.DataFrame:
-    """All but regularity and the group of each event."""
-    time, amounts, levels = pl.col("time"), pl.col(ROLLUP.amounts), pl.col(ROLLUP.levels)
+    """Return what a rollup does, except regularity and the group of each event."""
+    time = pl.col("time")
+    amounts = pl.col(ROLLUP.amounts)
+    levels = pl.col(ROLLUP.levels)
     return frame.group_by(ROLLUP.keys, maintain_order=True).agg(
         pl.len(),
         (time.max() - time.min()).alias("span"),

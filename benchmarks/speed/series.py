@@ -1,6 +1,6 @@
 """The thirtieth night of a series, beside the same job without one, from upload to result."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,44 +16,58 @@ from benchmarks.synthetic import log_lines
 from shark_engine.tables import read_table
 from tests.servers import Api, shark_serve
 
+EARLIER_NIGHTS = 29
+TIMED_NIGHTS = 5
 
-def row(
-    api: Api, path: Path, name: str, pool: pl.DataFrame, rows: int, targets: Targets
-) -> dict[str, object]:
-    """Each night is drawn afresh from the pool. Nights 30 to 34 are timed."""
 
-    def rival(**fields: str) -> Callable[[int], object]:
-        return lambda number: finished(api, path.with_name(f"{29 + number}.csv"), **fields)
+def nightly_logs() -> list[tuple[str, pl.DataFrame, int]]:
+    """Return each log's name, the rows that its nights are drawn from, and the rows in a night."""
+    flows = read_table(data_folder() / "events/ctu_normal40_mixed.conn.log").frame
+    connections = read_table(data_folder() / "security/nslkdd_KDDTrain+_20Percent.txt").frame
+    numbers, _ = Shape(500_000, 30, 10).draw()
+    lines, _ = log_lines(500_000)
+    return [
+        ("Zeek flows", flows.drop(cs.list()), 50_000),
+        ("NSL-KDD rows", connections, 5000),
+        ("rows of 30 numbers", pl.DataFrame(numbers), 50_000),
+        ("log lines", lines.to_frame(), 50_000),
+    ]
 
-    for night in range(34):
-        drawn = pool[np.random.default_rng(night).integers(pool.height, size=rows)]
-        drawn.write_csv(path.with_name(f"{night}.csv"))
-        if night < 29:
-            finished(api, path.with_name(f"{night}.csv"), series=path.name)
-    alone, followed = interleaved({"alone": rival(), "followed": rival(series=path.name)}, 5).values()
-    ratio = targets.at_most(followed.seconds / alone.seconds, 1.5)
-    return {
-        "A night": f"{rows:,} {name}",
-        "Alone": duration(alone.seconds),
-        "In a series": duration(followed.seconds),
-        "Ratio": ratio,
+
+def time_nights(api: Api, folder: Path, series: str, pool: pl.DataFrame, rows: int) -> tuple[float, float]:
+    """Return the seconds of a late night by itself and in the series. Each is drawn afresh from the pool."""
+    timed_paths = []
+    for night in range(EARLIER_NIGHTS + TIMED_NIGHTS):
+        path = folder / f"{night}.csv"
+        pool[np.random.default_rng(night).integers(pool.height, size=rows)].write_csv(path)
+        if night < EARLIER_NIGHTS:
+            finished(api, path, series=series)
+        else:
+            timed_paths.append(path)
+    rivals = {
+        "alone": lambda number: finished(api, timed_paths[number]),
+        "in a series": lambda number: finished(api, timed_paths[number], series=series),
     }
+    alone, in_series = interleaved(rivals, TIMED_NIGHTS).values()
+    return alone.seconds, in_series.seconds
+
+
+def measured(folder: Path, targets: Targets) -> Iterator[dict[str, str]]:
+    logs = nightly_logs()
+    with shark_serve(folder / "data", workers=1, log_level="error") as api:
+        api.until_ready()
+        for index, (name, pool, rows) in enumerate(logs):
+            alone, in_series = time_nights(api, folder, f"s{index}", pool, rows)
+            yield {
+                "A night": f"{rows:,} {name}",
+                "Alone": duration(alone),
+                "In a series": duration(in_series),
+                "Ratio": targets.at_most(in_series / alone, 1.5),
+            }
 
 
 if __name__ == "__main__":
     targets = Targets()
-    flows, connections = ("events/ctu_normal40_mixed.conn.log", "security/nslkdd_KDDTrain+_20Percent.txt")
-    pools = [
-        ("Zeek flows", read_table(data_folder() / flows).frame.drop(cs.list()), 50_000),
-        ("NSL-KDD rows", read_table(data_folder() / connections).frame, 5000),
-        ("rows of 30 numbers", pl.DataFrame(Shape(500_000, 30, 10).draw()[0]), 50_000),
-        ("log lines", log_lines(500_000)[0].to_frame(), 50_000),
-    ]
-    with (
-        TemporaryDirectory() as folder,
-        shark_serve(Path(folder) / "data", workers=1, log_level="error") as api,
-    ):
-        print_table(
-            row(api.until_ready(), Path(folder) / f"s{at}", *pool, targets) for at, pool in enumerate(pools)
-        )
+    with TemporaryDirectory() as name:
+        print_table(measured(Path(name), targets))
     targets.exit()

@@ -15,21 +15,22 @@ CORES = len(os.sched_getaffinity(0))
 
 
 @contextmanager
-def serving(folder: Path, workers: int = CORES) -> Iterator[Api]:
-    with shark_serve(folder, workers=workers, log_level="warning") as api:
+def serving(folder: Path, workers: int = CORES, checkout: Path | None = None) -> Iterator[Api]:
+    with shark_serve(folder, checkout=checkout, workers=workers, log_level="warning") as api:
         yield with_workers(api, workers)
 
 
 def with_workers(api: Api, count: int) -> Api:
+    """Return the API once so many workers have reported to it."""
     eventually(lambda: f"\nshark_workers {count}.0" in api.get("/metrics").text, 300)
     return api
 
 
 def finished(api: Api, table: Path, **fields: object) -> dict[str, Any]:
-    """Upload with curl, and wait for the job to succeed."""
-    form = [
-        word for name, value in {"file": f"@{table}", **fields}.items() for word in ("-F", f"{name}={value}")
-    ]
+    """Upload a table with curl, and return its job once that has succeeded."""
+    form = ["-F", f"file=@{table}"]
+    for name, value in fields.items():
+        form += ["-F", f"{name}={value}"]
     _, job = api.curl("/v1/jobs", "-H", "Prefer: wait=60", *form)
     while job.get("done") is False:
         job = api.job(job, wait=60)
@@ -38,12 +39,13 @@ def finished(api: Api, table: Path, **fields: object) -> dict[str, Any]:
 
 
 def peak_bytes(pid: int) -> int:
-    """The most that the process has ever had resident, with the pages of mapped files."""
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
+    """Return the most that the process has ever had resident, with the pages of mapped files."""
+    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
+    return 1024 * int(kilobytes)
 
 
 def api_bytes(api: Api) -> int:
-    """Resident in the API and its aides, with each shared page divided among those that have it."""
+    """Return the memory of the API and its request workers. A shared page is divided among its users."""
     total = 0
     for process in {api.process, *api.process.children(recursive=True)}:
         with suppress(psutil.Error):

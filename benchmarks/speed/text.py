@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import polars as pl
 from sklearn.cluster import KMeans
@@ -16,12 +17,21 @@ from sklearn.metrics import adjusted_mutual_info_score
 from benchmarks.speed.service import peak_bytes
 from benchmarks.speed.timing import Targets, duration, print_table
 from benchmarks.synthetic import log_lines
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.kernels.arrays import I64
 from shark_engine.spec import Spec
 from shark_engine.tables import read_table
 
-LINES, K = 1_000_000, 40
+LINES = 1_000_000
+K = 40
+MIN_SPEED_UP = 5
+MAX_GIGABYTES = 2
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_gigabytes: float  # of the whole process
+    labels: I64
 
 
 def shark(path: Path) -> I64:
@@ -29,39 +39,45 @@ def shark(path: Path) -> I64:
 
 
 def tf_idf(path: Path) -> I64:
-    """scikit-learn's defaults, so one start."""
+    """Return the labels from scikit-learn's defaults, which make one start."""
     values = TfidfVectorizer().fit_transform(pl.read_parquet(path)["message"].to_list())
-    found: I64 = KMeans(K, random_state=0).fit_predict(values)
-    return found
+    labels: I64 = KMeans(K, random_state=0).fit_predict(values)
+    return labels
 
 
-def measured(rival: Callable[[Path], I64], path: Path) -> tuple[float, float, I64]:
-    """Seconds, the process's peak in GB, and the labels. A small file first loads the code."""
-    rival(path.with_stem("small"))
+def measured(rival: Callable[[Path], I64], path: Path) -> Run:
+    rival(path.with_stem("small"))  # loads the code
     began = time.perf_counter()
-    found = rival(path)
-    return time.perf_counter() - began, peak_bytes(os.getpid()) / 1e9, found
+    labels = rival(path)
+    seconds = time.perf_counter() - began
+    return Run(seconds, peak_bytes(os.getpid()) / 1e9, labels)
 
 
 def main(path: Path, targets: Targets) -> None:
     lines, truth = log_lines(LINES, kinds=K)
-    lines.to_frame("message").write_parquet(path)
-    lines.to_frame("message").head(2000).write_parquet(path.with_stem("small"))
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        ours, theirs = fresh.map(measured, (shark, tf_idf), (path, path))
-    print_table(
-        {
+    frame = lines.to_frame("message")
+    frame.write_parquet(path)
+    frame.head(2000).write_parquet(path.with_stem("small"))
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh_processes:
+        ours = fresh_processes.submit(measured, shark, path).result()
+        theirs = fresh_processes.submit(measured, tf_idf, path).result()
+
+    def row(
+        name: str, run: Run, min_speed_up: float = 0, max_gigabytes: float | None = None
+    ) -> dict[str, str]:
+        return {
             "Method": name,
-            "Time": duration(seconds),
-            "Times as fast": targets.at_least(theirs[0] / seconds, 5 if name == "SHARK" else 0),
-            "Peak, GB": targets.at_most(peak, 2 if name == "SHARK" else None),
-            "AMI": f"{adjusted_mutual_info_score(truth, found):.3f}",
+            "Time": duration(run.seconds),
+            "Times as fast": targets.at_least(theirs.seconds / run.seconds, min_speed_up),
+            "Peak, GB": targets.at_most(run.peak_gigabytes, max_gigabytes),
+            "AMI": f"{adjusted_mutual_info_score(truth, run.labels):.3f}",
         }
-        for name, (seconds, peak, found) in {"SHARK": ours, "TF-IDF, KMeans": theirs}.items()
-    )
+
+    print_table([row("SHARK", ours, MIN_SPEED_UP, MAX_GIGABYTES), row("TF-IDF, KMeans", theirs)])
 
 
 if __name__ == "__main__":
+    targets = Targets()
     with TemporaryDirectory() as name:
-        main(Path(name, "lines.parquet"), targets := Targets())
+        main(Path(name, "lines.parquet"), targets)
     targets.exit()

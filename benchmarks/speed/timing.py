@@ -6,7 +6,12 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-ONE_THREAD = {f"{name}_THREADS": "1" for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "POLARS_MAX")}
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "POLARS_MAX_THREADS": "1",
+}
 
 
 class Timed(NamedTuple):
@@ -15,7 +20,10 @@ class Timed(NamedTuple):
 
 
 def interleaved(rivals: Mapping[str, Callable[[int], Any]], rounds: int) -> dict[str, Timed]:
-    """Each takes its turn in every round, so that a slow spell hits all alike. It gets the round's number."""
+    """Return the timing of each rival, which is called with the number of the round.
+
+    They take turns in every round, so that a slow spell of the machine hits all alike.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in rivals}
     outputs: dict[str, list[Any]] = {name: [] for name in rivals}
     for number in range(rounds):
@@ -26,20 +34,32 @@ def interleaved(rivals: Mapping[str, Callable[[int], Any]], rounds: int) -> dict
     return {name: Timed(statistics.median(seconds[name]), outputs[name]) for name in rivals}
 
 
+def time_rounds(function: Callable[[int], Any], rounds: int) -> Timed:
+    """Return the timing of a function that has no rival."""
+    return interleaved({"only": function}, rounds)["only"]
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
+def time_and_score(seconds: float, score: float) -> str:
+    return f"{duration(seconds)} ({score:.3f})"
+
+
 def print_table(rows: Iterable[Mapping[str, object]]) -> None:
-    """Prints each row as it comes."""
+    """Print each row as it comes, under the keys of the first."""
     for index, row in enumerate(rows):
-        if not index:
-            print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+        if index == 0:
+            print(f"| {' | '.join(row)} |")
+            print("|---" * len(row) + "|")
         print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
     print()
 
 
 class Targets:
+    """Formats figures, marks those that miss their targets, and remembers whether any did."""
+
     def __init__(self) -> None:
         self.missed = False
 
@@ -50,8 +70,10 @@ class Targets:
         return self._judged(format(value, style), value >= limit)
 
     def exit(self) -> None:
-        sys.exit(self.missed)
+        sys.exit(1 if self.missed else 0)
 
     def _judged(self, text: str, met: bool) -> str:
-        self.missed |= not met
-        return text if met else f"**{text}, missed**"
+        if met:
+            return text
+        self.missed = True
+        return f"**{text}, missed**"

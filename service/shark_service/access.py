@@ -51,7 +51,7 @@ class AccessControl:
                 )
                 return await refusal(scope, receive, send)
         scope.setdefault("state", {})["owner"] = owner
-        with logs.about(caller=owner or None):
+        with logs.with_fields(caller=owner or None):
             await self._app(scope, receive, send)
 
     def _owner_of_key(self, headers: Headers) -> str:

@@ -83,7 +83,7 @@ class Server(uvicorn.Server):
         self._waiters = service.waiters
         self._store = service.store
         allow_descriptors()
-        service.aides.start()
+        service.request_workers.start()
 
     async def main_loop(self) -> None:
         host = f"[{self.config.host}]" if ":" in self.config.host else self.config.host

@@ -30,7 +30,7 @@ class Runner(Protocol):
     def wake(self, count: int = 1) -> None:
         """Say that there is work. Never blocks, and never fails."""
 
-    def obstacle(self) -> str | None:
+    def why_not_ready(self) -> str | None:
         """Return why a job could not run just now, or None if it could."""
 
     def live(self) -> int:
@@ -42,7 +42,7 @@ class Service:
     store: Store
     runner: Runner
     waiters: Waiters
-    aides: RequestWorkers = field(default_factory=RequestWorkers)
+    request_workers: RequestWorkers = field(default_factory=RequestWorkers)
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
@@ -55,7 +55,7 @@ class Service:
 
     async def ask(self, task: Callable[..., T], *arguments: object, long: bool = False) -> T:
         """Return `task(store, *arguments)`, as run by a request worker."""
-        return await self.aides.run(self.store.settings, bound(task, *arguments), long=long)
+        return await self.request_workers.run(self.store.settings, bound(task, *arguments), long=long)
 
     async def answer(self, task: Callable[..., Reply], *arguments: object, long: bool = False) -> Response:
         """Return the response for the reply that `task` writes in a request worker."""
@@ -81,7 +81,7 @@ class Service:
             if not reply.rest:
                 return
             # The status has been sent, so it is too late to answer that the service is busy.
-            reply = await self.aides.run(self.store.settings, reply.rest, patient=True)
+            reply = await self.request_workers.run(self.store.settings, reply.rest, patient=True)
 
 
 def bound(task: Callable[..., T], *arguments: object) -> Callable[[Store], T]:

@@ -307,3 +307,20 @@ def webhook_url_invalid() -> str:
 @error(InputError, "webhook_not_allowed")
 def webhook_host_not_allowed(*, host: str, port: int) -> str:
     return f"Webhooks may not go to {host}:{port}. Use another host, or add it to SHARK_WEBHOOK_ALLOW."
+
+
+@error(LimitError, "file_too_large")
+def predict_file_too_large(*, limit: int) -> str:
+    return _too_much_to_predict(limit)
+
+
+@error(LimitError, "body_too_large")
+def predict_body_too_large(*, limit: int) -> str:
+    return _too_much_to_predict(limit)
+
+
+def _too_much_to_predict(limit: int) -> str:
+    return (
+        f"Predict takes at most {limit:,} bytes, after decompression. "
+        "Send the rows in parts, export the model, or raise SHARK_MAX_PREDICT_BYTES."
+    )

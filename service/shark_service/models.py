@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, field_validator
 
 from shark_engine.result import Column, Notice, Result
-from shark_engine.spec import Options, Spec, Whole
+from shark_engine.spec import NotBoolean, Options, Spec
 from shark_engine.tables import ReadOptions
 from shark_engine.tables.io.archives import MAX_FILES
 from shark_store.schema import Status
@@ -18,7 +18,7 @@ class JobOptions(Options):
     """What a job has beside the engine's spec."""
 
     dataset_id: str | None = Field(default=None, description="A stored dataset to cluster.")
-    data: list[dict[str, Any]] | list[list[Any]] | None = Field(
+    data: list[dict[str, Any] | list[Any]] | None = Field(
         default=None, description="The rows themselves: an array of objects, or of arrays."
     )
     source: list[Annotated[str, Field(max_length=4096)]] | None = Field(
@@ -30,7 +30,7 @@ class JobOptions(Options):
     parent_job_id: str | None = Field(
         default=None, description="In place of a table: a job that has succeeded, with `parent_cluster`."
     )
-    parent_cluster: Annotated[int | Annotated[str, Field(max_length=100)], Whole] | None = Field(
+    parent_cluster: Annotated[int | Annotated[str, Field(max_length=100)], NotBoolean] | None = Field(
         default=None, description="Its cluster or novelty, by id or key, whose rows are clustered again."
     )
     previous_job_id: str | None = Field(default=None, description="A job to carry cluster keys over from.")
@@ -41,7 +41,7 @@ class JobOptions(Options):
     )
     metadata: dict[str, Any] = Field(default={}, description="Anything of yours; echoed back.")
     webhook: str | None = Field(default=None, max_length=2000, description="A URL to call when the job ends.")
-    deadline_seconds: Annotated[float, Field(gt=0, le=30 * 86400), Whole] = Field(
+    deadline_seconds: Annotated[float, Field(gt=0, le=30 * 86400), NotBoolean] = Field(
         default=3600, description="The job fails if it is still running this long after it started."
     )
 

@@ -51,7 +51,7 @@ class RequestLogger:
                 location = headers.get("location", "")
             await send(message)
 
-        with logs.about(request_id=request_id, **_ids_in(scope["path"])):
+        with logs.with_fields(request_id=request_id, **_ids_in(scope["path"])):
             try:
                 await self._app(scope, receive, send_with_id)
             except asyncio.CancelledError:  # the server is stopping, and waits no longer
@@ -77,7 +77,7 @@ def _record(scope: Scope, status: int, location: str, seconds: float) -> None:
     _REQUEST_SECONDS.labels(method, route, status).observe(seconds)
     caller = scope.get("state", {}).get("owner") or None
     level = logging.DEBUG if route in _PROBES else logging.INFO
-    with logs.about(
+    with logs.with_fields(
         method=method,
         route=route,
         status=status,

@@ -56,7 +56,7 @@ async def deliver(store: Store) -> None:
             try:
                 for message in await _take_due(store, list(sending.values())):
                     id_field = "batch_id" if _is_of_batch(message) else "job_id"
-                    with logs.about(**{id_field: message.subject["id"]}):  # the task takes a copy
+                    with logs.with_fields(**{id_field: message.subject["id"]}):  # the task takes a copy
                         task = group.create_task(_attempt(store, transport, message))
                     sending[task] = _receiver(message.url)
             except UnavailableError:

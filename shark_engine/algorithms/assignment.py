@@ -7,7 +7,7 @@ from shark_engine.algorithms.run import Run
 from shark_engine.kernels.arrays import F64, I32
 from shark_engine.kernels.clusters import cheapest
 from shark_engine.matrix import Matrix
-from shark_engine.matrix.threads import each, for_each, spans
+from shark_engine.matrix.threads import for_each, map_in_threads, spans
 from shark_engine.progress import SILENT, Progress
 
 #: When labels are shared among threads, each counts as this many cells of a pass.
@@ -49,7 +49,7 @@ def ids_by_size(labels: I32, k: int, mass: F64 | None = None) -> I32:
         weights = None if mass is None else mass[span]
         return np.bincount(labels[span], weights, k).astype(np.float64)
 
-    sizes = np.sum(list(each(count, spans(len(labels), LABEL_CELLS))), axis=0)
+    sizes = np.sum(list(map_in_threads(count, spans(len(labels), LABEL_CELLS))), axis=0)
     # Sums of weights that differ only by rounding are tied.
     largest_first = np.argsort(-sizes.round(6), kind="stable")
     return np.argsort(largest_first).astype(np.int32)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from shark_engine.algorithms.assignment import nearest
 from shark_engine.algorithms.lloyd import equal_weights
 from shark_engine.algorithms.local import Costs, iterate_locally
-from shark_engine.algorithms.run import Algorithm, Groups, Run, Setup
+from shark_engine.algorithms.run import Algorithm, ClusterStats, Run, Setup
 from shark_engine.algorithms.seeding import first_centres
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
@@ -17,8 +17,8 @@ from shark_engine.progress import Progress
 _LEAST_EXPONENT = -60
 
 
-def weighting(gamma: float) -> Callable[[Groups], Costs]:
-    def reweigh(groups: Groups) -> Costs:
+def weighting(gamma: float) -> Callable[[ClusterStats], Costs]:
+    def reweigh(groups: ClusterStats) -> Costs:
         least = groups.within.min(axis=1, keepdims=True)
         powers = np.exp(np.maximum((least - groups.within) / gamma, _LEAST_EXPONENT))
         totals = powers.sum(axis=1, keepdims=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shark_engine.algorithms.local import groups_of
+from shark_engine.algorithms.local import cluster_stats
 from shark_engine.kernels.arrays import F64, I32, I64, Flags
 from shark_engine.matrix import Matrix
 
@@ -39,9 +39,9 @@ _NEIGHBOURS = 3
 
 def far_group(matrix: Matrix, labels: I32, k: int) -> I64 | None:
     """Return the rows of a far group that has none of the k clusters to itself, if there is one."""
-    groups = groups_of(matrix, labels, k)
+    groups = cluster_stats(matrix, labels, k)
     metric = standardising_metric(matrix, groups.dispersions)
-    distances = matrix.own_distances(labels, groups.means, metric)
+    distances = matrix.distances_to_assigned(labels, groups.means, metric)
     is_tried = np.zeros(matrix.rows, np.bool_)
     tries = 0
     for candidate in _candidates(matrix, distances, metric):
@@ -102,7 +102,7 @@ def _stands_apart(matrix: Matrix, labels: I32, k: int, rows: I64) -> bool:
     main_cluster = np.bincount(labels[rows]).argmax()
     if np.count_nonzero(new_labels == main_cluster) < _FEWEST_ROWS:
         return False  # it has a cluster already
-    groups = groups_of(matrix, new_labels, k + 1)
+    groups = cluster_stats(matrix, new_labels, k + 1)
     metric = standardising_metric(matrix, groups.dispersions)[matrix.players]
     distances = (groups.means[k] - groups.means[:k]) ** 2 @ metric
     distances[groups.sizes[:k] <= 0] = np.inf

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from shark_engine.algorithms.agreement import silhouette
 from shark_engine.algorithms.assignment import labels_of, nearest
 from shark_engine.algorithms.lloyd import equal_weights
-from shark_engine.algorithms.local import groups_of
+from shark_engine.algorithms.local import cluster_stats
 from shark_engine.algorithms.run import Algorithm, Run, Setup
 from shark_engine.algorithms.seeding import first_centres
 from shark_engine.kernels.arrays import F64
@@ -84,7 +84,7 @@ def fit(matrix: Matrix, centres: F64, shares: F64, setup: Setup, progress: Progr
     metric = np.outer(factors, np.ones(players))
     offsets = factors * scale
     labels = nearest(matrix, centres, metric, offsets)
-    groups = groups_of(matrix, labels, len(centres))
+    groups = cluster_stats(matrix, labels, len(centres))
     return Run(
         centres=centres,
         weights=equal_weights(players),

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shark_engine.algorithms.assignment import nearest
-from shark_engine.algorithms.run import Groups, Run
+from shark_engine.algorithms.run import ClusterStats, Run
 from shark_engine.kernels.arrays import F64, I32
 from shark_engine.kernels.clusters import cluster_moments
 from shark_engine.matrix import Matrix
-from shark_engine.matrix.threads import blocks_of, each, spans
+from shark_engine.matrix.threads import blocks_of, map_in_threads, spans
 from shark_engine.progress import SILENT, Progress
 
 
@@ -27,7 +27,7 @@ class Costs(NamedTuple):
         return np.asarray(sizes @ cluster_weights / sizes.sum())
 
 
-def groups_of(matrix: Matrix, labels: I32, k: int) -> Groups:
+def cluster_stats(matrix: Matrix, labels: I32, k: int) -> ClusterStats:
     """Return the means, sums of squares and sizes of the k clusters that the labels make."""
 
     def moments_of(span: slice) -> tuple[F64, F64, F64]:
@@ -37,20 +37,20 @@ def groups_of(matrix: Matrix, labels: I32, k: int) -> Groups:
         cluster_moments(matrix.blocks[blocks_of(span)], matrix.mass[span], labels[span], sums, squares, sizes)
         return sums, squares, sizes
 
-    parts = each(moments_of, spans(matrix.rows, matrix.width))
+    parts = map_in_threads(moments_of, spans(matrix.rows, matrix.width))
     sums, squares, sizes = next(parts)
     for more_sums, more_squares, more_sizes in parts:
         sums += more_sums
         squares += more_squares
         sizes += more_sizes
-    return groups_from(matrix, sums, squares, sizes)
+    return stats_from_sums(matrix, sums, squares, sizes)
 
 
-def groups_from(matrix: Matrix, sums: F64, squares: F64, sizes: F64) -> Groups:
+def stats_from_sums(matrix: Matrix, sums: F64, squares: F64, sizes: F64) -> ClusterStats:
     """Return the clusters that have these Σ x and Σ x², each (k, m), and these sizes."""
     means = sums / divisible(sizes)[:, None]
     within = np.maximum(squares - means * sums, 0)
-    return Groups(means, matrix.by_player(within), sizes)
+    return ClusterStats(means, matrix.by_player(within), sizes)
 
 
 def divisible(sizes: F64) -> F64:
@@ -62,7 +62,7 @@ def iterate_locally(
     matrix: Matrix,
     labels: I32,
     k: int,
-    reweigh: Callable[[Groups], Costs],
+    reweigh: Callable[[ClusterStats], Costs],
     max_iter: int,
     progress: Progress = SILENT,
 ) -> Run:
@@ -73,7 +73,7 @@ def iterate_locally(
     passes = 0
     while True:
         passes += 1
-        groups = groups_of(matrix, labels, k)
+        groups = cluster_stats(matrix, labels, k)
         costs = reweigh(groups)
         new_labels = nearest(matrix, groups.means, costs.metric, costs.offsets, progress)
         converged = np.array_equal(new_labels, labels)

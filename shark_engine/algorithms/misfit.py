@@ -3,8 +3,8 @@
 import numpy as np
 
 from shark_engine.algorithms.assignment import labels_of
-from shark_engine.algorithms.local import groups_of
-from shark_engine.algorithms.run import Groups, Run
+from shark_engine.algorithms.local import cluster_stats
+from shark_engine.algorithms.run import ClusterStats, Run
 from shark_engine.algorithms.shark_weights import UNPOOLED_SHARE
 from shark_engine.algorithms.tree import shape_measure
 from shark_engine.kernels.arrays import F64, I32
@@ -32,16 +32,16 @@ def is_one_wide_feature(matrix: Matrix) -> bool:
 
 def misfit(matrix: Matrix, run: Run) -> float:
     """Return the misfit of the run's clusters, each with variances of its own and no correlations."""
-    groups = groups_of(matrix, labels_of(matrix, run), len(run.centres))
+    groups = cluster_stats(matrix, labels_of(matrix, run), len(run.centres))
     return _misfit_of_groups(matrix, groups)
 
 
 def misfit_of_one_cluster(matrix: Matrix) -> float:
-    whole = Groups(matrix.mean[None], matrix.totals[None], np.array([matrix.total_mass]))
+    whole = ClusterStats(matrix.mean[None], matrix.totals[None], np.array([matrix.total_mass]))
     return _misfit_of_groups(matrix, whole)
 
 
-def _misfit_of_groups(matrix: Matrix, groups: Groups) -> float:
+def _misfit_of_groups(matrix: Matrix, groups: ClusterStats) -> float:
     shape_of = shape_measure(matrix, _ADDED_VARIANCE)
     return shape_of(groups).misfit
 

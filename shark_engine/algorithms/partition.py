@@ -9,7 +9,7 @@ from shark_engine.kernels.assign import assign, summarise
 from shark_engine.kernels.coarse import assign_coarsely
 from shark_engine.kernels.simd import FAST_PAIRS
 from shark_engine.matrix import Matrix
-from shark_engine.matrix.threads import each, spans
+from shark_engine.matrix.threads import map_in_threads, spans
 from shark_engine.progress import SILENT, Progress
 
 #: Multiplications between two progress reports: a tenth of a second or so.
@@ -99,7 +99,7 @@ class Partition:
             return count, sums, sizes
 
         moved = 0
-        for count, sums, sizes in each(changes, parts):
+        for count, sums, sizes in map_in_threads(changes, parts):
             moved += count
             self.sums += sums
             self.sizes += sizes
@@ -116,7 +116,7 @@ class Partition:
         matrix = self.matrix
         rounding = _ROUNDING * float(weights[matrix.players] @ matrix.reach**2)
         for cluster in np.flatnonzero(self.sizes < EMPTY_SIZE):
-            distances = matrix.own_distances(self._labels, self.centres, weights)
+            distances = matrix.distances_to_assigned(self._labels, self.centres, weights)
             row = int(distances.argmax())
             if distances[row] <= rounding:
                 return  # fewer distinct rows than clusters, as a sample may have

@@ -196,7 +196,7 @@ def _even_and_lopsided_splits(partition: Partition, metric: F64, rng: Generator)
     matrix = partition.matrix
     centres = partition.centres
     weights = metric[matrix.players]
-    distances = matrix.own_distances(partition.labels, centres, metric)
+    distances = matrix.distances_to_assigned(partition.labels, centres, metric)
     distant = _highest_rows(partition, distances * rng.random(matrix.rows))
     farthest = _highest_rows(partition, distances)
     even = _two_means(partition, weights, outer=distant, inner=2 * centres - distant)

@@ -13,7 +13,7 @@ from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
 
 
-class Groups(NamedTuple):
+class ClusterStats(NamedTuple):
     """The statistics of k clusters."""
 
     means: F64  # (k, m)
@@ -27,7 +27,7 @@ class Groups(NamedTuple):
 
 
 #: From given clusters, the weights and the objective that an algorithm would have for them.
-Appraisal = Callable[[Groups], tuple[F64, float]]
+Appraisal = Callable[[ClusterStats], tuple[F64, float]]
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,6 @@ class Algorithm:
     #: The weights and objective that given clusters lead to, if those alone decide. Then trees can choose k.
     appraise: Callable[[Matrix, Setup], Appraisal] | None = None
     #: A run's next step, from the sums of a table of which the matrix is a sample, scaled to its mass.
-    step: Callable[[Matrix, Run, Setup, Groups], Run] | None = None
+    step: Callable[[Matrix, Run, Setup, ClusterStats], Run] | None = None
     #: A run from given labels. An algorithm that has it gives small, far groups clusters of their own.
     regroup: Callable[[Matrix, I32, Setup, Progress], Run] | None = None

@@ -10,11 +10,11 @@ from numpy.random import Generator
 
 from shark_engine.algorithms.assignment import labels_of
 from shark_engine.algorithms.lloyd import Weighting, iterate
-from shark_engine.algorithms.local import groups_of
+from shark_engine.algorithms.local import cluster_stats
 from shark_engine.algorithms.misfit import criterion, is_narrow, is_one_wide_feature, misfit
 from shark_engine.algorithms.partition import Partition
 from shark_engine.algorithms.relocation import relocate
-from shark_engine.algorithms.run import Groups, Run, Setup
+from shark_engine.algorithms.run import ClusterStats, Run, Setup
 from shark_engine.algorithms.shark_weights import floored_weighting, paper_weighting
 from shark_engine.algorithms.tree import (
     ANY_SIZES,
@@ -60,7 +60,7 @@ def _from_tree(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress)
         return None
     partition = Partition(matrix, cut.means)
     run = _iterate_from(partition, cut, setup, progress)
-    clusters = groups_of(matrix, labels_of(matrix, run), setup.k)
+    clusters = cluster_stats(matrix, labels_of(matrix, run), setup.k)
     shape_of = shape_measure(matrix)
     # Among clusters of unlike shapes, moves that suit pooled variances would undo what the tree found.
     if shape_of(clusters).unevenness >= MOST_UNEVENNESS:
@@ -69,7 +69,7 @@ def _from_tree(matrix: Matrix, setup: Setup, rng: Generator, progress: Progress)
     return relocate(partition, run, floored_weighting(matrix), setup.max_iter, rng, progress, judge)
 
 
-def _iterate_from(partition: Partition, groups: Groups, setup: Setup, progress: Progress) -> Run:
+def _iterate_from(partition: Partition, groups: ClusterStats, setup: Setup, progress: Progress) -> Run:
     """Return the run from the partition's centres and the weights that these clusters give."""
     floored = floored_weighting(partition.matrix)
     weights = floored.reweigh(groups.dispersions, floored.initial)
@@ -87,7 +87,7 @@ def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
 
 
 def regroup(matrix: Matrix, labels: I32, setup: Setup, progress: Progress) -> Run:
-    groups = groups_of(matrix, labels, setup.k)
+    groups = cluster_stats(matrix, labels, setup.k)
     run = _iterate_from(Partition(matrix, groups.means), groups, setup, progress)
     return _ranked(matrix, run)
 

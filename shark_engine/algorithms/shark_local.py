@@ -7,7 +7,7 @@ from numpy.random import Generator
 from shark_engine.algorithms import shark
 from shark_engine.algorithms.assignment import labels_of, nearest
 from shark_engine.algorithms.local import iterate_locally
-from shark_engine.algorithms.run import Algorithm, Appraisal, Groups, Run, Setup
+from shark_engine.algorithms.run import Algorithm, Appraisal, ClusterStats, Run, Setup
 from shark_engine.algorithms.shark_weights import local_weighting
 from shark_engine.kernels.arrays import F64, I32
 from shark_engine.matrix import Matrix
@@ -42,14 +42,14 @@ def resume(matrix: Matrix, run: Run, setup: Setup, progress: Progress) -> Run:
 def appraise(matrix: Matrix, _: Setup) -> Appraisal:
     reweigh = local_weighting(matrix)
 
-    def appraisal(groups: Groups) -> tuple[F64, float]:
+    def appraisal(groups: ClusterStats) -> tuple[F64, float]:
         costs = reweigh(groups)
         return costs.weights(groups.sizes), costs.objective
 
     return appraisal
 
 
-def step(matrix: Matrix, run: Run, _: Setup, groups: Groups) -> Run:
+def step(matrix: Matrix, run: Run, _: Setup, groups: ClusterStats) -> Run:
     reweigh = local_weighting(matrix)
     costs = reweigh(groups)
     return replace(

@@ -6,7 +6,7 @@ import numpy as np
 
 from shark_engine.algorithms.lloyd import Weighting, equal_weights, inverse_or_zero, normalised
 from shark_engine.algorithms.local import Costs, divisible
-from shark_engine.algorithms.run import Groups
+from shark_engine.algorithms.run import ClusterStats
 from shark_engine.kernels.arrays import F64
 from shark_engine.kernels.assign import inverse_shares
 from shark_engine.matrix import Matrix
@@ -50,7 +50,7 @@ def floored_weighting(matrix: Matrix) -> Weighting:
     return Weighting(initial, reweigh, criterion=sum_of_logs, objective=paper_weighting(matrix).objective)
 
 
-def local_weighting(matrix: Matrix) -> Callable[[Groups], Costs]:
+def local_weighting(matrix: Matrix) -> Callable[[ClusterStats], Costs]:
     """Return a function from clusters to their costs, where each cluster has variances s of its own.
 
     In cluster l, a row costs Σ_v a_v [((x_v − z_lv)² + r_v/n) / s_lv + ln s_lv] − 2 ln(n_l/n), for votes a.
@@ -59,7 +59,7 @@ def local_weighting(matrix: Matrix) -> Callable[[Groups], Costs]:
     floors = np.where(matrix.varies, matrix.floors / n, 1.0)
     votes = matrix.active_votes if matrix.varies.any() else matrix.votes
 
-    def reweigh(groups: Groups) -> Costs:
+    def reweigh(groups: ClusterStats) -> Costs:
         sizes = divisible(groups.sizes)
         unpooled = UNPOOLED_SHARE * groups.within / sizes[:, None]
         pooled = (1 - UNPOOLED_SHARE) * groups.dispersions / n

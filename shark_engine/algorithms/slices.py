@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shark_engine.algorithms.far_groups import squared_distances, standardising_metric
-from shark_engine.algorithms.local import groups_of
-from shark_engine.algorithms.run import Groups
+from shark_engine.algorithms.local import cluster_stats
+from shark_engine.algorithms.run import ClusterStats
 from shark_engine.algorithms.shark_weights import UNPOOLED_SHARE
 from shark_engine.algorithms.tree import variance_floors
 from shark_engine.kernels.arrays import EMPTY_SIZE, F64, I32
@@ -39,7 +39,7 @@ class Pair(NamedTuple):
         return self.unevenness < _NO_UNEVENNESS and self.gain < _NO_GAIN
 
 
-def _neighbour_pairs(matrix: Matrix, groups: Groups) -> list[Pair]:
+def _neighbour_pairs(matrix: Matrix, groups: ClusterStats) -> list[Pair]:
     """Return each cluster with its nearest neighbour, the pairs that gain least first."""
     metric = standardising_metric(matrix, groups.dispersions)[matrix.players]
     distances = squared_distances(groups.means * np.sqrt(metric))
@@ -55,7 +55,7 @@ def _neighbour_pairs(matrix: Matrix, groups: Groups) -> list[Pair]:
     return sorted(pairs, key=lambda pair: pair.gain)
 
 
-def _measured_pair(matrix: Matrix, groups: Groups, first: int, second: int, floors: F64) -> Pair:
+def _measured_pair(matrix: Matrix, groups: ClusterStats, first: int, second: int, floors: F64) -> Pair:
     means, within, sizes = groups
     both = [first, second]
     shares = sizes[both] / sizes[both].sum()
@@ -74,7 +74,7 @@ def _measured_pair(matrix: Matrix, groups: Groups, first: int, second: int, floo
 
 def redundant_pair(matrix: Matrix, labels: I32, k: int) -> Pair | None:
     """Return two clusters that it gains nothing to tell apart, if there are any."""
-    for pair in _neighbour_pairs(matrix, groups_of(matrix, labels, k)):
+    for pair in _neighbour_pairs(matrix, cluster_stats(matrix, labels, k)):
         if pair.is_redundant:
             return pair
     return None
@@ -82,7 +82,7 @@ def redundant_pair(matrix: Matrix, labels: I32, k: int) -> Pair | None:
 
 def sliced_pair(matrix: Matrix, labels: I32, k: int) -> Pair | None:
     """Return a redundant pair, or else two clusters of one shape that have no valley between them."""
-    groups = groups_of(matrix, labels, k)
+    groups = cluster_stats(matrix, labels, k)
     for pair in _neighbour_pairs(matrix, groups):
         is_alike = pair.unevenness < _ALIKE * matrix.votes.sum()
         if pair.is_redundant or (is_alike and not _has_valley(matrix, labels, groups, pair)):
@@ -97,7 +97,7 @@ def joined(labels: I32, pair: Pair) -> I32:
     return merged.astype(np.int32)
 
 
-def _has_valley(matrix: Matrix, labels: I32, groups: Groups, pair: Pair) -> bool:
+def _has_valley(matrix: Matrix, labels: I32, groups: ClusterStats, pair: Pair) -> bool:
     """Return whether the border of the two clusters is much less crowded than their centres."""
     rows = np.flatnonzero((labels == pair.first) | (labels == pair.second))
     mass = matrix.masses_of(rows)

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.random import Generator
 
 from shark_engine.algorithms.lloyd import iterate
-from shark_engine.algorithms.local import groups_of, iterate_locally
+from shark_engine.algorithms.local import cluster_stats, iterate_locally
 from shark_engine.algorithms.partition import Partition
-from shark_engine.algorithms.run import Groups
+from shark_engine.algorithms.run import ClusterStats
 from shark_engine.algorithms.seeding import greedy_plus_plus
 from shark_engine.algorithms.shark_weights import UNPOOLED_SHARE, floored_weighting, local_weighting
 from shark_engine.kernels.arrays import F64, I64
@@ -56,14 +56,14 @@ class Shape(NamedTuple):
 
 
 class Tree(NamedTuple):
-    nodes: Groups  # the leaves, then what each merge made
+    nodes: ClusterStats  # the leaves, then what each merge made
     children: I64  # (merges, 2)
 
-    def cut(self, k: int) -> Groups:
+    def cut(self, k: int) -> ClusterStats:
         """Return k clusters, or the leaves if there are fewer."""
         return self._groups(list(self._nodes_of_cuts(k))[-1])
 
-    def cuts(self, most: int) -> Iterator[Groups]:
+    def cuts(self, most: int) -> Iterator[ClusterStats]:
         """Yield the cuts from one cluster up to `most`, or to as many as there are leaves."""
         for nodes in self._nodes_of_cuts(most):
             yield self._groups(nodes)
@@ -79,15 +79,15 @@ class Tree(NamedTuple):
             nodes = others + self.children[merged - leaves].tolist()
             yield nodes
 
-    def _groups(self, nodes: list[int]) -> Groups:
-        return Groups(self.nodes.means[nodes], self.nodes.within[nodes], self.nodes.sizes[nodes])
+    def _groups(self, nodes: list[int]) -> ClusterStats:
+        return ClusterStats(self.nodes.means[nodes], self.nodes.within[nodes], self.nodes.sizes[nodes])
 
 
 def leaves_for(k: int) -> int:
     return max(FEWEST_LEAVES, min(_LEAVES_PER_CLUSTER * k, k + _MOST_SPARE_LEAVES))
 
 
-def small_clusters(matrix: Matrix, count: int, rng: Generator, progress: Progress) -> Groups:
+def small_clusters(matrix: Matrix, count: int, rng: Generator, progress: Progress) -> ClusterStats:
     """Return up to `count` clusters, each fitted with variances of its own. A large matrix is sampled."""
     sample = _sampled(matrix, max(_SAMPLE_ROWS, _ROWS_PER_LEAF * count), rng)
     count = len(sample.distinct_rows(min(count, sample.rows)))
@@ -99,9 +99,9 @@ def small_clusters(matrix: Matrix, count: int, rng: Generator, progress: Progres
     assert pooled.labels is not None
     local = iterate_locally(sample, pooled.labels, count, local_weighting(sample), _LOCAL_PASSES, progress)
     assert local.labels is not None
-    means, within, sizes = groups_of(sample, local.labels, count)
+    means, within, sizes = cluster_stats(sample, local.labels, count)
     has_rows = sizes > 0
-    return Groups(means[has_rows], within[has_rows], sizes[has_rows])
+    return ClusterStats(means[has_rows], within[has_rows], sizes[has_rows])
 
 
 def _sampled(matrix: Matrix, size: int, rng: Generator) -> Matrix:
@@ -119,7 +119,7 @@ def grow(
     """Return the tree that merges up to `leaves` small clusters into one."""
     small = small_clusters(matrix, leaves, rng, progress)
     # Each merge makes a node, so there is room for one fewer than the leaves.
-    nodes = Groups(*(np.concatenate([part, np.zeros_like(part[1:])]) for part in small))
+    nodes = ClusterStats(*(np.concatenate([part, np.zeros_like(part[1:])]) for part in small))
     children = np.zeros((len(small.sizes) - 1, 2), np.int64)
     prior = small.dispersions / matrix.total_mass
     prior_mass = _PRIOR_ROWS * matrix.total_mass / matrix.rows
@@ -128,7 +128,7 @@ def grow(
     return Tree(nodes, children)
 
 
-def shape_measure(matrix: Matrix, added_variance: float = 0.0) -> Callable[[Groups], Shape]:
+def shape_measure(matrix: Matrix, added_variance: float = 0.0) -> Callable[[ClusterStats], Shape]:
     """Return a function from clusters to their shape.
 
     The share `added_variance` of the whole table's variance is added to each cluster's.
@@ -136,7 +136,7 @@ def shape_measure(matrix: Matrix, added_variance: float = 0.0) -> Callable[[Grou
     votes = matrix.active_votes
     floors = variance_floors(matrix) + added_variance * matrix.totals / matrix.total_mass
 
-    def shape_of(groups: Groups) -> Shape:
+    def shape_of(groups: ClusterStats) -> Shape:
         misfit, _ = shape(groups.within, groups.sizes, votes, floors, UNPOOLED_SHARE)
         _, unevenness = shape(groups.within, groups.sizes, votes, floors / _FLOOR_DIVISOR, UNPOOLED_SHARE)
         return Shape(misfit, unevenness)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from shark_engine.algorithms.lloyd import Weighting, iterate
 from shark_engine.algorithms.partition import Partition
 from shark_engine.algorithms.relocation import relocate
-from shark_engine.algorithms.run import Algorithm, Appraisal, Groups, Run, Setup
+from shark_engine.algorithms.run import Algorithm, Appraisal, ClusterStats, Run, Setup
 from shark_engine.algorithms.seeding import first_centres
 from shark_engine.kernels.arrays import F64
 from shark_engine.matrix import Matrix
@@ -62,7 +62,7 @@ def _resume(make_weighting: MakeWeighting, matrix: Matrix, run: Run, setup: Setu
 def _appraise(make_weighting: MakeWeighting, matrix: Matrix, setup: Setup) -> Appraisal:
     weighting = make_weighting(matrix, setup)
 
-    def settle(groups: Groups) -> tuple[F64, float]:
+    def settle(groups: ClusterStats) -> tuple[F64, float]:
         dispersions = groups.dispersions
         weights = weighting.initial
         for _ in range(_SETTLING_STEPS):
@@ -75,7 +75,7 @@ def _appraise(make_weighting: MakeWeighting, matrix: Matrix, setup: Setup) -> Ap
     return settle
 
 
-def _step(make_weighting: MakeWeighting, matrix: Matrix, run: Run, setup: Setup, groups: Groups) -> Run:
+def _step(make_weighting: MakeWeighting, matrix: Matrix, run: Run, setup: Setup, groups: ClusterStats) -> Run:
     weighting = make_weighting(matrix, setup)
     dispersions = groups.dispersions
     weights = weighting.reweigh(dispersions, run.weights)

@@ -7,8 +7,9 @@ from enum import IntEnum
 import polars as pl
 
 from shark_engine.columns.kinds import EPHEMERAL_PORT, SOURCE_PORT, TEMPLATE, TIMESTAMP, Kind
-from shark_engine.columns.names import as_phrase, hint
+from shark_engine.columns.names import hint
 from shark_engine.tables import ReadOptions
+from shark_engine.tables.typing.name_words import as_phrase
 from shark_engine.tables.typing.times import Times, read_times
 
 #: Each of these columns is tallied for every cluster, so their number is bounded.

@@ -11,8 +11,8 @@ from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.gaps import on_present
 from shark_engine.tables.typing import cells
-from shark_engine.tables.typing.amounts import read_numbers, unreadable_cells
-from shark_engine.tables.typing.native import as_text
+from shark_engine.tables.typing.dtypes import as_text
+from shark_engine.tables.typing.number_parsing import read_numbers, unreadable_cells
 
 #: Characters of a cell that are encoded, or given a template.
 LONGEST_TEXT = 4096
@@ -28,7 +28,7 @@ def convert(
     `length` is the one that vectors must have.
     """
     if column.dtype == pl.String:
-        column = on_present(column, lambda text: cells.without(text, options.markers(text.name)))
+        column = on_present(column, lambda text: cells.with_markers_as_null(text, options.markers(text.name)))
     if use == "category":
         return on_present(column, cells.to_levels), []
     if use == "vector":

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from shark_engine.tables.typing.name_words import names_an_id, words
+from shark_engine.tables.typing.name_words import as_phrase, names_an_id
 
 Hint = Literal[
     "identifier", "hash", "address", "timestamp", "moment", "counter", "text", "source_port", "port",
@@ -117,11 +117,6 @@ def _first_rule(phrase: str) -> Hint | None:
         if pattern.search(phrase):
             return rule
     return None
-
-
-def as_phrase(name: str) -> str:
-    """Return a name's words joined by spaces, which is the form that patterns of names are written for."""
-    return " ".join(words(name))
 
 
 def names_a_transient_id(name: str) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 from shark_engine.columns.codes import FIRST_EPHEMERAL_PORT, LAST_PORT, has_known_port
 from shark_engine.columns.names import Hint, hint, names_an_amount
 from shark_engine.columns.sampling import MIN_EVIDENCE, even_sample
-from shark_engine.tables.typing.times import FILE_TIMES, SERIAL_DATES
+from shark_engine.tables.typing.epochs import FILE_TIMES, SERIAL_DATES
 
 _FIRST_UNPRIVILEGED_PORT = 1024
 #: Ports that are picked at random are nearly all high, and have more than a handful of values.

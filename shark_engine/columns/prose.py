@@ -6,7 +6,7 @@ from typing import cast
 
 import polars as pl
 
-from shark_engine.columns.names import as_phrase
+from shark_engine.tables.typing.name_words import as_phrase
 
 DOMAIN = r"(?i)^(\*\.)?([\w-]+\.)+(xn--[\w-]+|\p{L}{2,})\.?$"
 URL = r"(?i)^([a-z][a-z0-9+.-]*://|([\w-]+\.)+[a-z]{2,}(:\d+)?[/?])\S*$"

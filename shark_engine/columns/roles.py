@@ -12,21 +12,18 @@ from shark_engine.columns.checks import check_columns
 from shark_engine.columns.conversion import convert
 from shark_engine.columns.kinds import Kind, Use
 from shark_engine.columns.labels import find_label, is_held_out
-from shark_engine.columns.matching import match_columns as match_columns
-from shark_engine.columns.matching import require_columns as require_columns
-from shark_engine.columns.matching import with_numbers as with_numbers
 from shark_engine.columns.profiling import ColumnProfile, profile_columns
 from shark_engine.columns.prose import repeats_others
-from shark_engine.columns.spelling import one_spelling
+from shark_engine.columns.spelling import unify_spellings
 from shark_engine.errors import InputError
 from shark_engine.messages import in_columns
 from shark_engine.problem import Problem
 from shark_engine.result import Column, Role
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
+from shark_engine.tables.typing.dtypes import as_text
 from shark_engine.tables.typing.meanings import with_meanings
 from shark_engine.tables.typing.name_words import names_an_id
-from shark_engine.tables.typing.native import as_text
 
 #: Each text column is compared with the others, so a wide table needs a bound on both.
 _MAX_COMPARED_COLUMNS = 100
@@ -125,7 +122,7 @@ def _find_claims(
     if label is not None and label in profiles:
         unclaimed.pop(label, None)
         classes, _ = convert(profiles[label].values, "category", table.options)
-        truth = one_spelling(classes)
+        truth = unify_spellings(classes)
     id_column = spec.id_column or _find_id(unclaimed)
     redundant = _redundant_texts(table, profiles, unclaimed, label)
     return _Claims(names, requested, ignored, unclaimed, id_column, label, truth, redundant)
@@ -189,7 +186,7 @@ def _as_feature(
         problem for problem in problems if problem.is_a(in_columns.text_cut) and problem not in warnings
     ]
     if use == "category" and name not in spec.categorical:
-        return one_spelling(feature)
+        return unify_spellings(feature)
     return feature
 
 

@@ -32,7 +32,7 @@ def case_matters(levels: pl.Series) -> bool:
     return 5 * are_flags.sum() >= len(levels)
 
 
-def one_spelling(column: pl.Series) -> pl.Series:
+def unify_spellings(column: pl.Series) -> pl.Series:
     """Return each level as it is most often written, and each IPv6 address in its short form."""
     column = in_short_form(column)
     counts = column.alias("level").drop_nulls().value_counts()

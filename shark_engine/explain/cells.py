@@ -43,7 +43,7 @@ def plain_rows(table: pl.DataFrame, rows: list[int], first: list[str]) -> list[V
     return [_plain_row(row) for row in chosen.iter_rows(named=True)]
 
 
-def with_numbers(values: Values, among_numbers: Collection[str]) -> Values:
+def with_plain_numbers(values: Values, among_numbers: Collection[str]) -> Values:
     """Return a row with a number for each plainly written cell of those columns."""
     converted = dict(values)
     for name, cell in values.items():

@@ -1,6 +1,6 @@
 """Defining features in words."""
 
-from shark_engine.result import Cell, Defining, cut
+from shark_engine.result import Cell, Defining, truncate
 
 #: A clause quotes so many characters of a level, and of a cell of text.
 _LONGEST_LEVEL = 60
@@ -34,13 +34,13 @@ def _level(value: Cell) -> str:
         return "missing"
     if isinstance(value, bool):
         return str(value).lower()
-    return cut(str(value), _LONGEST_LEVEL)
+    return truncate(str(value), _LONGEST_LEVEL)
 
 
 def beside_a_rival(feature: Defining) -> Defining:
     """Return the feature with a description that says that its other rows are one similar cluster's."""
     if feature.tokens == []:  # text in which no word differs
-        description = f"such as “{cut(str(feature.inside), _LONGEST_CELL)}”"
+        description = f"such as “{truncate(str(feature.inside), _LONGEST_CELL)}”"
     elif feature.description:
         description = f"{feature.description}, compared with a similar cluster"
     else:

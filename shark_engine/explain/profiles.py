@@ -37,7 +37,7 @@ class Profile(NamedTuple):
     defining: list[Defining]
 
 
-def members(labels: I32, k: int) -> list[I64]:
+def rows_by_label(labels: I32, k: int) -> list[I64]:
     """Return the rows of each cluster, in order."""
     dtype = np.uint16 if k < 2**16 else np.int32  # NumPy sorts 16 bits by radix, in linear time
     order = np.argsort(labels.astype(dtype), kind="stable")

@@ -11,7 +11,7 @@ _POWER_STEPS = 12
 _ROUNDING = 1e-6
 
 
-def project(matrix: Matrix, weights: F64, centres: F64, labels: I32, rows: I64) -> F64:
+def plane_coordinates(matrix: Matrix, weights: F64, centres: F64, labels: I32, rows: I64) -> F64:
     """Return the rows' coordinates, (rows, 2), in the plane that best separates the weighted centres.
 
     Each centre counts by its cluster's size, so that a few distant rows do not take an axis. Where the

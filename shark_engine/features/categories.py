@@ -11,7 +11,7 @@ from pydantic import Field
 
 from shark_engine.columns.names import hint
 from shark_engine.columns.spelling import case_matters, plain_key
-from shark_engine.features.encoder import Contrast, Encoder, Fitting, level_shares
+from shark_engine.features.encoder import Contrast, Encoder, FitOptions, level_shares
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32, Flags
 from shark_engine.result import Cell, Defining
 from shark_engine.spec import Missing
@@ -43,7 +43,7 @@ class Category(Encoder):
     any_case: bool = Field(default=False, description="Whether another spelling counts as the same level.")
 
     @classmethod
-    def fit(cls, column: pl.Series, how: Fitting | None = None) -> Self:
+    def fit(cls, column: pl.Series, how: FitOptions | None = None) -> Self:
         counts = column.alias("level").value_counts().sort("count", "level", descending=[True, False])
         levels = counts["level"].head(_MOST_LEVELS + _MOST_REMEMBERED).to_list()
         common = int((counts["count"] >= _RARE * len(column)).sum())

@@ -15,7 +15,7 @@ from shark_engine.tables.typing.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, 
 _SPARE = 4
 _MOST_SPARE = 48
 #: A vector this short is kept whole: it has too few directions to tell the level of its noise from.
-WHOLE = 16
+SHORT_VECTOR = 16
 #: The components are found on a sample, so that their cost does not grow with the table.
 _SAMPLE_ROWS = 2**16
 #: A vector is clipped to so many times the distance from the centre that 99% lie within. It stays an
@@ -60,7 +60,7 @@ def principal_components(lists: pl.Series, length: int) -> Components:
     total = float(np.einsum("ij,ij->i", centred, centred).sum(dtype=np.float64)) / len(centred)
     distinct = _above_noise(variances, total, len(centred), length)
     spare = int(np.clip(_SPARE * len(centred) / length, _SPARE, _MOST_SPARE))
-    kept = length if length <= WHOLE else distinct + spare
+    kept = length if length <= SHORT_VECTOR else distinct + spare
     return Components(centre + shift, axes[:, :kept], variances[:kept] * size**2, distinct, reach)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from shark_engine.features.encoder import Contrast, Encoder, Fitting
+from shark_engine.features.encoder import Contrast, Encoder, FitOptions
 from shark_engine.features.numbers import numbers
 from shark_engine.features.points import write_points
 from shark_engine.kernels.arrays import F32, F64, I64, Flags, Floats
@@ -30,7 +30,7 @@ class _Cycle(Encoder):
     fill: int = Field(description="What a missing cell becomes.")
 
     @classmethod
-    def fit(cls, column: pl.Series, how: Fitting) -> Self:
+    def fit(cls, column: pl.Series, how: FitOptions) -> Self:
         values = numbers(column, np.nan)
         counts = np.bincount(cls._steps(values[~np.isnan(values)]), minlength=cls.period)
         commonest = cls.first + int(counts.argmax())

@@ -12,7 +12,7 @@ from shark_engine.result import Cell, Defining
 from shark_engine.spec import Method, Missing
 
 
-class Fitting(NamedTuple):
+class FitOptions(NamedTuple):
     """The options under which encoders are fitted."""
 
     method: Method
@@ -43,7 +43,7 @@ class Encoder(BaseModel):
 
     @classmethod
     @abstractmethod
-    def fit(cls, column: pl.Series, how: Fitting) -> Self: ...
+    def fit(cls, column: pl.Series, how: FitOptions) -> Self: ...
 
     @classmethod
     @abstractmethod

@@ -11,7 +11,7 @@ from pydantic import Field
 from shark_engine.columns.kinds import Use
 from shark_engine.features.categories import Category
 from shark_engine.features.cycles import Hour, Weekday
-from shark_engine.features.encoder import Encoder, Fitting
+from shark_engine.features.encoder import Encoder, FitOptions
 from shark_engine.features.numbers import Number
 from shark_engine.features.text import Text
 from shark_engine.features.vectors import Vector
@@ -21,7 +21,7 @@ from shark_engine.messages import in_fitting
 from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
 from shark_engine.spec import Missing
-from shark_engine.transform.filters import both
+from shark_engine.transform.filters import combine_masks
 
 AnyEncoder = Annotated[Number | Category | Text | Vector | Hour | Weekday, Field(discriminator="kind")]
 ENCODERS: dict[Use, type[AnyEncoder]] = {
@@ -39,7 +39,7 @@ ENCODERS: dict[Use, type[AnyEncoder]] = {
 _RUN_ROWS = 2048 * BLOCK
 
 
-class Complete(NamedTuple):
+class FeatureRows(NamedTuple):
     """The rows that are left once the `missing` option has been applied."""
 
     frame: pl.DataFrame
@@ -49,14 +49,14 @@ class Complete(NamedTuple):
 
 def apply_missing(
     frame: pl.DataFrame, uses: Mapping[str, Use], missing: Missing, chosen: Flags | None = None
-) -> Complete:
+) -> FeatureRows:
     """Drop or refuse the rows with missing cells, or warn of the cells that the encoding will fill.
 
     The frame holds those of the input's rows that were `chosen`.
     """
     gaps = _gaps_by_column(frame, uses, missing)
     if not gaps:
-        return Complete(frame, chosen, [])
+        return FeatureRows(frame, chosen, [])
     if missing == "error":
         row, name = min((int(gap.argmax()), name) for name, gap in gaps.items())
         if chosen is not None:
@@ -65,16 +65,16 @@ def apply_missing(
     if missing == "drop":
         kept = ~np.logical_or.reduce(list(gaps.values()))
         warning = in_fitting.rows_dropped(count=int((~kept).sum()), total=len(kept))
-        return Complete(frame.filter(kept), both(chosen, kept), [warning])
+        return FeatureRows(frame.filter(kept), combine_masks(chosen, kept), [warning])
     warnings = []
     for name, gap in gaps.items():
         filling = ENCODERS[uses[name]].filling(missing)
         warnings.append(in_fitting.cells_imputed(column=name, count=int(gap.sum()), filling=filling))
-    return Complete(frame, chosen, warnings)
+    return FeatureRows(frame, chosen, warnings)
 
 
 def fit_encoding(
-    frame: pl.DataFrame, uses: Mapping[str, Use], how: Fitting, progress: Progress = SILENT
+    frame: pl.DataFrame, uses: Mapping[str, Use], how: FitOptions, progress: Progress = SILENT
 ) -> list[AnyEncoder]:
     how = how._replace(is_only_feature=frame.width == 1)
     encoders = []

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from shark_engine.features.encoder import Contrast, Encoder, Fitting, level_shares
+from shark_engine.features.encoder import Contrast, Encoder, FitOptions, level_shares
 from shark_engine.features.scaling import Scale, fit_scales, write_scaled
 from shark_engine.kernels.arrays import F32, F64, Flags, Floats
 from shark_engine.matrix import probe_rows
@@ -30,7 +30,7 @@ class Number(Encoder):
     integer: bool
 
     @classmethod
-    def fit(cls, column: pl.Series, how: Fitting) -> Self:
+    def fit(cls, column: pl.Series, how: FitOptions) -> Self:
         values = numbers(column, np.nan)
         gaps = np.isnan(values)
         fill = 0.0 if how.missing == "zero" else _median(values, gaps)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from shark_engine.kernels.arrays import F32, F64, Floats
 from shark_engine.kernels.columns import LARGEST, pack, widen
 from shark_engine.matrix import probe_rows
-from shark_engine.matrix.threads import blocks_of, each, for_each, spans
+from shark_engine.matrix.threads import blocks_of, for_each, map_in_threads, spans
 from shark_engine.messages import in_fitting
 from shark_engine.spec import Method
 
@@ -173,7 +173,7 @@ def extremes(values: Floats) -> F64:
         widen(part[:whole].reshape(-1, side_by_side * width), *ends)
         return np.concatenate([ends.reshape(-1, width), part[whole:]])
 
-    candidates = np.concatenate(list(each(candidates_of, spans(*values.shape))))
+    candidates = np.concatenate(list(map_in_threads(candidates_of, spans(*values.shape))))
     return np.array([candidates.min(axis=0), candidates.max(axis=0)], np.float64)
 
 

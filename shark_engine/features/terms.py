@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from shark_engine.columns.conversion import LONGEST_LIST, LONGEST_TEXT
 from shark_engine.kernels import terms as kernels
 from shark_engine.kernels.arrays import F32, I32, I64
 from shark_engine.kernels.masking import mask_values
-from shark_engine.kernels.strings import LONGEST_TEXT, Bytes, utf8
+from shark_engine.kernels.strings import Bytes, utf8
 
 #: If one masked form has this share of the cells and is no sentence, their values are all there is to read.
 _ONE_FORM = 0.95
@@ -46,7 +47,7 @@ def cell_sizes(cells: pl.Series) -> I64:
     """Return how many bytes or items of each cell are read. An empty cell counts as one."""
     if cells.dtype == pl.String:
         return cells.str.len_bytes().clip(1, LONGEST_TEXT).to_numpy().astype(np.int64)
-    return cells.list.len().clip(1, kernels.LONGEST_LIST).to_numpy().astype(np.int64)
+    return cells.list.len().clip(1, LONGEST_LIST).to_numpy().astype(np.int64)
 
 
 def choose_reading(sample: pl.Series, is_only_feature: bool) -> Reading:
@@ -90,7 +91,7 @@ def _read_text(cells: pl.Series, reading: Reading) -> CellTerms:
 
 
 def _read_lists(cells: pl.Series) -> CellTerms:
-    lists = cells.list.head(kernels.LONGEST_LIST)
+    lists = cells.list.head(LONGEST_LIST)
     lengths = lists.list.len().to_numpy()
     ends = np.zeros(len(cells) + 1, np.int64)
     np.cumsum(lengths, out=ends[1:])

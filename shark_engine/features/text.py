@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from shark_engine.columns.conversion import LONGEST_TEXT
 from shark_engine.features.embedding import Embedding
-from shark_engine.features.encoder import Contrast, Encoder, Fitting
+from shark_engine.features.encoder import Contrast, Encoder, FitOptions
 from shark_engine.features.phrases import describe
 from shark_engine.features.points import write_points
 from shark_engine.kernels.arrays import F32, F64, I32
-from shark_engine.kernels.strings import LONGEST_TEXT
 from shark_engine.result import Defining, plain_text
 from shark_engine.spec import Missing
 
@@ -33,7 +33,7 @@ class Text(Encoder):
     typical_at: list[list[float]] = Field(default=[], description="The centres that those stand for.")
 
     @classmethod
-    def fit(cls, column: pl.Series, how: Fitting) -> Self:
+    def fit(cls, column: pl.Series, how: FitOptions) -> Self:
         kind: Literal["text", "list"] = "list" if column.dtype == pl.List else "text"
         embedding = Embedding.fit(_filled(column), is_only_feature=how.is_only_feature)
         return cls(kind=kind, name=column.name, embedding=embedding)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from shark_engine.result import cut
+from shark_engine.result import truncate
 
 #: A result shows so many tokens, of so many characters.
 _MOST_TOKENS = 8
@@ -35,7 +35,7 @@ def distinctive_tokens(inside: list[str], outside: list[str], tokenise: Tokenise
         if is_repeated and share >= max(_LEAST_SHARE, _LEAST_RATIO * share_outside):
             gains[token] = (share - share_outside) * _weight(token)
     ranked = sorted(gains, key=lambda token: -round(gains[token], 2))
-    return [cut(token, _LONGEST_TOKEN) for token in ranked[:_MOST_TOKENS]]
+    return [truncate(token, _LONGEST_TOKEN) for token in ranked[:_MOST_TOKENS]]
 
 
 def words(cell: str) -> list[str]:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from shark_engine.features.components import WHOLE, Components, principal_components, project
-from shark_engine.features.encoder import Contrast, Encoder, Fitting
+from shark_engine.features.components import SHORT_VECTOR, Components, principal_components, project
+from shark_engine.features.encoder import Contrast, Encoder, FitOptions
 from shark_engine.features.gap import has_clusters
 from shark_engine.features.points import write_points
 from shark_engine.kernels.arrays import F32, F64
@@ -50,7 +50,7 @@ class Vector(Encoder):
     zero_fill: bool = Field(description="Whether a missing cell is a vector of zeros, and not the mean.")
 
     @classmethod
-    def fit(cls, column: pl.Series, how: Fitting) -> Self:
+    def fit(cls, column: pl.Series, how: FitOptions) -> Self:
         principal = principal_components(column, commonest_length(column) or 1)
         spread = float(np.sqrt(principal.variances[0]))
         return cls(
@@ -83,7 +83,7 @@ class Vector(Encoder):
 
     @property
     def floor(self) -> float:
-        return _FLOOR if self.length > WHOLE else 0.0
+        return _FLOOR if self.length > SHORT_VECTOR else 0.0
 
     @property
     def transform(self) -> str:
@@ -118,10 +118,10 @@ class Vector(Encoder):
 
     def _spelt(self, point: F64, most: int) -> str:
         """Return the first numbers of the vector at an encoded point."""
-        return spelt(self.mean + self._axes() @ point / self.scale, most)
+        return vector_text(self.mean + self._axes() @ point / self.scale, most)
 
 
-def spelt(vector: F64, most: int) -> str:
+def vector_text(vector: F64, most: int) -> str:
     """Return the vector as text, with at most so many of its numbers."""
     items = [f"{number:.4g}" for number in vector[:most]]
     if len(vector) > most:
@@ -135,7 +135,7 @@ def _dimensions(column: pl.Series, principal: Components) -> float:
         return 1.0
     shares = principal.variances / principal.variances.sum()
     effective = 1 / float(shares @ shares)  # the participation ratio
-    if len(principal.mean) <= WHOLE:
+    if len(principal.mean) <= SHORT_VECTOR:
         return effective
     if not principal.distinct:
         return 1.0

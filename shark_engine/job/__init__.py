@@ -1,1 +1,1 @@
-"""The stages of a job, its units of work and its checkpoints."""
+"""A job from its table to its outcome. `run.py` drives it through the rounds."""

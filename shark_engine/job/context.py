@@ -1,67 +1,126 @@
-"""Adds to a result what its rows hold beside the features: who, when, their classes and their real cells."""
+"""What the rounds of a job are given to work with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Protocol, Self, TypeVar, cast
 
-import polars as pl
+from pydantic import BaseModel
 
-from shark_engine.explain.cells import plain_rows, with_numbers
-from shark_engine.explain.context import classes, contexts, counted, timelines
-from shark_engine.job.prepare import Prepared
-from shark_engine.result import Anomaly, Example, Group, Novelty, Result, Timeline
-from shark_engine.transform.filters import only
-
-
-def add_context(prepared: Prepared, result: Result, labels: pl.DataFrame, anomalies: list[Anomaly]) -> None:
-    truth = prepared.truth
-    known = classes(None if truth is None else counted(truth, labels["cluster"].drop_nulls()), result.k)
-    result.timeline, steps = _who_and_when(prepared, result.clusters, labels["cluster"])
-    for cluster, tallies, counts in zip(result.clusters, known, steps, strict=True):
-        cluster.classes, cluster.timeline = tallies, counts
-    add_values(prepared, [*(one for cluster in result.clusters for one in cluster.examples), *anomalies])
+from shark_engine.job.parent import OpenedCluster
+from shark_engine.progress import SILENT, Progress
+from shark_engine.results.rows import Fetch
+from shark_engine.series.past import Past
+from shark_engine.spec import Limits, Spec
+from shark_engine.tables import ReadOptions
 
 
-def describe_novelties(
-    prepared: Prepared, novelties: list[Novelty], places: pl.Series, typical: list[list[int]]
-) -> None:
-    """`places` has each row's place among the novelties, or null."""
-    _who_and_when(prepared, novelties, places)
-    for novelty, rows in zip(novelties, typical, strict=True):
-        novelty.examples = examples_of(prepared, rows)
-    add_values(prepared, [one for novelty in novelties for one in novelty.examples])
+class Folder(NamedTuple):
+    """A local folder whose files are stored under `key` when the unit of work ends."""
+
+    path: Path
+    key: str
+
+    def file(self, name: str) -> tuple[Path, str]:
+        """Return where to write a file, and the key by which later units will find it."""
+        return self.path / name, f"{self.key}/{name}"
 
 
-def examples_of(prepared: Prepared, rows: list[int]) -> list[Example]:
-    return [Example(row=row, id=None if prepared.ids is None else prepared.ids[row]) for row in rows]
+class Inputs(NamedTuple):
+    """The caller's files, and how they are read."""
+
+    files: Sequence[tuple[str, int]]  # the name and size of each. A lone file has no name
+    skipped: Sequence[str]  # the names of what a source's listing left out
+    options: ReadOptions
+    limits: Limits
+    total_limits: Limits  # on all that a packed file holds
 
 
-def _who_and_when(
-    prepared: Prepared, groups: Sequence[Group], places: pl.Series
-) -> tuple[Timeline | None, list[list[int]]]:
-    about, count = prepared.about, len(groups)
-    if about.actors:
-        actors = only(
-            prepared.table[about.actors], places.is_not_null().to_numpy() if places.has_nulls() else None
-        )
-        for group, context in zip(
-            groups, contexts(actors, places.drop_nulls().to_numpy(), count), strict=True
-        ):
-            group.context = context
-    if not prepared.times.width:
-        return None, [[] for _ in groups]
-    members = prepared.stored.members
-    places = places if members is None else places.gather(members.collect()["group"])
-    timeline, whens = timelines(prepared.times["time"], places, count, about.recipe.time[0])
-    for group, when in zip(groups, whens, strict=True):
-        group.first_seen, group.last_seen = when.first, when.last
-    return timeline, [when.counts for when in whens]
+class Storage(Protocol):
+    """What a worker lends to one unit of work."""
+
+    @property
+    def shard_bytes(self) -> int: ...
+
+    @property
+    def inputs(self) -> Inputs: ...
+
+    @property
+    def work_key(self) -> str:
+        """The key of this unit's work folder."""
+
+    def work_folder(self, name: str = "") -> Folder:
+        """Return this unit's folder, or one within it, for files that last until the job ends."""
+
+    def result_folder(self) -> Folder:
+        """Return this unit's folder for files that the result will refer to."""
+
+    def open(self, where: int | str) -> AbstractContextManager[BinaryIO]:
+        """Open an input by its place, or a stored file by its key. Only what is read is fetched."""
+
+    def fetch(self, key: str) -> Path:
+        """Return a local copy of a stored file."""
+
+    def opened_cluster(self) -> AbstractContextManager[OpenedCluster]:
+        """Return the cluster that a child job opens. Its parent's files are read within the block."""
 
 
-def add_values(prepared: Prepared, shown: Sequence[Example | Anomaly]) -> None:
-    about, table = prepared.about, prepared.table
-    rows = plain_rows(
-        table[[name for name in table.columns if name not in about.recipe.derived]],
-        [one.row for one in shown],
-        [name for name in about.actors if name not in about.recipe.derived],
-    )
-    for one, values in zip(shown, rows, strict=True):
-        one.values = with_numbers(values, prepared.stored.among_numbers)
+class Storable(Protocol):
+    def save(self, folder: Path) -> None: ...
+
+    @classmethod
+    def load(cls, fetch: Fetch) -> Self: ...
+
+
+class StorableModel(BaseModel):
+    """A value that is stored as one file of JSON."""
+
+    def save(self, folder: Path) -> None:
+        (folder / "value.json").write_text(self.model_dump_json(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, fetch: Fetch) -> Self:
+        return cls.model_validate_json(fetch("value.json").read_bytes())
+
+
+Held = TypeVar("Held", bound=Storable)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job, as one unit of work sees it. Without `shared_storage`, all of it runs in this process."""
+
+    spec: Spec
+    progress: Progress = SILENT
+    id: str = ""
+    created: float | None = None  # in seconds since the epoch
+    past: Callable[[], Past | None] = lambda: None  # gives None for a job that follows no other
+    usual_k: Callable[[], int | None] = lambda: None  # gives the k of its series' last job
+    memory_limit: int | None = None
+    shared_storage: Storage | None = None
+    _made: dict[str, Storable] = field(default_factory=dict)
+    _loaded: dict[str, Storable] = field(default_factory=dict)
+
+    @property
+    def storage(self) -> Storage:
+        assert self.shared_storage
+        return self.shared_storage
+
+    def hold(self, value: Storable) -> str:
+        """Return a key for a value that a later round needs. It is stored only with a checkpoint."""
+        folder = self.shared_storage.work_key if self.shared_storage else ""
+        key = f"{folder}/{type(value).__name__}"
+        self._made[key] = value
+        return key
+
+    def held(self, kind: type[Held], key: str) -> Held:
+        if key in self._made:
+            return cast(Held, self._made[key])
+        if key not in self._loaded:
+            self._loaded[key] = kind.load(lambda name: self.storage.fetch(f"{key}/{name}"))
+        return cast(Held, self._loaded[key])
+
+    def store_held(self) -> None:
+        for value in self._made.values():
+            value.save(self.storage.work_folder(type(value).__name__).path)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from shark_engine.errors import InputError
+from shark_engine.messages import in_jobs
 from shark_engine.result import Result
 from shark_engine.spec import Spec
 from shark_engine.tables.options import SETTLED
@@ -44,7 +44,8 @@ def child_spec(parent: Spec, result: Result, given: Fields, sources: Collection[
     fields = inherited | given
     gone = _gone(inherited, result, sources, grouped=bool(fields["group_by"] or fields["window"]))
     for field in _ROLES:
-        reassigned = {name for other in _ROLES if _conflict(field, other) for name in _names(given, other)}
+        rivals = [other for other in _ROLES if _conflict(field, other)]
+        reassigned = _all_names(given, rivals)
         names = [name for name in _names(inherited, field) if name not in gone | reassigned]
         if field in _SINGLE_ROLES:
             inherited[field] = names[0] if names else None
@@ -58,11 +59,7 @@ def child_read_options(parent: Mapping[str, Any], given: Fields) -> Fields:
     """Return the parent's reader options with those `given`, which must not ask for the file itself."""
     for name, value in given.items():
         if name not in CELL_OPTIONS and value != parent.get(name):
-            detail = (
-                f"`{name}` cannot change, as the parent job has already read the file. "
-                f"Leave it out, or run the parent again. These can: {', '.join(CELL_OPTIONS)}."
-            )
-            raise InputError("invalid_spec", detail)
+            raise in_jobs.reader_option_of_child(option=name, allowed=list(CELL_OPTIONS))
     return {**parent, **given}
 
 
@@ -80,8 +77,8 @@ def _detected_roles(parent: Spec, result: Result) -> Fields:
 
 
 def _gone(inherited: Fields, result: Result, sources: Collection[str], *, grouped: bool) -> set[str]:
-    """Return the parent's columns that the child lacks: those of groups, or those that format 1 lost."""
-    absent = {name for field in _ROLES for name in _names(inherited, field) if name not in sources}
+    """Return the parent's columns that the child lacks: those of groups, or those that it did not keep."""
+    absent = {name for name in _all_names(inherited, _ROLES) if name not in sources}
     if result.events is not None:
         return set() if grouped else {name for name in absent if may_be_derived(name, sources)}
     return {name for name in absent if name.rpartition(".")[0] not in sources}
@@ -92,7 +89,12 @@ def _names(fields: Fields, field: str) -> list[str]:
     return [value] if isinstance(value, str) else list(value)
 
 
-def _conflict(one: str, other: str) -> bool:
-    """Whether a column that is named in one of these fields cannot be named in the other."""
-    pair = {one, other}
-    return len(pair) == 2 and not ("features" in pair and pair & set(_KINDS))
+def _all_names(fields: Fields, among: Collection[str]) -> set[str]:
+    return {name for field in among for name in _names(fields, field)}
+
+
+def _conflict(field: str, other: str) -> bool:
+    """Return whether a column that is named in one of these fields cannot be named in the other."""
+    pair = {field, other}
+    is_kind_of_feature = "features" in pair and not pair.isdisjoint(_KINDS)
+    return field != other and not is_kind_of_feature

@@ -1,65 +1,75 @@
 """Everything that a finished job keeps."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple, Self
 
 import polars as pl
-from pydantic import TypeAdapter
 
-from shark_engine.job.rows import Fetch, KeptRows, take
+from shark_engine.model import Model
 from shark_engine.result import Anomaly, Novelty, Result
-
-if TYPE_CHECKING:  # it loads the kernels, which a reader of stored results does not need
-    from shark_engine.model import Model
-
-RESULT_FILE = "result.json"
-MODEL_FILE = "model.json"
-ROWS_FILE = "rows.arrow"  # format 1 only
-MAP_FILE = "map.parquet"
-ANOMALIES_FILE = "anomalies.json"
-LABEL_GROUP_ROWS = 2**17
-_ANOMALIES = TypeAdapter(list[Anomaly])
+from shark_engine.results import layout as files
+from shark_engine.results.layout import MAIN, Layout
+from shark_engine.results.parts import JobLabels
+from shark_engine.results.rows import Fetch, KeptRows
+from shark_engine.results.shards import ShardedTable
+from shark_engine.results.stored import ANOMALIES, StoredJob
+from shark_engine.series.memory import Memory
 
 
-def labels_file(compared: str | None = None) -> str:
-    return f"labels-{compared}.parquet" if compared else "labels.parquet"
+class StoredShards(NamedTuple):
+    """The fields of a `Layout` that say where a large table's rows and labels are."""
+
+    rows: ShardedTable
+    events: ShardedTable | None
+    cluster_ids: list[int] | None
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """Its rows and labels are those of the job's sample, which is the whole table unless it has `shards`."""
+
     result: Result
-    labels: pl.DataFrame  # row, id, cluster, distance, anomaly: one for each input row
-    model: "Model"
+    labels: pl.DataFrame  # row, id, cluster, distance, anomaly; in a series also novelty and verdict
+    model: Model
     compared: dict[str, pl.DataFrame]  # the labels of each compared algorithm
-    rows: pl.DataFrame  # the features' values, for each label
-    map: pl.DataFrame  # row, cluster, x, y: a sample of each cluster, and where to draw it
+    map: pl.DataFrame  # row, cluster, x, y: some rows of each cluster, and where to draw them
     anomalies: list[Anomaly]
     kept: KeptRows
-    recurring: Sequence[Novelty] = ()  # the named or benign novelties of earlier jobs that it has rows of
-    others: Sequence["Model"] = ()  # of the compared algorithms, if shards are to be labelled by them
+    shards: StoredShards | None = None
+    recurring: Sequence[Novelty] = ()  # the named or benign groups of earlier jobs that it has rows of
+    memory: Memory | None = None  # what its series will know next. It is stored with the series
+
+    def job_labels(self) -> JobLabels:
+        """Return the labels as a query takes them."""
+        return JobLabels.in_memory(self.labels, self.kept, [cluster.key for cluster in self.result.clusters])
 
     def save(self, folder: Path) -> None:
-        (folder / RESULT_FILE).write_text(self.result.model_dump_json(), encoding="utf-8")
-        self.model.save(folder / MODEL_FILE)
-        (folder / ANOMALIES_FILE).write_bytes(_ANOMALIES.dump_json(self.anomalies))
-        self.kept.save(folder)
-        self.map.write_parquet(folder / MAP_FILE)
-        for algorithm, labels in [(None, self.labels), *self.compared.items()]:
-            labels.write_parquet(
-                folder / labels_file(algorithm), compression="lz4", row_group_size=LABEL_GROUP_ROWS
-            )
+        (folder / files.RESULT_FILE).write_text(self.result.model_dump_json(), encoding="utf-8")
+        self.model.save(folder / files.MODEL_FILE)
+        (folder / files.ANOMALIES_FILE).write_bytes(ANOMALIES.dump_json(self.anomalies))
+        self.map.write_parquet(folder / files.MAP_FILE)
+        layout = self._save_sample(folder)
+        if self.shards:
+            layout = layout.model_copy(update=self.shards._asdict())
+        layout.save(folder)
 
+    def _save_sample(self, folder: Path) -> Layout:
+        layout = files.write_one_shard(self.kept, folder)
+        (shard,) = layout.rows.shards
+        for algorithm, labels in {MAIN: self.labels, **self.compared}.items():
+            shard.labels[algorithm] = files.labels_file(algorithm)
+            files.write_label_file(labels, folder / shard.labels[algorithm])
+        layout.cluster_keys = [cluster.key for cluster in self.result.clusters]
+        if "novelty" in self.labels:
+            shard.marks = shard.labels[MAIN]
+            layout.verdicts = [cluster.verdict for cluster in self.result.clusters]
+            layout.novelty_keys = [group.key for group in (*self.result.novelties, *self.recurring)]
+        return layout
 
-def load_anomalies(fetch: Fetch) -> list[Anomaly]:
-    """Format 1 did not store them, so for its jobs they are worked out as a worker would."""
-    with suppress(FileNotFoundError):
-        return _ANOMALIES.validate_json(fetch(ANOMALIES_FILE).read_bytes())
-    from shark_engine.explain.anomalies import most_anomalous, top_rows
-    from shark_engine.model import Model
-
-    labels = pl.scan_parquet(fetch(labels_file()), glob=False)
-    top = take(labels, top_rows(labels.select("anomaly").collect().to_series()))
-    return most_anomalous(Model.load(fetch(MODEL_FILE)), top, KeptRows.load(fetch).feature_rows)
+    @classmethod
+    def load(cls, fetch: Fetch) -> Self:
+        """Return what `save` wrote of the main algorithm's sample, for a later round to complete."""
+        job = StoredJob(fetch)
+        return cls(job.result, job.sample_labels(), job.model, {}, job.map(), job.anomalies(), job.sample())

@@ -1,44 +1,45 @@
-"""A table made ready for fitting, in a form that worker processes can share."""
+"""A table made ready for fitting: its features chosen and encoded, and its rows kept."""
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from shark_engine.columns.kinds import CONSTANT
-from shark_engine.errors import InputError
-from shark_engine.features.encoder import Fitting
+from shark_engine.features.encoder import FitOptions
 from shark_engine.features.encoding import AnyEncoder, apply_missing, fit_encoding, matrix_of
 from shark_engine.features.votes import Vote, with_votes
-from shark_engine.job.memory import memory_ceiling, require_memory
-from shark_engine.job.rows import KeptRows, Reading
-from shark_engine.kernels.arrays import I64
+from shark_engine.job.limits import memory_ceiling, require_memory
+from shark_engine.kernels.arrays import I64, Flags
 from shark_engine.matrix import Matrix
 from shark_engine.matrix.stored import load_matrix, save_matrix
+from shark_engine.messages import in_jobs
 from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
 from shark_engine.result import Column
+from shark_engine.results.layout import write_one_shard
+from shark_engine.results.rows import Fetch, KeptRows, ReaderFacts
+from shark_engine.results.stored import StoredJob
 from shark_engine.search.plan import Search, spec_of
 from shark_engine.search.starts import scaling_of, search_matrix, values_of_k
 from shark_engine.spec import Spec
-from shark_engine.tables import ReadOptions, Table
-from shark_engine.transform.filters import in_place, only
+from shark_engine.tables import Table
+from shark_engine.transform.filters import keep_rows, restore_rows
 from shark_engine.transform.recipe import Recipe
 from shark_engine.transform.shape import Parent, Shaped, shape
 
 #: The share of a job's progress that is done once its table is prepared.
 PREPARED = 0.2
+_DESCRIPTION_FILE = "description.json"
+_PER_ROW_FILE = "per-row.arrow"
+_TIMES_FILE = "times.arrow"
 
 
 class Description(BaseModel):
-    rows: int
     recipe: Recipe
     id_column: str | None
     actors: list[str]  # the columns that say who and what
@@ -49,10 +50,8 @@ class Description(BaseModel):
     vote_warnings: list[Problem]
     ks: list[int]  # the values of k to try
     usual_k: int | None
-    sampled: bool  # whether the search runs on a sample
-    options: ReadOptions
+    sampled: bool  # whether the search runs on a part of the matrix
     warnings: list[Problem]
-    seconds: float
 
 
 class View(NamedTuple):
@@ -65,83 +64,78 @@ class View(NamedTuple):
 
 @dataclass(frozen=True)
 class Prepared:
-    about: Description
-    views: dict[str, View]
-    stored: KeptRows
-    #: For each label, whichever there are of `id`, `truth` (the label column) and `kept`.
-    extras: pl.DataFrame
-    times: pl.DataFrame  # `time`, for each source row, if there is one
+    description: Description
+    views: dict[str, View]  # by scaling
+    kept: KeptRows
+    #: For each label, whichever there are of `id`, `class` (the label column), `in_matrix`, and in a large
+    #: table's sample the row's `origin`.
+    per_row: pl.DataFrame
+    times: pl.Series | None  # for each source row
 
     @cached_property
-    def table(self) -> pl.DataFrame:
-        """A row for each label."""
-        return self.stored.table.collect()
-
-    @cached_property
-    def rows(self) -> pl.DataFrame:
-        """The features' values in each of those."""
-        converted = () if self.stored.converted is None else self.stored.converted.collect()
-        return self.table.with_columns(converted)[self.stored.features]
-
-    @cached_property
-    def kept(self) -> NDArray[np.bool_] | None:
-        return self.extras["kept"].to_numpy() if "kept" in self.extras else None
+    def in_matrix(self) -> Flags | None:
+        """The rows that are clustered, or None if all are."""
+        return self.per_row["in_matrix"].to_numpy() if "in_matrix" in self.per_row else None
 
     @property
-    def truth(self) -> pl.Series | None:
-        """The known classes of the rows that were kept."""
-        truth: pl.Series | None = self.extras.get_column("truth", default=None)
-        return truth if truth is None or self.kept is None else truth.filter(self.kept)
+    def classes(self) -> pl.Series | None:
+        classes: pl.Series | None = self.per_row.get_column("class", default=None)
+        return classes
 
     @property
     def ids(self) -> pl.Series | None:
-        ids: pl.Series | None = self.extras.get_column("id", default=None)
+        ids: pl.Series | None = self.per_row.get_column("id", default=None)
         return ids
 
     def input_rows(self, rows: I64) -> I64:
-        """The places in the input of these rows of the matrix."""
-        return rows if self.kept is None else np.flatnonzero(self.kept)[rows]
+        """Return the places in the table of these rows of the matrix."""
+        return rows if self.in_matrix is None else np.flatnonzero(self.in_matrix)[rows]
 
     def view(self, spec: Spec) -> View:
-        return self.views[scaling_of(spec)[0]]
+        method, _ = scaling_of(spec)
+        return self.views[method]
 
     def search(self, spec: Spec) -> Search:
-        return Search(
-            spec,
-            self.about.ks,
-            lambda slot: self.view(spec_of(spec, max(slot, 0))).sample,
-            usual_k=self.about.usual_k,
-        )
+        def sample_for(slot: int) -> Matrix:
+            return self.view(_searched_as(spec, slot)).sample
+
+        return Search(spec, self.description.ks, sample_for, usual_k=self.description.usual_k)
 
     def sample_name(self, spec: Spec, slot: int) -> str:
-        """Under which `save` stores the matrix that is searched for a slot."""
-        return scaling_of(spec_of(spec, max(slot, 0)))[0] + "-sample" * self.about.sampled
+        """Return the name under which `save` stores the matrix that is searched for a slot."""
+        method, _ = scaling_of(_searched_as(spec, slot))
+        return f"{method}-sample" if self.description.sampled else method
 
     def save(self, folder: Path) -> None:
-        (folder / "about.json").write_text(self.about.model_dump_json(), encoding="utf-8")
-        self.stored.save(folder)
-        self.times.write_ipc(folder / "times.arrow")
-        self.extras.write_ipc(folder / "extras.arrow")
-        for scaling, view in self.views.items():
-            save_matrix(view.matrix, folder, scaling)
-            if self.about.sampled:
-                save_matrix(view.sample, folder, f"{scaling}-sample")
+        (folder / _DESCRIPTION_FILE).write_text(self.description.model_dump_json(), encoding="utf-8")
+        write_one_shard(self.kept, folder).save(folder)
+        self.per_row.write_ipc(folder / _PER_ROW_FILE)
+        pl.DataFrame({} if self.times is None else {"time": self.times}).write_ipc(folder / _TIMES_FILE)
+        for method, view in self.views.items():
+            save_matrix(view.matrix, folder, method)
+            if self.description.sampled:
+                save_matrix(view.sample, folder, f"{method}-sample")
 
     @classmethod
-    def load(cls, fetch: Callable[[str], Path]) -> "Prepared":
-        """`fetch` gives a file that `save` wrote, by its name."""
-        about = Description.model_validate_json(fetch("about.json").read_bytes())
+    def load(cls, fetch: Fetch) -> Self:
+        description = Description.model_validate_json(fetch(_DESCRIPTION_FILE).read_bytes())
         views = {}
-        for scaling, encoders in about.encoders.items():
-            matrix = load_matrix(fetch, scaling)
-            sample = load_matrix(fetch, f"{scaling}-sample") if about.sampled else matrix
-            views[scaling] = View(encoders, matrix, sample)
-        return cls(
-            about,
-            views,
-            KeptRows.load(fetch),
-            *(pl.read_ipc(fetch(f"{name}.arrow")) for name in ("extras", "times")),
-        )
+        for method, encoders in description.encoders.items():
+            matrix = load_matrix(fetch, method)
+            sample = load_matrix(fetch, f"{method}-sample") if description.sampled else matrix
+            views[method] = View(encoders, matrix, sample)
+        stored = StoredJob(fetch)
+        kept = stored.sample()
+        if stored.layout.events:
+            with_events = stored.events_of(stored.layout.events.shards[0])
+            kept = replace(with_events, converted=kept.converted)
+        times = pl.read_ipc(fetch(_TIMES_FILE)).get_column("time", default=None)
+        return cls(description, views, kept, pl.read_ipc(fetch(_PER_ROW_FILE)), times)
+
+
+def _searched_as(spec: Spec, slot: int) -> Spec:
+    """Return the spec whose matrix a slot searches. The baseline's slot, below 0, has the main one's."""
+    return spec_of(spec, max(slot, 0))
 
 
 def prepare(
@@ -154,86 +148,111 @@ def prepare(
     parent: Parent | None = None,
 ) -> Prepared:
     """Choose the features and encode them. `usual_k` is a series' last k. For the rest, see `shape`."""
-    began = time.perf_counter()
     progress = progress.part(PREPARED / 2, PREPARED, "preparing")
     progress()
     shaped = shape(table, spec, groups, parent)
-    roles, rollup = shaped.roles, shaped.recipe.rollup
+    roles = shaped.roles
     if memory_limit and memory_ceiling(table) > memory_limit:
         require_memory(table, roles, memory_limit, already_read=True)
-    origins = (
-        [origin or name for name, origin in rollup.sources.items() if name in roles.uses] if rollup else []
-    )
     complete = apply_missing(roles.features, roles.uses, spec.missing, shaped.rows.chosen)
-    frame = complete.frame
-    if not frame.height:
-        detail = "Every row has a missing cell. Set `missing` to impute, or ignore the columns with gaps."
-        raise InputError("too_few_rows", detail)
-    views: dict[str, View] = {}
-    ks: list[int] = []
-    reduced_votes: dict[str, Vote] = {}
-    vote_warnings: list[Problem] = []
-    scalings = list(dict.fromkeys(scaling_of(one) for one in (spec, *spec.compared())))
-    for index, (method, adapt) in enumerate(scalings):
-        span = progress.step(index, len(scalings))
-        encoders = fit_encoding(frame, roles.uses, Fitting(method, adapt, spec.missing), span.part(0, 0.4))
-        matrix = matrix_of(encoders, frame, span.part(0.4, 0.9))
-        if adapt:
-            matrix, reduced, warnings = with_votes(matrix, encoders, frame, spec.categorical, origins)
-            if method == "range":  # the scaling of the algorithms that count votes
-                reduced_votes, vote_warnings = reduced, warnings
-        ks = ks or values_of_k(matrix, spec)
-        views[method] = View(encoders, matrix, search_matrix(matrix, spec, ks[-1]))
-    extras: dict[str, Any] = {"id": shaped.ids, "kept": complete.kept}
-    if roles.truth is not None:
-        extras["truth"] = in_place(roles.truth.to_frame(), shaped.rows.chosen).to_series()
-    about = Description(
-        rows=shaped.rows.frame.height,
+    if not complete.frame.height:
+        raise in_jobs.every_row_has_a_gap()
+    encoded = _encode(complete.frame, shaped, spec, progress)
+    constants = [column.name for column in roles.columns if column.reason == CONSTANT.reason]
+    description = Description(
         recipe=shaped.recipe,
         id_column=roles.id_column,
         actors=shaped.actors,
         columns=roles.columns,
-        shared=[one.name for one in roles.columns if one.reason == CONSTANT.reason] if parent else [],
-        encoders={method: view.encoders for method, view in views.items()},
-        reduced_votes=reduced_votes,
-        vote_warnings=vote_warnings,
-        ks=ks,
+        shared=constants if parent else [],
+        encoders={method: view.encoders for method, view in encoded.views.items()},
+        reduced_votes=encoded.reduced_votes,
+        vote_warnings=encoded.vote_warnings,
+        ks=encoded.ks,
         usual_k=usual_k,
-        sampled=views[method].sample is not matrix,
-        options=shaped.source.options,
+        sampled=any(view.sample is not view.matrix for view in encoded.views.values()),
         warnings=[*roles.warnings, *complete.warnings],
-        seconds=time.perf_counter() - began,
     )
-    given = pl.DataFrame({name: values for name, values in extras.items() if values is not None})
-    times = pl.DataFrame({} if shaped.times is None else {"time": shaped.times})
-    return Prepared(about, views, _to_keep(shaped), given, times)
+    return Prepared(
+        description, encoded.views, _rows_to_keep(shaped), _per_row(shaped, complete.kept), shaped.times
+    )
 
 
-def _to_keep(shaped: Shaped) -> KeptRows:
-    (frame, chosen, _, members), features = shaped.rows, shaped.roles.features
-    sent = frame.schema
-    differing = [
-        column
-        for column in features
-        if column.dtype != sent[column.name]
-        or (
-            column.dtype in (pl.String, pl.List)
-            and not column.equals(only(frame[[column.name]], chosen)[:, 0])
-        )
-        or (members is not None and frame[column.name].has_nulls())
-    ]
-    converted = in_place(pl.DataFrame(differing), chosen).lazy() if differing else None
+class _Encoded(NamedTuple):
+    views: dict[str, View]
+    ks: list[int]
+    reduced_votes: dict[str, Vote]
+    vote_warnings: list[Problem]
+
+
+def _encode(features: pl.DataFrame, shaped: Shaped, spec: Spec, progress: Progress) -> _Encoded:
+    """Return the features under each scaling that the job's algorithms use."""
+    views: dict[str, View] = {}
+    ks: list[int] = []
+    reduced_votes: dict[str, Vote] = {}
+    vote_warnings: list[Problem] = []
+    scalings = list(dict.fromkeys(scaling_of(algorithm) for algorithm in (spec, *spec.compared())))
+    for index, (method, adapt) in enumerate(scalings):
+        span = progress.step(index, len(scalings))
+        fitting = FitOptions(method, adapt, spec.missing)
+        encoders = fit_encoding(features, shaped.roles.uses, fitting, span.part(0, 0.4))
+        matrix = matrix_of(encoders, features, span.part(0.4, 0.9))
+        if adapt:
+            matrix, reduced, warnings = with_votes(
+                matrix, encoders, features, spec.categorical, _origins(shaped)
+            )
+            if method == "range":  # the scaling of the algorithms that count votes
+                reduced_votes = reduced
+                vote_warnings = warnings
+        if not ks:
+            ks = values_of_k(matrix, spec)
+        views[method] = View(encoders, matrix, search_matrix(matrix, spec, ks[-1]))
+    return _Encoded(views, ks, reduced_votes, vote_warnings)
+
+
+def _origins(shaped: Shaped) -> list[str]:
+    """Return the source column of each feature of a grouped job."""
+    if shaped.recipe.rollup is None:
+        return []
+    sources = shaped.recipe.rollup.sources
+    return [origin or name for name, origin in sources.items() if name in shaped.roles.uses]
+
+
+def _per_row(shaped: Shaped, in_matrix: Flags | None) -> pl.DataFrame:
+    columns: dict[str, pl.Series | Flags] = {}
+    if shaped.ids is not None:
+        columns["id"] = shaped.ids
+    if in_matrix is not None:
+        columns["in_matrix"] = in_matrix
+    if shaped.roles.truth is not None:
+        columns["class"] = restore_rows(shaped.roles.truth.to_frame(), shaped.rows.chosen).to_series()
+    return pl.DataFrame(columns)
+
+
+def _rows_to_keep(shaped: Shaped) -> KeptRows:
+    rows = shaped.rows
+    features = shaped.roles.features
+    changed = [feature for feature in features if _differs_from_source(feature, shaped)]
+    converted = restore_rows(pl.DataFrame(changed), rows.chosen).lazy() if changed else None
     kept = KeptRows(
-        frame.lazy(),
-        shaped.source.options,
+        rows.frame.lazy(),
+        ReaderFacts.of(shaped.source),
         features.columns,
         converted,
         derived=shaped.recipe.derived,
-        reading=Reading.of(shaped.source),
     )
-    if members is None:
+    if rows.members is None:
         return kept
-    ids = pl.lit(shaped.source_ids).cast(pl.String)
-    return replace(
-        kept, events=shaped.source.frame.lazy(), members=pl.LazyFrame({"group": members}).with_columns(id=ids)
-    )
+    members = pl.LazyFrame({"group": rows.members}).with_columns(id=pl.lit(shaped.source_ids).cast(pl.String))
+    return replace(kept, events=shaped.source.frame.lazy(), members=members)
+
+
+def _differs_from_source(feature: pl.Series, shaped: Shaped) -> bool:
+    rows = shaped.rows
+    source = rows.frame[feature.name]
+    if feature.dtype != source.dtype:
+        return True
+    if rows.members is not None and source.has_nulls():  # a group's gap may have been filled
+        return True
+    is_tidied = feature.dtype in (pl.String, pl.List)
+    return is_tidied and not feature.equals(keep_rows(source.to_frame(), rows.chosen).to_series())

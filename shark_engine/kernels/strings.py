@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from shark_engine.columns.conversion import LONGEST_TEXT as LONGEST_TEXT
+from shark_engine.columns.conversion import LONGEST_TEXT
 from shark_engine.kernels.arrays import I64
 
 Bytes = NDArray[np.uint8]

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shark_engine.columns.conversion import LONGEST_LIST as LONGEST_LIST
+from shark_engine.columns.conversion import LONGEST_LIST, LONGEST_TEXT
 from shark_engine.kernels.arrays import F32, I32, I64
 from shark_engine.kernels.simd import LANES, fma, kernel, load, splat, spread, store
-from shark_engine.kernels.strings import LONGEST_TEXT, Bytes
+from shark_engine.kernels.strings import Bytes
 
 #: A term is a hash of this many bits.
 TERM_BITS = 18

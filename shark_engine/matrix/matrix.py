@@ -11,7 +11,7 @@ from shark_engine.kernels import coarse, distances
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32, I64, Flags, Floats
 from shark_engine.matrix.blocks import empty_blocks, take_rows, to_blocks, to_rows
 from shark_engine.matrix.statistics import column_moments, player_entropies
-from shark_engine.matrix.threads import blocks_of, each, for_each, spans
+from shark_engine.matrix.threads import blocks_of, for_each, map_in_threads, spans
 
 #: A sum of squares about the mean that is below this share of Σ x² is only rounding.
 _ROUNDING = 1e-12
@@ -106,7 +106,7 @@ class Matrix:
         def take_span(span: slice) -> F32:
             return take_rows(self.blocks, rows[span])
 
-        parts = list(each(take_span, spans(len(rows), _CELLS_PER_LINE * self.width)))
+        parts = list(map_in_threads(take_span, spans(len(rows), _CELLS_PER_LINE * self.width)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def subset(self, rows: I64, mass: F64 | None = None) -> "Matrix":
@@ -148,7 +148,7 @@ class Matrix:
         for_each(measure, spans(self.rows, self.width))
         return out[:, : self.rows]
 
-    def own_distances(self, labels: I32, centres: F64, weights: F64) -> F64:
+    def distances_to_assigned(self, labels: I32, centres: F64, weights: F64) -> F64:
         """Return each row's squared distance to the centre that `labels` gives it."""
         out = np.empty(self.rows)
         column_weights = self._column_weights(weights, len(centres))

@@ -5,7 +5,7 @@ import numpy as np
 from shark_engine.kernels import columns
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32, Flags
 from shark_engine.matrix.blocks import probe_rows, take_rows, to_blocks
-from shark_engine.matrix.threads import blocks_of, each, spans
+from shark_engine.matrix.threads import blocks_of, map_in_threads, spans
 
 #: A column that repeats no value in this many random rows is taken to repeat none in the probe.
 _REPEAT_TEST_ROWS = 96
@@ -23,7 +23,7 @@ def column_moments(blocks: F32, mass: F64) -> F64:
         columns.moments(blocks[blocks_of(span)], padded_mass[span], moments)
         return moments
 
-    total, *parts = each(moments_of, spans(len(blocks) * BLOCK, width))
+    total, *parts = map_in_threads(moments_of, spans(len(blocks) * BLOCK, width))
     for part in parts:
         total[:2] += part[:2]
         total[2] = np.maximum(total[2], part[2])

@@ -29,7 +29,7 @@ _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 @contextmanager
 def using(count: int) -> Iterator[None]:
-    """Have `each` run on `count` threads within this block. None of the threads outlives it."""
+    """Have `map_in_threads` run on `count` threads within this block. None of the threads outlives it."""
     pool = ThreadPoolExecutor(count, "shark") if count > 1 else None
     cutting_token = _cutting.set(True)
     pool_token = _pool.set(pool)
@@ -57,7 +57,7 @@ def blocks_of(span: slice) -> slice:
     return slice(span.start // BLOCK, math.ceil(span.stop / BLOCK))
 
 
-def each(work: Callable[[_Item], _Outcome], items: Sequence[_Item]) -> Iterator[_Outcome]:
+def map_in_threads(work: Callable[[_Item], _Outcome], items: Sequence[_Item]) -> Iterator[_Outcome]:
     """Return the outcomes in order, as `map` does, from the pool's threads if there is a pool."""
     pool = _pool.get()
     if pool is None or len(items) < 2:
@@ -69,6 +69,6 @@ def each(work: Callable[[_Item], _Outcome], items: Sequence[_Item]) -> Iterator[
 
 
 def for_each(work: Callable[[_Item], object], items: Sequence[_Item]) -> None:
-    """Do what `each` does, for work that writes its outcome in place."""
-    for _ in each(work, items):
+    """Do what `map_in_threads` does, for work that writes its outcome in place."""
+    for _ in map_in_threads(work, items):
         pass

@@ -1,6 +1,9 @@
 """Messages about cells that are read as numbers, booleans or times."""
 
+from shark_engine.errors import InputError, error
 from shark_engine.problem import warning
+
+_MAX_LISTED_UNITS = 8  # so that the message stays readable
 
 
 @warning("mixed_column")
@@ -29,7 +32,7 @@ def unreadable_booleans(*, column: str, count: int, first: str, row: int) -> str
 
 @warning("mixed_units")
 def mixed_units(*, column: str, units: list[str]) -> str:
-    listed = ", ".join(repr(unit) for unit in units[:8])
+    listed = ", ".join(repr(unit) for unit in units[:_MAX_LISTED_UNITS])
     return (
         f"Column {column!r} mixes {listed}, which cannot be added up, so it is not read as numbers. "
         "Convert it to one currency or unit."
@@ -67,17 +70,19 @@ def years_overlap(*, column: str) -> str:
 
 @warning("ambiguous_date")
 def ambiguous_year(*, column: str, first: str, year_first: bool) -> str:
+    place = "first" if year_first else "last"
     return (
         f"Column {column!r} does not show whether the year comes first or last. {first!r} is read with the "
-        f"year {'first' if year_first else 'last'}. Give `year_first` to settle it."
+        f"year {place}. Give `year_first` to settle it."
     )
 
 
 @warning("ambiguous_date")
 def ambiguous_day(*, column: str, first: str, day_first: bool) -> str:
+    leading_field = "day" if day_first else "month"
     return (
         f"Column {column!r} does not show whether the day or the month comes first. {first!r} is read with "
-        f"the {'day' if day_first else 'month'} first. Give `day_first` to settle it."
+        f"the {leading_field} first. Give `day_first` to settle it."
     )
 
 
@@ -101,3 +106,27 @@ def unreadable_times(*, column: str, count: int, first: str, row: int) -> str:
         f"in row {row} (counting from 0). Write them in RFC 3339, list them in `missing_values`, or give "
         "another `time_column`."
     )
+
+
+@error(InputError, "no_rows")
+def table_without_rows(*, has_header: bool) -> str:
+    content = "a header but no rows" if has_header else "no rows"
+    return f"The data has {content}. Send at least one row of values."
+
+
+@error(InputError, "ambiguous_number")
+def ambiguous_number(*, column: str, first: str) -> str:
+    return (
+        f"The comma in {first!r} in column {column!r} may mark decimals or thousands. "
+        "Set `decimal` to ',' or '.'."
+    )
+
+
+@error(InputError, "unsupported_column")
+def unsupported_column(*, column: str, dtype: str) -> str:
+    return f"Column {column!r} has type {dtype}. Convert it to numbers or text."
+
+
+@error(InputError, "unknown_column")
+def markers_of_unknown_column(*, column: str, hint: str) -> str:
+    return f"`missing_values` names {column!r}, which is not a column.{hint}"

@@ -1,7 +1,10 @@
 """Messages about delimited text and its headers."""
 
-from shark_engine.errors import InputError, error
+from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import warning
+
+#: The most characters of a line or a name that a message quotes.
+QUOTED_LENGTH = 60
 
 
 @warning("unnamed_columns")
@@ -90,9 +93,90 @@ def totals_skipped(*, count: int, first: str) -> str:
     return f"{count} line(s) of totals or their headings were skipped. The first is {first!r}."
 
 
+@error(InputError, "empty_file")
+def empty_delimited_file() -> str:
+    return "The file is empty. Send a table with at least one row."
+
+
+@error(InputError, "line_too_long")
+def first_line_too_long(*, characters: int) -> str:
+    return f"Line 1 has over {characters:,} characters. Send one row per line."
+
+
+@error(InputError, "invalid_quotes")
+def unclosed_quote(*, line: int) -> str:
+    return (
+        f"Line {line} opens a quote that is not closed at the end of its cell. "
+        'Close it, and write a quote inside a quoted cell as "".'
+    )
+
+
+@error(InputError, "ambiguous_delimiter")
+def ambiguous_delimiter(*, line: int, text: str) -> str:
+    return f"Line {line}, {text!r}, may be one number or two. Set `decimal` or `delimiter` to ','."
+
+
 @error(InputError, "ragged_row")
 def ragged_delimited_row(*, line: int, text: str, cells: int, width: int, delimiter: str) -> str:
     return (
         f"Line {line} has {cells} cell(s), but the table has {width} column(s): {text!r}. Give every row "
         f"the same number of cells and quote any that holds {delimiter!r}, or set `delimiter`."
     )
+
+
+@error(InputError, "columns_reordered")
+def header_reordered(*, row: int) -> str:
+    return (
+        f"Row {row} (counting from 0) repeats the header in another order. "
+        "Join only files whose columns are in the same order."
+    )
+
+
+@error(InputError, "columns_reordered")
+def another_header_in_piece(*, start: int, stop: int) -> str:
+    return (
+        f"The file has another header between bytes {start:,} and {stop:,}, and is too large "
+        "to be read in one piece. Send each of its tables as a file of its own."
+    )
+
+
+@error(LimitError, "too_many_columns")
+def table_too_wide(*, width: int, limit: int) -> str:
+    return f"The data has at least {width:,} columns and the limit is {limit:,}. Send fewer columns."
+
+
+@error(InputError, "too_many_names")
+def too_many_names(*, names: int, width: int) -> str:
+    return f"`column_names` has {names} names, but the data has {width} column(s)."
+
+
+@error(InputError, "invalid_arff")
+def arff_without_data() -> str:
+    return "The ARFF file has no @data line. Check that it was not cut short."
+
+
+@error(InputError, "invalid_arff")
+def invalid_arff_attribute(*, line: int, text: str) -> str:
+    return _not_arff(line, text, "a numeric, nominal, string or date attribute")
+
+
+@error(InputError, "invalid_arff")
+def invalid_sparse_arff_row(*, line: int, text: str, width: int) -> str:
+    return _not_arff(line, text, f"a sparse row with indexes below {width} and no weight")
+
+
+@error(InputError, "invalid_arff")
+def unclosed_arff_quote(*, line: int, text: str, width: int) -> str:
+    return _not_arff(line, text, f"a row of {width} values with closed quotes")
+
+
+@error(InputError, "ragged_row")
+def ragged_arff_row(*, line: int, text: str, cells: int, width: int) -> str:
+    return (
+        f"Line {line} has {cells} value(s), but there are {width} attribute(s): {text!r}. "
+        "Give each row one value per attribute, with ? for a missing one."
+    )
+
+
+def _not_arff(line: int, text: str, wanted: str) -> str:
+    return f"Line {line}, {text!r}, is not {wanted}. Correct or remove it."

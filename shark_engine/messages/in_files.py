@@ -51,11 +51,6 @@ def columns_differ(*, count: int, first: str, lacking: list[str]) -> str:
     )
 
 
-@warning("columns_differ")
-def shards_differ() -> str:
-    return "Some files lack columns that others have, and those cells count as missing."
-
-
 @error(InputError, "unsupported_format")
 def not_a_table(*, content: str, formats: list[str]) -> str:
     return f"The file is {content}, not a table that can be read. Send one of: {', '.join(formats)}."

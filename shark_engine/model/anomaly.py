@@ -41,7 +41,7 @@ def outlying_clusters(matrix: Matrix, labels: I32, distances: F64, geometry: Geo
     return outlying
 
 
-def unusualness(
+def distances_to_ordinary(
     matrix: Matrix, labels: I32, distances: F64, geometry: Geometry, outlying: Flags
 ) -> tuple[F64, I32]:
     """Return each row's distance to a cluster, and that cluster.

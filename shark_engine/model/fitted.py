@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from shark_engine.features.encoding import Complete
+from shark_engine.features.encoding import FeatureRows
 from shark_engine.matrix import Matrix
 from shark_engine.model import matching, measuring, pieces, reading
 from shark_engine.model.labels import label_rows
@@ -16,7 +16,7 @@ from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.typing.times import rfc3339
 from shark_engine.transform.filters import Filter
-from shark_engine.transform.recipe import Rows
+from shark_engine.transform.recipe import ShapedRows
 
 
 class Prediction(NamedTuple):
@@ -51,20 +51,20 @@ class Model(StoredModel):
         """Return new rows, read as the training rows were unless `options` say otherwise."""
         return reading.read_new_rows(self, rows, options or ReadOptions(), limits or Limits())
 
-    def columns_of(self, table: Table) -> Complete:
+    def columns_of(self, table: Table) -> FeatureRows:
         """Return the model's columns of new rows, converted as in training but not filtered."""
         unfiltered = self.recipe.model_copy(update={"events": Filter(), "groups": Filter()})
         return self.features_of(reading.replay(self, table, unfiltered))
 
-    def features_of(self, rows: Rows) -> Complete:
+    def features_of(self, rows: ShapedRows) -> FeatureRows:
         """Return the model's columns of rows to which the recipe has been applied."""
         return matching.features_of(self, rows)
 
-    def label(self, rows: Rows) -> pieces.Labelled:
+    def label(self, rows: ShapedRows) -> pieces.Labelled:
         """Return the labels of rows to which the recipe has been applied."""
         return pieces.label(self, rows)
 
-    def matrices(self, rows: Rows) -> Iterator[Matrix]:
+    def matrices(self, rows: ShapedRows) -> Iterator[Matrix]:
         """Yield the rows that get a cluster, encoded a piece at a time."""
         return pieces.matrices(self, rows)
 
@@ -72,14 +72,14 @@ class Model(StoredModel):
         """Yield how each row lies among the clusters. The frame is as `columns_of` gives it."""
         return measuring.place(self, frame)
 
-    def _ids(self, rows: Rows) -> pl.Series | None:
+    def _ids(self, rows: ShapedRows) -> pl.Series | None:
         if self.id_column and self.id_column in rows.frame:
             return rows.frame[self.id_column]
         if rows.members is not None:
             return self.recipe.ids(rows.frame)
         return None
 
-    def _values(self, rows: Rows) -> pl.DataFrame | None:
+    def _values(self, rows: ShapedRows) -> pl.DataFrame | None:
         """Return what a label shows in `values`: a group's keys and size, or a row's templates."""
         if rows.members is None:
             templates = [name for name in self.recipe.templates if name in rows.frame]

@@ -33,7 +33,7 @@ class Geometry(NamedTuple):
 
     def distances(self, matrix: Matrix, labels: I32) -> F64:
         """Return each row's weighted Euclidean distance to the centre that `labels` gives it."""
-        return np.sqrt(matrix.own_distances(labels, np.array(self.centres), self.weights))
+        return np.sqrt(matrix.distances_to_assigned(labels, np.array(self.centres), self.weights))
 
     def costs(self, point: F64, players: I32) -> F64:
         """Return what each feature adds to one row's cost in each cluster, as (k, players)."""

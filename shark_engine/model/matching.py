@@ -4,16 +4,16 @@ import numpy as np
 import polars as pl
 
 from shark_engine.columns.kinds import Use
-from shark_engine.columns.roles import match_columns
-from shark_engine.features.encoding import AnyEncoder, Complete, apply_missing
+from shark_engine.columns.matching import match_columns
+from shark_engine.features.encoding import AnyEncoder, FeatureRows, apply_missing
 from shark_engine.kernels.arrays import I32
 from shark_engine.messages import in_fitting
 from shark_engine.model.stored import StoredModel
 from shark_engine.tables import Table
-from shark_engine.transform.recipe import Rows
+from shark_engine.transform.recipe import ShapedRows
 
 
-def features_of(model: StoredModel, rows: Rows) -> Complete:
+def features_of(model: StoredModel, rows: ShapedRows) -> FeatureRows:
     """Return the model's columns of the rows, matched by name and converted as in training."""
     uses, stood_in = split_features(model, rows.table)
     matched, warnings = match_columns(rows.table, uses, model.vector_lengths)
@@ -23,7 +23,7 @@ def features_of(model: StoredModel, rows: Rows) -> Complete:
     frame = complete.frame
     if stood_in:
         frame = _with_stand_ins(model, frame, stood_in)
-    return Complete(frame, complete.kept, [*rows.table.warnings, *warnings, *complete.warnings])
+    return FeatureRows(frame, complete.kept, [*rows.table.warnings, *warnings, *complete.warnings])
 
 
 def split_features(model: StoredModel, table: Table) -> tuple[dict[str, Use], list[AnyEncoder]]:

@@ -9,7 +9,7 @@ import polars as pl
 from shark_engine.kernels.arrays import F64, I32, Flags
 from shark_engine.matrix import Matrix
 from shark_engine.messages import in_fitting
-from shark_engine.model.anomaly import unusualness
+from shark_engine.model.anomaly import distances_to_ordinary
 from shark_engine.model.stored import StoredModel
 from shark_engine.problem import Problem
 
@@ -92,7 +92,7 @@ def _measure(model: StoredModel, matrix: Matrix) -> _Measures:
         references = labels
     else:
         outlying = np.array([cluster.outlying for cluster in model.clusters])
-        scores, references = unusualness(matrix, labels, distances, model.geometry, outlying)
+        scores, references = distances_to_ordinary(matrix, labels, distances, model.geometry, outlying)
     curve = np.array(model.anomaly_curve)
     anomalies = np.interp(scores, curve[:, 0], curve[:, 1], right=1)
     return _Measures(labels, distances, anomalies, references)

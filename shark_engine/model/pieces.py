@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from shark_engine.columns.roles import require_columns, with_numbers
+from shark_engine.columns.matching import require_columns, with_numbers
 from shark_engine.kernels.arrays import I64, Flags
 from shark_engine.matrix import Matrix
 from shark_engine.model.folding import foldable_features, folded_model
@@ -18,7 +18,7 @@ from shark_engine.model.warnings import merge_warnings
 from shark_engine.problem import Problem
 from shark_engine.tables import Table
 from shark_engine.transform.filters import in_source_rows
-from shark_engine.transform.recipe import Rows
+from shark_engine.transform.recipe import ShapedRows
 
 #: The size of a piece, in cells of float32: 32 MB.
 _PIECE_CELLS = 2**23
@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
     warnings: list[Problem]
 
 
-def label(model: StoredModel, rows: Rows) -> Labelled:
+def label(model: StoredModel, rows: ShapedRows) -> Labelled:
     """Return the labels of the rows, and the warnings that they would get in one piece."""
     features = list(model.uses)
     table = replace(rows.table, warnings=[])  # or every piece would repeat them
@@ -69,11 +69,11 @@ def label(model: StoredModel, rows: Rows) -> Labelled:
     )
 
 
-def matrices(model: StoredModel, rows: Rows) -> Iterator[Matrix]:
+def matrices(model: StoredModel, rows: ShapedRows) -> Iterator[Matrix]:
     """Yield the rows that get a cluster, encoded a piece at a time."""
     table, _ = with_numbers(rows.table, model.uses)
     for piece in table.frame.iter_slices(rows_per_piece(model)):
-        frame = features_of(model, Rows(piece, None, replace(table, frame=piece))).frame
+        frame = features_of(model, ShapedRows(piece, None, replace(table, frame=piece))).frame
         if frame.height:
             yield model.encode(frame)
 
@@ -87,7 +87,7 @@ def rows_per_piece(model: StoredModel) -> int:
     return max(1, _PIECE_CELLS // cells)
 
 
-def _piece(rows: Rows, positions: I64 | None, start: int, count: int) -> Rows:
+def _piece(rows: ShapedRows, positions: I64 | None, start: int, count: int) -> ShapedRows:
     """Return the rows with only `count` of the chosen ones still chosen, from `start` on.
 
     `positions` says where the chosen rows are, unless all are chosen.
@@ -95,11 +95,11 @@ def _piece(rows: Rows, positions: I64 | None, start: int, count: int) -> Rows:
     span = slice(start, start + count)
     chosen = np.zeros(rows.frame.height, np.bool_)
     chosen[span if positions is None else positions[span]] = True
-    return Rows(rows.frame, chosen, replace(rows.table, frame=rows.table.frame[span]))
+    return ShapedRows(rows.frame, chosen, replace(rows.table, frame=rows.table.frame[span]))
 
 
 def _fold_absent(
-    model: StoredModel, rows: Rows, positions: I64 | None
+    model: StoredModel, rows: ShapedRows, positions: I64 | None
 ) -> tuple[StoredModel, Table, list[Problem]]:
     """Return the model and the table with the absent features folded, and the warnings about those.
 

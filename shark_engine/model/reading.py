@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from shark_engine.columns.actors import event_cells
-from shark_engine.columns.roles import require_columns
+from shark_engine.columns.matching import require_columns
 from shark_engine.columns.vectors import require_vectors
 from shark_engine.features.encoding import AnyEncoder
 from shark_engine.features.text import Text
@@ -14,9 +14,9 @@ from shark_engine.messages import in_fitting
 from shark_engine.model.stored import StoredModel
 from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, Table, from_frame, read_table
-from shark_engine.tables.typing.measures import is_same_unit
-from shark_engine.tables.typing.settling import settle_times
-from shark_engine.transform.recipe import Recipe, Rows, source_of
+from shark_engine.tables.typing.currencies_and_units import is_same_unit
+from shark_engine.tables.typing.time_options import settle_times
+from shark_engine.transform.recipe import Recipe, ShapedRows, source_of
 from shark_frames import is_frame, to_polars
 
 #: The reading options that new rows take from the model, unless the caller sets them.
@@ -41,7 +41,7 @@ def read_new_rows(
     return read_table(Path(rows), options, limits, keep_text=keep_text)
 
 
-def replay(model: StoredModel, table: Table, recipe: Recipe) -> Rows:
+def replay(model: StoredModel, table: Table, recipe: Recipe) -> ShapedRows:
     """Return the table's rows as `recipe` derives, filters and groups them."""
     table = _with_times_settled(model, table)
     # Rows that have all of a grouped model's features are groups already.

@@ -1,4 +1,4 @@
-"""Learns each group's rule on a sample, and measures it on all the rows."""
+"""Learns each group's rule on a sample. A job's summaries then measure it on all the rows."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -8,12 +8,10 @@ import numpy as np
 import polars as pl
 
 from shark_engine.columns.kinds import Use
-from shark_engine.explain.profiles import members
+from shark_engine.explain.profiles import rows_by_label
 from shark_engine.kernels.arrays import F64, I32, I64
 from shark_engine.progress import SILENT, Progress
-from shark_engine.result import Rule
 from shark_engine.rules.learner import Branch, Learner
-from shark_engine.rules.measuring import counts
 from shark_engine.rules.terms import TermFinder
 from shark_engine.spec import Condition
 from shark_engine.transform.conditions import Matcher
@@ -23,14 +21,12 @@ _SAMPLE_ROWS = 10_000
 _MAX_COLUMNS = 100
 #: However many groups there are, each has so many rows in the sample, or all of its own.
 _MIN_ROWS_PER_GROUP = 60
-#: Learning's share of the progress. The rest is measuring.
-_LEARNING_SHARE = 0.8
 
 
-def rules_for(
+def learn_conditions(
     rows: Matcher, uses: Mapping[str, Use], labels: I32, count: int, progress: Progress = SILENT
-) -> list[Rule | None]:
-    """Return a rule for each label below `count`. `uses` are the columns to compare, the most telling first.
+) -> list[Condition | None]:
+    """Return a condition for each label below `count`. `uses` are the columns, the most telling first.
 
     No condition can test a vector, so with no other column there are no rules.
     """
@@ -38,21 +34,17 @@ def rules_for(
     uses = dict(islice(testable, _MAX_COLUMNS))
     if not uses:
         return [None] * count
-    groups = members(labels, count + 1)
+    groups = rows_by_label(labels, count + 1)
     sampled, weights = _stratified_sample(groups, len(labels))
     sample = pl.DataFrame({name: rows.frame[name].alias("cell").gather(sampled) for name in uses})
     sample_labels = labels[sampled]
     terms = TermFinder(Matcher(sample, rows.options), uses, sample_labels)
-    conditions = []
+    conditions: list[Condition | None] = []
     for label in range(count):
-        progress(_LEARNING_SHARE * label / count)
+        progress(label / count)
         branches = Learner(terms, sample_labels == label, weights).learn()
         conditions.append(_as_condition(branches))
-    counted = counts(rows, conditions, labels, progress.part(_LEARNING_SHARE, 1))
-    return [
-        Rule(where=where, precision=hits / max(matched, 1), recall=hits / max(len(group), 1))
-        for where, (hits, matched), group in zip(conditions, counted, groups, strict=False)
-    ]
+    return conditions
 
 
 def _stratified_sample(groups: Sequence[I64], total: int) -> tuple[I64, F64]:

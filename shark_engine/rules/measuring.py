@@ -27,7 +27,7 @@ class _Bound(NamedTuple):
 _Box = list[_Bound]
 
 
-def counts(
+def count_matches(
     rows: Matcher, conditions: Sequence[Condition], labels: I32, progress: Progress
 ) -> list[list[int]]:
     """Return two counts for each condition: the rows it finds whose label is its index, and all it finds.

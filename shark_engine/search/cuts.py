@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shark_engine.algorithms.run import Appraisal, Groups, Run
+from shark_engine.algorithms.run import Appraisal, ClusterStats, Run
 from shark_engine.algorithms.tree import MOST_UNEVENNESS, Shape, Tree, shape_measure
 from shark_engine.kernels.arrays import F64, Flags
 from shark_engine.matrix import Matrix
@@ -120,7 +120,7 @@ class Cuts:
         return GainCurve(self.sample, best_fits)
 
 
-def _measured(sample: Matrix, groups: Groups, shape: Shape, appraise: Appraisal) -> Cut:
+def _measured(sample: Matrix, groups: ClusterStats, shape: Shape, appraise: Appraisal) -> Cut:
     dispersions = groups.dispersions
     fit = Fit.of(sample, groups.means, dispersions, groups.sizes)
     weights, objective = appraise(groups)

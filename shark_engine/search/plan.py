@@ -26,8 +26,8 @@ from shark_engine.search.small_groups import revise_choice, with_small_groups
 from shark_engine.search.starts import (
     best_of,
     cuts_of,
-    finish,
     restarts_of,
+    resume_on_all_rows,
     run_starts,
     search_matrix,
     values_of_k,
@@ -71,7 +71,7 @@ class Search:
     usual_k: int | None = None  # that the previous job of its series had
 
 
-class Round(NamedTuple):
+class PendingStarts(NamedTuple):
     """Starts that may run in any order and place, and the span of the search's progress that they fill."""
 
     starts: list[Start]
@@ -79,7 +79,7 @@ class Round(NamedTuple):
     end: float
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     """The outcome of a search."""
 
     k: int
@@ -95,44 +95,48 @@ def fit(matrix: Matrix, spec: Spec, centres: F64 | None = None) -> Run:
         return best_of(run_starts(matrix, spec, len(centres), [0], centres=centres), spec)
     sample = search_matrix(matrix, spec, ks[-1])
     search = Search(spec, ks, samples=lambda _: sample, baseline=False)
-    outcome = proceed(search, {})
-    assert isinstance(outcome, Found)  # nothing was shared
-    return finish(matrix, sample, spec, outcome.winners[0])
+    outcome = advance_search(search, {})
+    assert isinstance(outcome, SearchResult)  # nothing was shared
+    return resume_on_all_rows(matrix, sample, spec, outcome.winners[0])
 
 
-def proceed(
+def advance_search(
     search: Search,
     runs: Runs,
     progress: Progress = SILENT,
     worth_sharing: Callable[[list[Start]], bool] = lambda _: False,
-) -> Round | Found:
+) -> PendingStarts | SearchResult:
     """Add to `runs`, and return the outcome or the first round whose missing starts are worth sharing."""
     rounds = _rounds(search, runs, progress)
     step = next(rounds)
-    while isinstance(step, Round):
+    while isinstance(step, PendingStarts):
         missing = [start for start in step.starts if start not in runs]
         if worth_sharing(missing):
             return step._replace(starts=missing)
-        runs |= run_all(search.spec, search.samples, missing, progress.part(step.start, step.end))
+        runs |= run_each_start(search.spec, search.samples, missing, progress.part(step.start, step.end))
         step = next(rounds)
     return step
 
 
-def _rounds(search: Search, runs: Runs, progress: Progress) -> Iterator[Round | Found]:
+def _rounds(search: Search, runs: Runs, progress: Progress) -> Iterator[PendingStarts | SearchResult]:
     """Yield each round, and then the outcome. A round's runs must be in `runs` before the next is taken."""
     if search.spec.k == "auto":
         return _rounds_choosing_k(search, runs, progress)
     return _rounds_at_k(search, search.spec.k, runs, progress)
 
 
-def _rounds_at_k(search: Search, k: int, runs: Runs, progress: Progress) -> Iterator[Round | Found]:
+def _rounds_at_k(
+    search: Search, k: int, runs: Runs, progress: Progress
+) -> Iterator[PendingStarts | SearchResult]:
     slots = range(1 + len(search.spec.compare))
-    yield Round(_starts(search.spec, slots, [k]), 0.0, 1.0)
+    yield PendingStarts(_starts(search.spec, slots, [k]), 0.0, 1.0)
     winners = [_winner(search, runs, slot, k, progress) for slot in slots]
-    yield Found(k, winners, sweep=[], warnings=[])
+    yield SearchResult(k, winners, sweep=[], warnings=[])
 
 
-def _rounds_choosing_k(search: Search, runs: Runs, progress: Progress) -> Iterator[Round | Found]:
+def _rounds_choosing_k(
+    search: Search, runs: Runs, progress: Progress
+) -> Iterator[PendingStarts | SearchResult]:
     spec = search.spec
     cuts = cuts_of(search.samples(0), spec, search.ks, progress.part(0, _TREES_GROWN))
     if cuts is None:
@@ -144,7 +148,7 @@ def _rounds_choosing_k(search: Search, runs: Runs, progress: Progress) -> Iterat
 
     # The main algorithm runs first and alone, because its small groups may yet change k.
     main_done = chosen + (1 - chosen) / (1 + len(spec.compare))
-    yield Round(_starts(spec, [0], [decision.k]), chosen, main_done)
+    yield PendingStarts(_starts(spec, [0], [decision.k]), chosen, main_done)
     sweep = [_tried(spec, runs, cuts, k, decision) for k in decision.scores]
     sample = search.samples(0)
     best = winner_of(sample, spec, _valid(spec, runs, 0, decision.k))
@@ -152,15 +156,15 @@ def _rounds_choosing_k(search: Search, runs: Runs, progress: Progress) -> Iterat
     sweep = [_revised(tried, best, decision) for tried in sweep]
 
     compared = range(1, 1 + len(spec.compare))
-    yield Round(_starts(spec, compared, [decision.k]), main_done, 1)
+    yield PendingStarts(_starts(spec, compared, [decision.k]), main_done, 1)
     others = [_winner(search, runs, slot, decision.k, progress) for slot in compared]
-    yield Found(decision.k, [best, *others], sweep, decision.warnings)
+    yield SearchResult(decision.k, [best, *others], sweep, decision.warnings)
 
 
-def _settle_cuts(search: Search, runs: Runs, cuts: Cuts) -> Generator[Round, None, Decision]:
+def _settle_cuts(search: Search, runs: Runs, cuts: Cuts) -> Generator[PendingStarts, None, Decision]:
     """Yield a round with one start at each k that the cuts leave in doubt, and return the decision."""
     starts = [Start(0, k, 0) for k in cuts.worth_fitting(search.ks)]
-    yield Round(starts, _TREES_GROWN, _K_CHOSEN)
+    yield PendingStarts(starts, _TREES_GROWN, _K_CHOSEN)
     fitted = {}
     for start in starts:
         run = runs[start]
@@ -169,11 +173,11 @@ def _settle_cuts(search: Search, runs: Runs, cuts: Cuts) -> Generator[Round, Non
     return cuts.choose(fitted, search.ks, search.usual_k)
 
 
-def _sweep_every_k(search: Search, runs: Runs) -> Generator[Round, None, Decision]:
+def _sweep_every_k(search: Search, runs: Runs) -> Generator[PendingStarts, None, Decision]:
     """Yield a round with all the starts at every k, and return the decision."""
     spec = search.spec
     slots = [0, BASELINE] if search.baseline else [0]
-    yield Round(_starts(spec, slots, search.ks), 0, _EVERY_K_RUN)
+    yield PendingStarts(_starts(spec, slots, search.ks), 0, _EVERY_K_RUN)
     # A k at which every run was discarded is left out.
     ks = [k for k in search.ks if _valid(spec, runs, 0, k)]
     if not ks:
@@ -190,7 +194,7 @@ def _winner(search: Search, runs: Runs, slot: int, k: int, progress: Progress) -
     return with_small_groups(sample, spec, best, progress.part(1, 1))
 
 
-def run_all(spec: Spec, samples: Samples, batch: list[Start], progress: Progress) -> Runs:
+def run_each_start(spec: Spec, samples: Samples, batch: list[Start], progress: Progress) -> Runs:
     """Return the run of each start. Adjacent starts of one slot and k share the tuning of parameters."""
     runs: Runs = {}
     for (slot, k), group in groupby(batch, key=lambda start: (start.slot, start.k)):

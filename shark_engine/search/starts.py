@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from shark_engine.algorithms.registry import ALGORITHMS
-from shark_engine.algorithms.run import Groups, Run, Setup
+from shark_engine.algorithms.run import ClusterStats, Run, Setup
 from shark_engine.algorithms.tree import FEWEST_LEAVES, Tree, grow
 from shark_engine.catalog import CATALOG
 from shark_engine.kernels.arrays import EMPTY_SIZE, F64
 from shark_engine.matrix import Matrix
 from shark_engine.matrix.sampling import search_sample
-from shark_engine.matrix.threads import each
+from shark_engine.matrix.threads import map_in_threads
 from shark_engine.messages import in_search
 from shark_engine.progress import SILENT, Progress
 from shark_engine.search.cuts import Cuts
@@ -99,7 +99,7 @@ def run_starts(
         labels = None if centres is None else run.labels
         return replace(run, params=dict(setup.params), seconds=seconds, labels=labels)
 
-    return list(each(run_start, range(len(restarts))))
+    return list(map_in_threads(run_start, range(len(restarts))))
 
 
 def cuts_of(sample: Matrix, spec: Spec, ks: list[int], progress: Progress = SILENT) -> Cuts | None:
@@ -118,7 +118,7 @@ def cuts_of(sample: Matrix, spec: Spec, ks: list[int], progress: Progress = SILE
         rng = np.random.default_rng([spec.seed, 0, index, _TREE_STREAM])
         return grow(sample, leaves, rng, progress.step(index, count))
 
-    trees = each(grow_tree, range(count))
+    trees = map_in_threads(grow_tree, range(count))
     return Cuts(sample, trees, most_k, appraise(sample, setup_of(spec, most_k)))
 
 
@@ -130,7 +130,9 @@ def best_of(runs: Sequence[Run | None], spec: Spec) -> Run:
     return min(valid, key=lambda run: (np.count_nonzero(run.sizes < EMPTY_SIZE), run.criterion))
 
 
-def finish(matrix: Matrix, sample: Matrix, spec: Spec, run: Run, progress: Progress = SILENT) -> Run:
+def resume_on_all_rows(
+    matrix: Matrix, sample: Matrix, spec: Spec, run: Run, progress: Progress = SILENT
+) -> Run:
     """Return the winning run, carried over to all the rows if it was found on a sample."""
     if sample is matrix:
         return run
@@ -139,14 +141,14 @@ def finish(matrix: Matrix, sample: Matrix, spec: Spec, run: Run, progress: Progr
     return replace(on_all_rows, params=run.params)
 
 
-def step(sample: Matrix, spec: Spec, run: Run, groups: Groups) -> Run:
+def step_from_sums(sample: Matrix, spec: Spec, run: Run, groups: ClusterStats) -> Run:
     """Return a run that was found on a sample after one more step, taken from the sums over all the rows."""
     take_step = ALGORITHMS[spec.algorithm].step
     assert take_step is not None
     # An empty cluster keeps its centre. The sums are scaled to the sample, whose floors the step uses.
     means = np.where(groups.sizes[:, None] > 0, groups.means, run.centres)
     scale = sample.total_mass / groups.sizes.sum()
-    scaled = Groups(means, scale * groups.within, scale * groups.sizes)
+    scaled = ClusterStats(means, scale * groups.within, scale * groups.sizes)
     setup = setup_of(spec, len(run.centres)).with_params(run.params)
     return take_step(sample, run, setup, scaled)
 

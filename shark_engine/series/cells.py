@@ -15,13 +15,17 @@ from shark_engine.columns.vectors import vector_kind
 from shark_engine.features.numbers import numbers
 from shark_engine.tables.typing.cells import to_levels
 
+#: A missing level or text.
 GAP = "\0"
 VECTORS = pl.List(pl.Float32)
+#: Only so many items of a list are kept, which bounds the size of a remembered row.
 _MOST_ITEMS = 300
 
 
 def stored_name(name: str, use: Use) -> str:
-    return f"{'string' if use in ('category', 'text') else use}:{name}"
+    """Return a column's name with its type. Levels and texts share one, as a column may be either."""
+    stored_type = "string" if use in ("category", "text") else use
+    return f"{stored_type}:{name}"
 
 
 def plain_name(stored: str) -> str:
@@ -31,25 +35,21 @@ def plain_name(stored: str) -> str:
 def to_cells(
     features: pl.DataFrame, uses: Mapping[str, Use], constants: Iterable[pl.Series] = ()
 ) -> pl.DataFrame:
-    """A constant column may vary tomorrow, as any kind, so it is kept as each that it could be."""
+    """Return the features, and the table's constant columns, as a series keeps them."""
     columns = [_stored(features[name], use) for name, use in uses.items()]
-    for column in constants:
-        if not column.dtype.is_nested():
-            use: Use | None = (
-                "number" if column.dtype.is_numeric() else "boolean" if column.dtype == pl.Boolean else None
-            )
-            one = column.drop_nulls().head(1)
-            kinds = [_stored(to_levels(one), "category"), *([_stored(one, use)] if use else [])]
-            columns += [kind.new_from_index(0, features.height) for kind in kinds if len(kind)]
+    for constant in constants:
+        columns += [cell.new_from_index(0, features.height) for cell in _stored_constant(constant)]
     return pl.DataFrame(columns)
 
 
 def to_features(cells: pl.DataFrame, uses: Mapping[str, Use]) -> pl.DataFrame:
-    """The reverse, for those of `uses` that the cells have."""
-    found = {name: cells[stored] for name, use in uses.items() if (stored := stored_name(name, use)) in cells}
-    return pl.DataFrame(
-        {name: one.replace(GAP, None) if one.dtype == pl.String else one for name, one in found.items()}
-    )
+    """Return those of the features in `uses` that the cells have, as the encoders take them."""
+    features = {}
+    for name, use in uses.items():
+        column = cells.get_column(stored_name(name, use), default=None)
+        if column is not None:
+            features[name] = column.replace(GAP, None) if column.dtype == pl.String else column
+    return pl.DataFrame(features)
 
 
 def with_vectors(cells: pl.DataFrame) -> pl.DataFrame:
@@ -64,12 +64,28 @@ def with_vectors(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(vectors)
 
 
+def _stored_constant(column: pl.Series) -> list[pl.Series]:
+    """Return a constant column's one cell as each type that the column could have once it varies."""
+    if column.dtype.is_nested() or not column.count():
+        return []
+    cell = column.drop_nulls().head(1)
+    stored = [_stored(to_levels(cell), "category")]
+    if column.dtype.is_numeric():
+        stored.append(_stored(cell, "number"))
+    elif column.dtype == pl.Boolean:
+        stored.append(_stored(cell, "boolean"))
+    return stored
+
+
 def _stored(column: pl.Series, use: Use) -> pl.Series:
-    name, column = stored_name(column.name, use), column.alias("cell")
+    name = stored_name(column.name, use)
+    column = column.alias("cell")  # Polars would take a name such as `^a$` for a pattern
     if use in ("number", "boolean", *CYCLES):
         return pl.Series(name, numbers(column, np.nan), pl.Float64)
     if use == "vector":
         return column.cast(VECTORS).fill_null(pl.lit([], VECTORS)).alias(name)
     if use == "list":
         return column.list.head(_MOST_ITEMS).fill_null(pl.lit([], pl.List(pl.String))).alias(name)
-    return (column.str.head(LONGEST_TEXT) if use == "text" else column).fill_null(GAP).alias(name)
+    if use == "text":
+        column = column.str.head(LONGEST_TEXT)
+    return column.fill_null(GAP).alias(name)

@@ -1,4 +1,7 @@
-"""What a series keeps from job to job, beside the names and verdicts that the store holds."""
+"""What a series keeps from job to job, beside the names and verdicts that the store holds.
+
+Its three files have no version, so their keys and column names must not change.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,19 +10,28 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from shark_engine.kernels.arrays import I64
 from shark_engine.result import Verdict
 from shark_engine.series.cells import with_vectors
-from shark_engine.series.space import Habit, Space
+from shark_engine.series.column_points import ONE_DIFFERENCE, ColumnHistory
+from shark_engine.series.space import Representatives, Space
 
-#: The most rows that stand for all that is known, and the most cells.
-_MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 8192, 1024, 2**20
-_KNOWN = {"night": pl.Int64, "total": pl.Float64, "peak": pl.Float64}
+#: Every row of a job may be compared with every known row, so these are few, and fewer in a wide space.
+_MOST_KNOWN_ROWS = 8192
+_MOST_KNOWN_COORDINATES = 2**20
+#: However wide the space is, there is room for so many.
+_LEAST_CAPACITY = 1024
+#: When there is no room, a known row that has stood for fewer rows than this goes before any other.
+_ESTABLISHED_TOTAL = 3
+
+#: The stored name of the column with the number of the last job that had a row like the known one.
+_LAST_JOB = "night"
+_KNOWN_SCHEMA = {_LAST_JOB: pl.Int64, "total": pl.Float64, "peak": pl.Float64}
 
 
-class Remembered(NamedTuple):
+class RememberedGroup(NamedTuple):
     """A cluster or novelty of an earlier job."""
 
     key: str
@@ -34,11 +46,15 @@ class Remembered(NamedTuple):
         return self.verdict in ("suspicious", "malicious")
 
 
-class About(BaseModel):
-    nights: int = 0
+class MemoryInfo(BaseModel):
+    """All of a memory but its rows. It is stored as `memory.json`, under the aliases."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    jobs: int = Field(default=0, alias="nights")  # how many the series has had
     sizes: dict[str, int] = {}  # of the latest job's clusters, in order, by key
     rows: list[int] = []  # of each recent job
-    habits: dict[str, Habit] = {}  # by column
+    histories: dict[str, ColumnHistory] = Field(default={}, alias="habits")  # by column
     keeps_spellings: bool = False  # false of what formats 1 and 2 stored, which read 007 as 7
     numerals: dict[str, list[str]] = {}  # by column: the numbers that it remembers from then
 
@@ -49,65 +65,97 @@ class About(BaseModel):
 
 @dataclass(frozen=True)
 class Memory:
-    """Both frames hold cells as `cells` describes."""
+    """Both frames hold cells as `cells.py` describes."""
 
-    about: About = field(default_factory=About)
-    #: Every known row is near one of these. Each has the `night` on which one last was, their `total`
-    #: number, and their `peak` in one night.
-    known: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_KNOWN))
+    info: MemoryInfo = field(default_factory=MemoryInfo)
+    #: The rows that stand for all that the series has seen. Beside its cells, each has the last job in which
+    #: it stood for any row, the `total` of those rows, and their `peak` in one job.
+    known: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_KNOWN_SCHEMA))
     #: Some rows of each cluster and novelty, with its `key`.
     samples: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"key": pl.String}))
 
     def save(self, folder: Path) -> None:
-        (folder / "memory.json").write_text(self.about.model_dump_json(), encoding="utf-8")
+        (folder / "memory.json").write_text(self.info.model_dump_json(), encoding="utf-8")
         self.known.write_parquet(folder / "known.parquet", compression="lz4")
         self.samples.write_parquet(folder / "samples.parquet", compression="lz4")
 
     @classmethod
     def load(cls, fetch: Callable[[str], Path]) -> Self:
-        frames = (pl.read_parquet(fetch(f"{name}.parquet"), glob=False) for name in ("known", "samples"))
-        return cls(About.load(fetch), *map(with_vectors, frames))
+        info = MemoryInfo.load(fetch)
+        known = pl.read_parquet(fetch("known.parquet"), glob=False)
+        samples = pl.read_parquet(fetch("samples.parquet"), glob=False)
+        return cls(info, with_vectors(known), with_vectors(samples))
 
-    def having_seen(self, cells: pl.DataFrame, rows: I64, space: Space, radius: float, keep: int) -> Self:
-        """With those of tonight's `rows` known too, and without what the last `keep` nights have not had."""
-        night, most = self.about.nights + 1, min(_MOST_ROWS, max(_LEAST_ROWS, _MOST_CELLS // len(space.caps)))
+    def with_known_rows(
+        self, cells: pl.DataFrame, rows: I64, space: Space, radius: float, jobs_kept: int
+    ) -> Self:
+        """Return the memory after one more job, which has these `cells` and whose `rows` become known.
+
+        It forgets what none of the last `jobs_kept` jobs has had.
+        """
+        job = self.info.jobs + 1
+        capacity = min(_MOST_KNOWN_ROWS, max(_LEAST_CAPACITY, _MOST_KNOWN_COORDINATES // len(space.caps)))
+        # In a random order, the start of the file cannot take all the room.
         rows = np.random.default_rng(0).permutation(rows)
-        points, old = space.new[rows], space.old[: self.known.height]
-        near, added = space.leaders(points, old, radius, most // 2)
-        if radius >= 1:  # a row may then stand for one of another level, which would seem unseen tomorrow
-            more = space.with_other_levels(points, np.vstack([old, points[added]]))[: most // 4]
-            near[more], added = len(old) + len(added) + np.arange(len(more)), np.append(added, more)
-        known = stacked(self.known, cells[rows[added]].with_columns(total=0.0, peak=0.0))
-        count = pl.Series(np.bincount(near, minlength=known.height), dtype=pl.Float64)
+        assigned, chosen = _representatives(space, rows, self.known.height, radius, capacity)
+
+        known = stacked(self.known, cells[rows[chosen]].with_columns(total=0.0, peak=0.0))
+        counts = pl.Series(np.bincount(assigned, minlength=known.height), dtype=pl.Float64)
         known = known.with_columns(
-            night=pl.when(count > 0).then(night).otherwise("night"),
-            total=pl.col("total") + count,
-            peak=pl.max_horizontal("peak", count),
-        ).filter(pl.col("night") > night - keep)
-        # A row that was seen once gives way first. The commonest come first, where a search soon ends.
-        known = known.sort(pl.col("total").clip(0, 3), "night", descending=True, maintain_order=True).head(
-            most
+            pl.when(counts > 0).then(job).otherwise(_LAST_JOB).alias(_LAST_JOB),
+            total=pl.col("total") + counts,
+            peak=pl.max_horizontal("peak", counts),
         )
-        known = in_use(known.sort("total", descending=True, maintain_order=True))
-        habits = {
-            name: Habit(unit=habit.unit, churns=habit.churns[-keep:])
-            for name, habit in (self.about.habits | space.habits).items()
-            if name in known
-        }
-        about = About(
-            nights=night,
-            rows=[*self.about.rows, len(rows)][-keep:],
-            habits=habits,
+        known = known.filter(pl.col(_LAST_JOB) > job - jobs_kept)
+        known = without_empty_columns(_within_capacity(known, capacity))
+        return type(self)(self._next_info(space, known, len(rows), jobs_kept), known, self.samples)
+
+    def _next_info(self, space: Space, known: pl.DataFrame, job_rows: int, jobs_kept: int) -> MemoryInfo:
+        """Return the info after one more job, for the columns that are still `known`."""
+        histories = {}
+        for name, history in (self.info.histories | space.histories).items():
+            if name in known:
+                recent_shares = history.unseen_shares[-jobs_kept:]
+                histories[name] = ColumnHistory(scale=history.scale, unseen_shares=recent_shares)
+        return MemoryInfo(
+            jobs=self.info.jobs + 1,
+            rows=[*self.info.rows, job_rows][-jobs_kept:],
+            histories=histories,
             keeps_spellings=True,
-            numerals={name: numerals for name, numerals in self.about.numerals.items() if name in known},
+            numerals={name: numerals for name, numerals in self.info.numerals.items() if name in known},
         )
-        return type(self)(about, known, self.samples)
+
+
+def _representatives(
+    space: Space, rows: I64, known_rows: int, radius: float, capacity: int
+) -> Representatives:
+    """Return what stands for each of these new rows: a known row, or one that is chosen among them.
+
+    One job fills at most half the capacity, and a quarter more for levels, so that it cannot displace all.
+    """
+    points = space.new[rows]
+    known = space.old[:known_rows]
+    assigned, chosen = space.representatives(points, radius, capacity // 2, existing=known)
+    if radius >= ONE_DIFFERENCE:
+        # A row may then stand for one of another level, which would seem unseen in the next job.
+        further = space.with_other_levels(points, np.vstack([known, points[chosen]]))[: capacity // 4]
+        assigned[further] = known_rows + len(chosen) + np.arange(len(further))
+        chosen = np.append(chosen, further)
+    return Representatives(assigned, chosen)
+
+
+def _within_capacity(known: pl.DataFrame, capacity: int) -> pl.DataFrame:
+    """Return the rows that are most worth keeping. The commonest come first, where a search soon ends."""
+    standing = pl.col("total").clip(0, _ESTABLISHED_TOTAL)
+    kept = known.sort(standing, _LAST_JOB, descending=True, maintain_order=True).head(capacity)
+    return kept.sort("total", descending=True, maintain_order=True)
 
 
 def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows of all the frames, with null in the columns that a frame lacks."""
     return pl.concat(frames, how="diagonal_relaxed", rechunk=True)
 
 
-def in_use(frame: pl.DataFrame) -> pl.DataFrame:
-    """Without the columns that no remembered row has any more."""
+def without_empty_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return the frame without the columns of cells that none of its rows has any more."""
     return frame[[column.name for column in frame if ":" not in column.name or column.count()]]

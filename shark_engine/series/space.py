@@ -1,136 +1,140 @@
-"""Remembered rows and tonight's in one space, where a distance of 1 is one difference worth telling.
+"""A series' old rows and a job's new ones in one space, where a distance of 1 is a difference worth telling.
 
-Another level costs 1, and an amount that is off by two of its units; wholly other text costs 3.
+A distance is a sum over coordinates. A gap g costs g² / 2 up to 1 and g / 2 from there on, but never more
+than the coordinate's cap. So another level costs 1, and so does an amount that is off by two of its units.
+A text with no word in common costs 3.
 """
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from statistics import median_low
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
 
 from shark_engine.kernels import near
-from shark_engine.kernels.arrays import F32, F64, I32, I64
-from shark_engine.matrix import probe_rows
-from shark_engine.series.amounts import Unit
-from shark_engine.series.cells import VECTORS
-from shark_engine.series.tokens import Seen, tokens_of
-from shark_engine.series.vectors import coordinates
+from shark_engine.kernels.arrays import F32, F64, I32, I64, Flags
+from shark_engine.series.column_points import ONE_DIFFERENCE, ColumnHistory, column_points
+from shark_engine.series.tokens import OldRowCounts
 
-_LEVEL, _DEAREST = 1.0, 3.0  # what another level costs, and the most that an amount or a text can
-#: An amount that is usually beyond its known range in this share of the rows, as a counter is, tells nothing.
-_DRIFTING = 0.9
+_NO_ROW = -1
 
 
-class Habit(BaseModel):
-    """What a series has learnt of a column."""
-
-    unit: Unit | None = None
-    churns: list[float] = []  # the share of each recent job's rows that had an unseen value
-
-
-class Found(NamedTuple):
+class Neighbours(NamedTuple):
     distances: F32
-    rows: I32  # places among those that were searched; −1 if there were none
+    rows: I32  # indices of the rows that were searched; −1 if there were none
+
+
+class Representatives(NamedTuple):
+    assigned: I32  # for each point, its representative: one of the existing ones, or after those a chosen one
+    chosen: I64  # the points that became representatives
 
 
 @dataclass(frozen=True)
 class Space:
-    names: list[str]
-    columns: I64  # (width) the place in `names` of each coordinate
-    caps: F32  # (width)
-    old: F32  # (remembered, width), NaN where the row's job lacked a column
-    new: F32  # (tonight, width)
-    strange: F32  # (remembered + tonight) what unseen tokens add to a row's distance from any other
-    habits: dict[str, Habit]  # with tonight's part
+    names: list[str]  # of the columns
+    columns: I64  # (width) each coordinate's index in `names`
+    caps: F32  # (width) the most that each coordinate adds to a distance
+    old: F32  # (old rows, width), NaN where the row's job lacked a column
+    new: F32  # (new rows, width)
+    #: What a row's own tokens add to its distance from any other: those that no other old row has had.
+    old_penalties: F32
+    new_penalties: F32
+    histories: dict[str, ColumnHistory]  # by column, up to and with this job
 
     @classmethod
     def of(
         cls,
         old: pl.DataFrame,
-        seen: Seen,
+        counts: OldRowCounts,
         new: pl.DataFrame,
         labels: I32,
-        texts: Collection[str],
-        habits: Mapping[str, Habit],
-    ) -> "Space":
-        """Over tonight's columns. `labels` are tonight's clusters."""
-        parts, caps, strange, found = [], [], np.zeros(old.height + new.height, np.float32), {}
-        for column in new:
-            name, known = column.name, old.get_column(column.name, default=column.clear(old.height))
-            habit, absent = habits.get(name, Habit()), known.is_null().to_numpy()
-            if column.dtype == pl.Float64:
-                values, probe, unit = column.to_numpy(), probe_rows(new.height), habit.unit
-                unit = unit if unit and unit.settled else Unit.of(values[probe], labels[probe])
-                part = unit.measured(np.append(known.to_numpy(), values))
-                churn = _beyond(part[: old.height][~absent], part[old.height :])
-                part[: old.height][absent] = np.nan
-                parts.append(part[:, None])
-                caps.append(
-                    0 if not absent.all() and median_low([*habit.churns, churn]) > _DRIFTING else _DEAREST
-                )
-            elif column.dtype == VECTORS:
-                unit = None
-                churn = 0.0
-                parts.append(coordinates(known, column, labels))
-                caps.append(_DEAREST)
-            else:
-                split, unit = name in texts or column.dtype == pl.List, None
-                part, unseen, churn = tokens_of(pl.concat([known, column]), split, seen, habit.churns)
-                parts.append(part)
-                caps.append(_DEAREST / part.shape[1] if split else _LEVEL)
-                strange += 0 if absent.all() else unseen
-            found[name] = Habit(unit=unit, churns=[] if absent.all() else [*habit.churns, churn])
-        points = np.concatenate([part.T for part in parts]).T
-        columns = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-        old_points, new_points = map(np.ascontiguousarray, (points[: old.height], points[old.height :]))
+        text_columns: Collection[str],
+        histories: Mapping[str, ColumnHistory],
+    ) -> Self:
+        """Return the space of the new rows' columns. `labels` are the clusters of those rows."""
+        parts = []
+        penalties = np.zeros(old.height + new.height, np.float32)
+        updated = {}
+        for new_cells in new:
+            name = new_cells.name
+            old_cells = old.get_column(name, default=new_cells.clear(old.height))
+            history = histories.get(name, ColumnHistory())
+            part = column_points(old_cells, counts, new_cells, labels, name in text_columns, history)
+            parts.append(part)
+            # All the values of a new column are unseen, which says nothing of its rows or of later jobs.
+            unseen_shares = []
+            if old_cells.count():
+                unseen_shares = [*history.unseen_shares, part.unseen_share]
+                if part.penalties is not None:
+                    penalties += part.penalties
+            updated[name] = ColumnHistory(scale=part.scale, unseen_shares=unseen_shares)
+
+        points = np.concatenate([part.points.T for part in parts]).T
+        columns = np.repeat(np.arange(len(parts)), [part.points.shape[1] for part in parts])
         return cls(
-            new.columns, columns, np.array(caps, np.float32)[columns], old_points, new_points, strange, found
+            names=new.columns,
+            columns=columns,
+            caps=np.array([part.cap for part in parts], np.float32)[columns],
+            old=np.ascontiguousarray(points[: old.height]),
+            new=np.ascontiguousarray(points[old.height :]),
+            old_penalties=penalties[: old.height],
+            new_penalties=penalties[old.height :],
+            histories=updated,
         )
 
-    def nearest(self, points: F32, among: F32, enough: float = 0, own: I64 | None = None) -> Found:
-        """A row that is nearer than `enough`, or else the nearest; but not the point's `own`."""
-        found = Found(
-            np.empty(len(points), np.float32), np.full(len(points), -1 if own is None else own, np.int32)
-        )
-        near.nearest(points, np.ascontiguousarray(among.T), len(among), self.caps, 0, enough, False, *found)
-        return found
+    def nearest(self, points: F32, among: F32, near_enough: float, skipped: I64 | None = None) -> Neighbours:
+        """Return for each point a row of `among` that is nearer than `near_enough`, or else the nearest.
 
-    def leaders(self, points: F32, among: F32, radius: float, room: int) -> tuple[I32, I64]:
-        """For each point, a row within `radius`; and the points that had none, and so follow `among`.
-
-        After `room` of those, a point takes the nearest. A column that a row lacks counts as different.
+        `skipped` gives each point a row to pass over, such as itself. A column that a row lacks is free.
         """
-        known = np.zeros((len(self.caps), len(among) + min(room, len(points))), np.float32)
-        known[:, : len(among)] = among.T
-        found = Found(np.empty(len(points), np.float32), np.full(len(points), -1, np.int32))
-        near.nearest(points, known, len(among), self.caps, 1, radius, True, *found)
-        added = np.flatnonzero(found.rows >= len(among))
-        return found.rows, added[np.unique(found.rows[added], return_index=True)[1]]
+        distances = np.empty(len(points), np.float32)
+        rows = np.full(len(points), _NO_ROW if skipped is None else skipped, np.int32)
+        by_coordinate = np.ascontiguousarray(among.T)
+        near.nearest(points, by_coordinate, len(among), self.caps, 0, near_enough, False, distances, rows)
+        return Neighbours(distances, rows)
+
+    def representatives(
+        self, points: F32, radius: float, most: int, existing: F32 | None = None
+    ) -> Representatives:
+        """Return a representative within the radius of each point, by Hartigan's leader algorithm.
+
+        A point that has none becomes one. Once the `most` have been chosen, it takes the nearest instead.
+        A column that an `existing` representative lacks counts as different.
+        """
+        if existing is None:
+            existing = points[:0]
+        count = len(existing)
+        by_coordinate = np.zeros((len(self.caps), count + min(most, len(points))), np.float32)
+        by_coordinate[:, :count] = existing.T
+        distances = np.empty(len(points), np.float32)
+        assigned = np.full(len(points), _NO_ROW, np.int32)
+        near.nearest(points, by_coordinate, count, self.caps, 1, radius, True, distances, assigned)
+        # A chosen representative is the first point that is assigned to it.
+        with_chosen = np.flatnonzero(assigned >= count)
+        _, firsts = np.unique(assigned[with_chosen], return_index=True)
+        return Representatives(assigned, with_chosen[firsts])
 
     def with_other_levels(self, points: F32, among: F32) -> I64:
-        """The first of the points to have each level that none of `among` has."""
-        found = [np.empty(0, np.int64)]
-        for at in np.flatnonzero(self.caps == _LEVEL):
-            levels, first = np.unique(points[:, at], return_index=True)
-            found.append(first[~np.isin(levels, among[:, at])])
-        return np.unique(np.concatenate(found))
+        """Return the first of the points to have each level that no row of `among` has."""
+        rows = [np.empty(0, np.int64)]
+        for coordinate in np.flatnonzero(self.caps == ONE_DIFFERENCE):
+            levels, firsts = np.unique(points[:, coordinate], return_index=True)
+            rows.append(firsts[~np.isin(levels, among[:, coordinate])])
+        return np.unique(np.concatenate(rows))
 
-    def between(self, points: F32) -> F32:
-        out = np.empty((len(points), len(points)), np.float32)
-        near.between(points, np.ascontiguousarray(points.T), self.caps, out)
-        return out
+    def pairwise_distances(self, points: F32) -> F32:
+        distances = np.empty((len(points), len(points)), np.float32)
+        near.between(points, np.ascontiguousarray(points.T), self.caps, distances)
+        return distances
 
-    def costs(self, points: F32, others: F32) -> F64:
-        """(names) the mean that each column adds to the distances between these pairs."""
+    def column_costs(self, points: F32, others: F32) -> F64:
+        """Return what each column adds, on average, to the distance between a point and its other."""
         gaps = np.nan_to_num(np.abs(points - others))
-        costs = np.minimum(gaps * np.minimum(gaps, 1) / 2, self.caps).mean(axis=0)
-        return np.asarray(np.bincount(self.columns, costs), np.float64)
+        costs = np.minimum(gaps * np.minimum(gaps, 1) / 2, self.caps)
+        return np.asarray(np.bincount(self.columns, costs.mean(axis=0)), np.float64)
 
 
-def _beyond(known: F32, tonight: F32) -> float:
-    """The share of tonight's amounts that lie outside all the remembered ones."""
-    return float(((tonight > known.max(initial=-np.inf)) | (tonight < known.min(initial=np.inf))).mean())
+def is_comparable(points: F32) -> Flags:
+    """Return whether each old row has any of the job's columns. One without would be near to every row."""
+    return np.asarray(~np.isnan(points).all(axis=1))

@@ -1,7 +1,6 @@
 """A series that began before format 3 remembers 7 for 007. It goes on reading those codes as it did."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import polars as pl
 
@@ -11,47 +10,54 @@ from shark_engine.tables.typing.addresses import in_short_form
 from shark_engine.tables.typing.cells import to_levels
 
 
-def comparable(memory: Memory, tonight: pl.DataFrame) -> Memory:
-    """Return the memory with levels for each column of numbers that tonight holds codes."""
-    known = _with_levels(memory.known, tonight)
-    samples = _with_levels(memory.samples, tonight)
-    about = memory.about
-    if about.nights and not about.keeps_spellings:
-        numerals = {}
-        for name in _levels_in(tonight):
-            levels = pl.concat(
-                [frame.get_column(name, default=tonight[name].clear()) for frame in (known, samples)]
-            )
-            numerals[name] = levels.filter(_as_numerals(levels) == levels).unique().sort().to_list()
-        about = about.model_copy(update={"numerals": {name: own for name, own in numerals.items() if own}})
+def comparable(memory: Memory, cells: pl.DataFrame) -> Memory:
+    """Return the memory with levels for each column of numbers that holds codes in a job's `cells`."""
+    known = _with_levels(memory.known, cells)
+    samples = _with_levels(memory.samples, cells)
+    info = memory.info
+    if info.jobs and not info.keeps_spellings:
+        info = info.model_copy(update={"numerals": _remembered_numerals([known, samples], cells)})
         known = _with_short_addresses(known)
         samples = _with_short_addresses(samples)
-    return replace(memory, about=about, known=known, samples=samples)
+    return Memory(info, known, samples)
 
 
 def as_remembered(cells: pl.DataFrame, numerals: Mapping[str, list[str]]) -> pl.DataFrame:
     """Return the cells with each code that the series has only as a number written as that number."""
     rewritten = []
     for name in numerals.keys() & cells.columns:
-        spelt = _as_numerals(cells[name])
-        rewritten.append(spelt.zip_with(spelt.is_in(numerals[name]).fill_null(False), cells[name]))
+        as_numbers = _as_numerals(cells[name])
+        is_remembered = as_numbers.is_in(numerals[name]).fill_null(False)
+        rewritten.append(as_numbers.zip_with(is_remembered, cells[name]))
     return cells.with_columns(rewritten)
 
 
-def _with_levels(remembered: pl.DataFrame, tonight: pl.DataFrame) -> pl.DataFrame:
+def _remembered_numerals(remembered: list[pl.DataFrame], cells: pl.DataFrame) -> dict[str, list[str]]:
+    """Return, for each of the cells' columns of levels, the remembered levels that are written as numbers."""
+    numerals = {}
+    for name in _level_columns(cells):
+        levels = pl.concat([frame.get_column(name, default=cells[name].clear()) for frame in remembered])
+        numbers = levels.filter(_as_numerals(levels) == levels)
+        if len(numbers):
+            numerals[name] = numbers.unique().sort().to_list()
+    return numerals
+
+
+def _with_levels(remembered: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
     added = []
-    for name in _levels_in(tonight):
+    for name in _level_columns(cells):
         numbers = remembered.get_column(stored_name(plain_name(name), "number"), default=None)
-        if numbers is not None and name not in remembered and numbers.name not in tonight:
-            added.append(to_levels(numbers).set(numbers.is_nan().fill_null(False), GAP).alias(name))
+        if numbers is not None and name not in remembered and numbers.name not in cells:
+            is_missing = numbers.is_nan().fill_null(False)
+            added.append(to_levels(numbers).set(is_missing, GAP).alias(name))
     return remembered.with_columns(added)
 
 
 def _with_short_addresses(cells: pl.DataFrame) -> pl.DataFrame:
-    return cells.with_columns(in_short_form(cells[name]) for name in _levels_in(cells))
+    return cells.with_columns(in_short_form(cells[name]) for name in _level_columns(cells))
 
 
-def _levels_in(cells: pl.DataFrame) -> list[str]:
+def _level_columns(cells: pl.DataFrame) -> list[str]:
     return [name for name in cells.columns if name == stored_name(plain_name(name), "category")]
 
 

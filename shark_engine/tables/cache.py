@@ -20,24 +20,26 @@ _TABLES = TypeAdapter(list[Table], config=ConfigDict(arbitrary_types_allowed=Tru
 
 
 def file_names(read_options: Mapping[str, object], keep_text: Collection[str]) -> list[str]:
-    """Of the frame and of the rest. Each way of reading a file has its own."""
-    reading = json.dumps([ENGINE_VERSION, _VERSION, read_options, sorted(keep_text)], sort_keys=True)
-    return [f"table-{hashlib.sha256(reading.encode()).hexdigest()[:32]}.{end}" for end in ("arrow", "json")]
+    """Return the file names of the frame and of the metadata. Each way of reading a file has its own."""
+    key = json.dumps([ENGINE_VERSION, _VERSION, read_options, sorted(keep_text)], sort_keys=True)
+    digest = hashlib.sha256(key.encode()).hexdigest()[:32]
+    return [f"table-{digest}.arrow", f"table-{digest}.json"]
 
 
-def save_table(table: Table, frame_path: Path, about_path: Path) -> bool:
-    """False, with nothing written, if loading the table would fill gaps that reading its file does not."""
+def save_table(table: Table, frame_path: Path, metadata_path: Path) -> bool:
+    """Write the table and return True, unless loading it would fill gaps that reading its file does not."""
     frame = table.frame
     if shared_gaps(frame) > LARGE_CELLS:
         return False
-    gaps = sum(column.null_count() for column in frame)
-    frame.write_ipc(
-        frame_path, compression="lz4" if 2 * gaps > frame.height * frame.width else "uncompressed"
-    )
-    about_path.write_bytes(_TABLES.dump_json([table], exclude={0: {"frame"}}))
+    nulls = sum(column.null_count() for column in frame)
+    is_mostly_null = 2 * nulls > frame.height * frame.width
+    frame.write_ipc(frame_path, compression="lz4" if is_mostly_null else "uncompressed")
+    metadata_path.write_bytes(_TABLES.dump_json([table], exclude={0: {"frame"}}))
     return True
 
 
-def load_table(frame_path: Path, about_path: Path) -> Table:
-    (about,) = json.loads(about_path.read_bytes())
-    return _TABLES.validate_python([about | {"frame": pl.read_ipc(frame_path)}])[0]
+def load_table(frame_path: Path, metadata_path: Path) -> Table:
+    (fields,) = json.loads(metadata_path.read_bytes())
+    fields["frame"] = pl.read_ipc(frame_path)
+    (table,) = _TABLES.validate_python([fields])
+    return table

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -12,14 +12,14 @@ from shark_engine.messages import in_json
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.gaps import BYTES_PER_CELL, LARGE_CELLS, spread
-from shark_engine.tables.typing.native import as_text
+from shark_engine.tables.typing.dtypes import as_text
 
 Cell = str | list[str | None] | None
 Cells = dict[str, Cell]
 
 BATCH_ROWS = 2000
 _RARE = 16  # a key in fewer than one row in so many is held without its gaps
-_MAX_INNER = 500  # columns taken from inside cells, where the names may be data
+MAX_INNER = 500  # columns taken from inside cells, where the names may be data
 
 
 class Gathered:
@@ -42,23 +42,19 @@ class Gathered:
         return [self._joined(name, self.height * len(names) > LARGE_CELLS) for name in names]
 
     def commonest(self, taken: Sequence[str], limits: Limits, warnings: list[Problem]) -> list[pl.Series]:
-        """As many further columns as fit beside `taken`. These never make a file pass a limit."""
+        """Return as many further columns as fit beside `taken`, so that they pass no limit."""
         self._flush()
         known = set(taken)
         names = [name for name in self.counts if name not in known]
         affordable = limits.max_file_bytes // (BYTES_PER_CELL * max(self.height, 1))
-        room = max(0, min(_MAX_INNER, limits.max_columns - len(taken), affordable))
-        if len(names) > room:
-            ranked = sorted(names, key=lambda name: -self.counts[name])
-            kept = {name for name in ranked[:room] if self.counts[name] > 1}
-            left = [name for name in ranked if name not in kept]
-            warnings.append(in_json.rare_keys_skipped(count=len(left), first=left[0][:60]))
-            names = [name for name in names if name in kept]
-        return self.columns(names)
+        room = max(0, min(MAX_INNER, limits.max_columns - len(taken), affordable))
+        return self.columns(commonest_names({name: self.counts[name] for name in names}, room, warnings))
 
     def _flush(self) -> None:
-        batch, self._batch = self._batch, []
-        start, counts = self.height - len(batch), Counter(chain.from_iterable(batch))
+        batch = self._batch
+        self._batch = []
+        start = self.height - len(batch)
+        counts = Counter(chain.from_iterable(batch))
         self.counts.update(counts)
         rare = {name for name, count in counts.items() if count * _RARE < len(batch)}
         for name in counts.keys() - rare:
@@ -68,8 +64,11 @@ class Gathered:
                 self._rare.setdefault(name, {})[row] = cells[name]
 
     def _joined(self, name: str, share: bool) -> pl.Series:
-        runs, rare = self._runs.pop(name, []), self._rare.pop(name, {})
-        parts = [part for _, part in runs] + ([column(name, list(rare.values()))] if rare else [])
+        runs = self._runs.pop(name, [])
+        rare = self._rare.pop(name, {})
+        parts = [part for _, part in runs]
+        if rare:
+            parts.append(column(name, list(rare.values())))
         places = [np.arange(start, start + len(part)) for start, part in runs]
         rows = np.concatenate([*places, np.fromiter(rare, np.int64)])
         kinds = {part.dtype for part in parts}
@@ -77,8 +76,20 @@ class Gathered:
             parts = [as_text(part) if pl.String in kinds else part.cast(pl.List(pl.String)) for part in parts]
         values = pl.concat(parts, rechunk=True) if len(parts) > 1 else parts[0]
         if runs and rare:
-            values, rows = values.gather(np.argsort(rows)), np.sort(rows)
+            values = values.gather(np.argsort(rows))
+            rows = np.sort(rows)
         return spread(values, rows, self.height, share=share)
+
+
+def commonest_names(counts: Mapping[str, int], room: int, warnings: list[Problem]) -> list[str]:
+    """Return the names in their order. Without room for all, the rarest are left out with a warning."""
+    if len(counts) <= room:
+        return list(counts)
+    ranked = sorted(counts, key=lambda name: -counts[name])
+    kept = {name for name in ranked[:room] if counts[name] > 1}
+    left = [name for name in ranked if name not in kept]
+    warnings.append(in_json.rare_keys_skipped(count=len(left), first=left[0][:60]))
+    return [name for name in counts if name in kept]
 
 
 def column(name: str, cells: Sequence[Cell]) -> pl.Series:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from shark_engine.errors import InputError, LimitError
 from shark_engine.messages import in_csv
+from shark_engine.messages.in_csv import QUOTED_LENGTH
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.options import ReadOptions
@@ -13,44 +13,65 @@ from shark_engine.tables.typing.cells import MISSING, looks_numeric
 
 Row = Sequence[str]
 
+YEAR = re.compile(r"(19|20)\d\d")
+
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns, or none
+# An IPv4 address, a date or a boolean.
 _NEVER_A_NAME = re.compile(r"(\d+\.){3}\d+|\d+[-/]\d+[-/]\d+.*|(?i:true|false)")
 _UNDERLINE = re.compile(r"-{3,}|={3,}")
 _UNIT = re.compile(r"-|\[[^\]]{1,12}\]|\([^)]{1,12}\)")  # a dash stands for no unit
-_COLON_VALUE = re.compile(r"(?i)[0-9a-f]{1,4}:[0-9a-f]{0,4}:|\d\d?:\d\d|[a-z]{3} +\d\d?,? \d")
+# The start of an IPv6 or MAC address, of a time, or of a date such as Jan 5 2024.
+_VALUE_START = re.compile(r"(?i)[0-9a-f]{1,4}:[0-9a-f]{0,4}:|\d\d?:\d\d|[a-z]{3} +\d\d?,? \d")
+# A first row is compared with this much of the table, so that a wide one costs little.
+_SAMPLE_ROWS = 50
+_SAMPLE_COLUMNS = 200
+_UNIT_SAMPLE_ROWS = 10
+_FIRST_YEARS = range(1900, 2101)  # with which a header of years may begin
+_MIN_NUMBERED_COLUMNS = 5  # above whole numbers, a shorter 0, 1, 2 may well be data
+_RENAME_EXAMPLES = 3  # that a warning shows
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell is plainly no name: a number, a time, an address or a boolean."""
+    """Return whether a cell is plainly no name: a number, a time, an address or a boolean."""
     cell = cell.strip()
-    return looks_numeric(cell) or bool(_NEVER_A_NAME.fullmatch(cell) or _COLON_VALUE.match(cell))
+    return looks_numeric(cell) or bool(_NEVER_A_NAME.fullmatch(cell) or _VALUE_START.match(cell))
 
 
 def is_header(first: Row, body: Sequence[Row]) -> bool:
-    """Whether `first` names the columns of the rows below it."""
-    body = [row for row in body[:50] if row != first]
-    names, numbers, values, named_numbers = 0, [], 0, 0
-    for index, cell in enumerate(cell.strip() for cell in first[:200]):
+    """Return whether `first` names the columns of the rows below it."""
+    body = [row for row in body[:_SAMPLE_ROWS] if row != first]
+    names = 0
+    values = 0
+    names_above_numbers = 0
+    numbers = []
+    for index, cell in enumerate(map(str.strip, first[:_SAMPLE_COLUMNS])):
         if cell.lower() in MISSING:
             continue
         if looks_numeric(cell):
             numbers.append(cell)
             continue
-        cells = (row[index].strip() for row in body if index < len(row))
-        below = [other for other in cells if other.lower() not in MISSING]
+        below = _present_cells(body, index)
         if 2 * sum(map(looks_numeric, below)) > len(below):
-            named_numbers += 1
+            names_above_numbers += 1
         elif cell in below or _NEVER_A_NAME.fullmatch(cell):
             values += 1
         else:
             names += 1
     if not numbers:
-        return named_numbers > 0 or names > values
-    return named_numbers >= len(numbers) + values or _is_numbering(numbers, first, body, named_numbers > 0)
+        return names_above_numbers > 0 or names > values
+    if names_above_numbers >= len(numbers) + values:
+        return True
+    return _are_labels(numbers, len(first), body, beside_a_name=names_above_numbers > 0)
 
 
-def _is_numbering(numbers: list[str], first: Row, body: Sequence[Row], beside_a_name: bool) -> bool:
-    """Whether the numbers of a row are labels, such as 0, 1, 2 or a run of years."""
+def _present_cells(rows: Sequence[Row], column: int) -> list[str]:
+    """Return the trimmed cells of a column, without the missing ones."""
+    cells = (row[column].strip() for row in rows if column < len(row))
+    return [cell for cell in cells if cell.lower() not in MISSING]
+
+
+def _are_labels(numbers: list[str], width: int, body: Sequence[Row], *, beside_a_name: bool) -> bool:
+    """Return whether the numbers of a first row name its columns, as 0, 1, 2 or a run of years do."""
     if len(numbers) < 2 or not body or not all(re.fullmatch("[0-9]{1,9}", cell) for cell in numbers):
         return False
     steps = {int(after) - int(before) for before, after in pairwise(numbers)}
@@ -58,65 +79,94 @@ def _is_numbering(numbers: list[str], first: Row, body: Sequence[Row], beside_a_
         return False
     if beside_a_name:
         return True
+    if steps != {1}:
+        return False
+    numbers_below: list[str] = []
+    for row in body:
+        numbers_below += filter(looks_numeric, row[:width])
     start = int(numbers[0])
-    below = [cell for row in body for cell in row[: len(first)] if looks_numeric(cell)]
-    if 1900 <= start <= 2100:
-        return steps == {1} and not any(re.fullmatch(r"(19|20)\d\d", cell) for cell in below)
-    fractions = not all(cell.strip(" -").isdigit() for cell in below)
-    return start == 0 and steps == {1} and (fractions or len(numbers) >= 5)
+    if start in _FIRST_YEARS:
+        return not any(map(YEAR.fullmatch, numbers_below))
+    has_fractions = not all(cell.strip(" -").isdigit() for cell in numbers_below)
+    return start == 0 and (has_fractions or len(numbers) >= _MIN_NUMBERED_COLUMNS)
 
 
 def is_units(row: Row, body: Sequence[Row]) -> bool:
     """Return whether the row under a header underlines it, or gives the units of its numbers."""
     if any(map(looks_numeric, row)):
         return False
-    marks = [cell.strip() for cell in row]
-    if len(row) > 1 and all(map(_UNDERLINE.fullmatch, marks)):
+    cells = [cell.strip() for cell in row]
+    if len(cells) > 1 and all(map(_UNDERLINE.fullmatch, cells)):
         return True
-    marked = [(mark, below) for mark, *below in zip(marks, *body[:10], strict=False) if mark]
-    if len(marked) < len(row) and all(
-        _UNIT.fullmatch(mark) and all(map(looks_numeric, below)) for mark, below in marked
-    ):
-        return True
-    columns = zip(row, *body[:10], strict=False)
-    worded = (below for cell, *below in columns if cell.strip().lower() not in MISSING)
-    return sum(all(map(looks_numeric, below)) for below in worded) > 1
+    filled = 0
+    units = 0
+    words_above_numbers = 0
+    for cell, *below in zip(cells, *body[:_UNIT_SAMPLE_ROWS], strict=False):
+        if not cell:
+            continue
+        filled += 1
+        if not all(map(looks_numeric, below)):
+            continue
+        if _UNIT.fullmatch(cell):
+            units += 1
+        if cell.lower() not in MISSING:
+            words_above_numbers += 1
+    # One word above numbers may be a stray one in a row of data, unless the row has only units and gaps.
+    has_only_units_and_gaps = units == filled and filled < len(cells)
+    return has_only_units_and_gaps or words_above_numbers > 1
 
 
 def decide_header(rows: Sequence[Row], options: ReadOptions) -> tuple[bool, list[Problem]]:
+    """Return whether the first row is a header, with a warning if that was a doubtful guess."""
     if options.header is not None:
         return options.header, []
-    found = is_header(rows[0], rows[1:])
-    if found and any(map(looks_numeric, rows[0])):
+    has_header = is_header(rows[0], rows[1:])
+    if has_header and any(map(looks_numeric, rows[0])):
         return True, [in_csv.header_guessed()]
-    if not found and not options.column_names:
+    if not has_header and not options.column_names:
         return False, [in_csv.no_header()]
-    return found, []
+    return has_header, []
 
 
 def check_width(width: int, limits: Limits) -> None:
     if width > limits.max_columns:
-        raise LimitError(
-            "too_many_columns",
-            f"The data has at least {width:,} columns and the limit is {limits.max_columns:,}. "
-            "Send fewer columns.",
-        )
+        raise in_csv.table_too_wide(width=width, limit=limits.max_columns)
 
 
 def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[str], list[Problem]]:
-    """Trimmed, unique names: the caller's, then the header's, then column_N."""
-    given, warnings = options.column_names or [], []
+    """Return trimmed, unique names: the caller's, then the header's, then column_N."""
+    given = options.column_names or []
+    warnings = []
     if len(given) > width:
-        raise InputError(
-            "too_many_names", f"`column_names` has {len(given)} names, but the data has {width} column(s)."
-        )
+        raise in_csv.too_many_names(names=len(given), width=width)
     if 0 < len(given) < width:
         warnings.append(in_csv.too_few_names(count=width - len(given), width=width))
     sent = [*given, *header[len(given) :]]
     sent += [""] * (width - len(sent))
-    wanted = [" ".join(name.strip().splitlines()) or f"column_{n}" for n, name in enumerate(sent, 1)]
-    wanted = [f"{name}_" if _POLARS_PATTERN.fullmatch(name) else name for name in wanted]
-    taken, uses, names = set(wanted), dict[str, int](), []
+    names = _made_unique([_usable_name(name, number) for number, name in enumerate(sent, 1)])
+    changed = [(old, new) for old, new in zip(sent, names, strict=True) if old.strip() and old != new]
+    if changed:
+        changed.sort(key=lambda pair: pair[0].strip() == pair[1])  # those that were only trimmed go last
+        examples = [[old[:QUOTED_LENGTH], new[:QUOTED_LENGTH]] for old, new in changed[:_RENAME_EXAMPLES]]
+        warnings.append(in_csv.renamed_columns(count=len(changed), examples=examples))
+    return names, warnings
+
+
+def _usable_name(name: str, number: int) -> str:
+    """Return the name trimmed and on one line, or one made of the column's number if it is blank."""
+    name = " ".join(name.strip().splitlines())
+    if not name:
+        return f"column_{number}"
+    if _POLARS_PATTERN.fullmatch(name):
+        return f"{name}_"
+    return name
+
+
+def _made_unique(wanted: list[str]) -> list[str]:
+    """Return the names with a number after each repeat. No number gives a name that is wanted further on."""
+    taken = set(wanted)
+    uses: dict[str, int] = {}
+    names = []
     for base in wanted:
         name = base
         while base in uses and name in taken:
@@ -125,12 +175,4 @@ def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[st
         uses.setdefault(base, 1)
         taken.add(name)
         names.append(name)
-    changed = [(old, new) for old, new in zip(sent, names, strict=True) if old.strip() and old != new]
-    if changed:
-        changed.sort(key=lambda pair: pair[0].strip() == pair[1])  # duplicates first
-        warnings.append(
-            in_csv.renamed_columns(
-                count=len(changed), examples=[[old[:60], new[:60]] for old, new in changed[:3]]
-            )
-        )
-    return names, warnings
+    return names

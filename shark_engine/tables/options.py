@@ -7,7 +7,8 @@ import polars as pl
 from pydantic import BeforeValidator, Field, field_validator
 
 from shark_engine.errors import suggestion
-from shark_engine.spec import Options, Whole
+from shark_engine.messages.in_csv import QUOTED_LENGTH
+from shark_engine.spec import NotBoolean, Options
 
 FormatName = Literal[
     "csv",
@@ -31,7 +32,15 @@ FormatName = Literal[
     "lines",
 ]
 Decimal = Literal[".", ","]
-Marker = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _number_as_text(value: object) -> object:
+    """Return a number as text, so that a missing value may be given as -999. A boolean is no number."""
+    return str(value) if type(value) in (int, float) else value
+
+
+Marker = Annotated[str, BeforeValidator(_number_as_text)]
 
 #: The options that a job settles from its whole table, and by which any part of it is then read.
 SETTLED = ("written_zone", "repeated_hour", "year", "year_start", "year_first")
@@ -62,7 +71,7 @@ class ReadOptions(Options):
     repeated_hour: Literal["by_order", "first"] | None = Field(
         default=None, description="Which pass of the hour that is repeated when clocks go back a time is in."
     )
-    year: Annotated[int, Field(ge=1900, le=9000), Whole] | None = Field(
+    year: Annotated[int, Field(ge=1900, le=9000), NotBoolean] | None = Field(
         default=None, description="The year of the first time that names none, as in syslog."
     )
     year_start: str | None = Field(
@@ -77,7 +86,7 @@ class ReadOptions(Options):
     def _one_character(cls, value: str | None) -> str | None:
         if value is None:
             return None
-        value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value, value)
+        value = _DELIMITER_NAMES.get(value, value)
         if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
             raise ValueError("expected `tab`, `space` or one ASCII character other than a quote or line end")
         return value
@@ -85,27 +94,35 @@ class ReadOptions(Options):
     @field_validator("encoding")
     @classmethod
     def _text_encoding(cls, value: str | None) -> str | None:
-        if value is not None:
-            try:
-                b"text".decode(value, "replace")
-            except (LookupError, ValueError):
-                raise ValueError("expected a text encoding, such as utf-8, utf-16 or cp1252") from None
+        if value is None:
+            return None
+        try:
+            b"text".decode(value, "replace")
+        except (LookupError, ValueError):
+            raise ValueError("expected a text encoding, such as utf-8, utf-16 or cp1252") from None
         return value
 
     @field_validator("time_zone", "written_zone")
     @classmethod
     def _known_zone(cls, value: str | None) -> str | None:
-        if value is None:
-            return None
-        try:
-            pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(value if value.strip("*") else "?")
-        except (pl.exceptions.PolarsError, ValueError):
-            nearest = suggestion(value[:60], sorted(available_timezones()))
-            raise ValueError(f"expected a time zone, such as UTC or Europe/Prague.{nearest}") from None
+        if value is not None and not _is_time_zone(value):
+            nearest = suggestion(value[:QUOTED_LENGTH], sorted(available_timezones()))
+            raise ValueError(f"expected a time zone, such as UTC or Europe/Prague.{nearest}")
         return value
 
     def markers(self, column: str) -> list[str]:
-        """The caller's missing values for one column."""
+        """Return the caller's missing values for one column."""
         if isinstance(self.missing_values, dict):
             return self.missing_values.get(column, [])
         return self.missing_values or []
+
+
+def _is_time_zone(name: str) -> bool:
+    """Return whether Polars, which converts the times, knows a zone of this name."""
+    if not name.strip("*"):  # Polars would take these for no zone or for any zone
+        return False
+    try:
+        pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(name)
+    except (pl.exceptions.PolarsError, ValueError):
+        return False
+    return True

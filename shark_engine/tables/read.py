@@ -7,35 +7,45 @@ from pathlib import Path
 import polars as pl
 
 from shark_engine.errors import InputError, errors_in_file
+from shark_engine.messages import in_cells
 from shark_engine.spec import Limits
 from shark_engine.tables.headers import name_columns
 from shark_engine.tables.io.compression import check_size
 from shark_engine.tables.io.skipped import with_skipped
-from shark_engine.tables.io.source import Source, open_part, unpacked
+from shark_engine.tables.io.source import Part, Source, open_part, unpacked
 from shark_engine.tables.json.embedded import expand
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.registry import FORMATS, detect
 from shark_engine.tables.stacking import stack_tables, with_files_named
 from shark_engine.tables.table import Table
-from shark_engine.tables.typing.native import flatten
-from shark_engine.tables.typing.sparse import first_records, type_present
+from shark_engine.tables.typing.dtypes import flatten
+from shark_engine.tables.typing.sparse import first_records, type_sparse_columns
 
-_DETECT = ReadOptions()
-_LIMITS = Limits()
-_EXPANDING = ("parquet", "xlsx", "arff")  # a file's size says little of its table's
+_DEFAULT_OPTIONS = ReadOptions()
+_DEFAULT_LIMITS = Limits()
+_EXPANDING_FORMATS = ("parquet", "xlsx", "arff")  # a file's size says little of its table's
 
 
 def read_table(
-    path: Path, options: ReadOptions = _DETECT, limits: Limits = _LIMITS, *, keep_text: Collection[str] = ()
+    path: Path,
+    options: ReadOptions = _DEFAULT_OPTIONS,
+    limits: Limits = _DEFAULT_LIMITS,
+    *,
+    keep_text: Collection[str] = (),
 ) -> Table:
-    """Read a whole file. Columns in `keep_text` come back exactly as sent."""
-    return type_table(read_untyped(path, options, limits, keep_text=keep_text), limits, keep_text)
+    """Return the typed table of a whole file. Columns in `keep_text` come back exactly as sent."""
+    table = read_untyped(path, options, limits, keep_text=keep_text)
+    return type_table(table, limits, keep_text)
 
 
 def preview(
-    path: Path, options: ReadOptions = _DETECT, limits: Limits = _LIMITS, *, keep_text: Collection[str] = ()
+    path: Path,
+    options: ReadOptions = _DEFAULT_OPTIONS,
+    limits: Limits = _DEFAULT_LIMITS,
+    *,
+    keep_text: Collection[str] = (),
 ) -> Table:
-    """Read about the first megabyte of a file, or of each of the first few in an archive."""
+    """Return the table of about the first megabyte of a file, or of each of the first few in an archive."""
     table = read_untyped(path, options, limits, keep_text=keep_text, sample=True)
     return type_table(first_records(table), limits, keep_text)
 
@@ -43,43 +53,55 @@ def preview(
 def read_untyped(
     path: Path, options: ReadOptions, limits: Limits, *, keep_text: Collection[str] = (), sample: bool = False
 ) -> Table:
-    """A file, or the files in an archive, for `stack_tables` or `type_table`."""
+    """Return the table of a file, or of the files in an archive, for `stack_tables` or `type_table`."""
     skipped: list[str] = []
-    with unpacked(path, limits, skipped, sample=sample) as (parts, share, more):
-        if len(parts) == 1 and not more:
+    with unpacked(path, limits, skipped, sample=sample) as (parts, share, more_files):
+        if len(parts) == 1 and not more_files:
             source = open_part(parts[0], options.encoding, sample=sample)
             return with_skipped(read_source(source, options, limits, keep_text), skipped)
-        files, total = [], 0
-        for part in parts:
-            with errors_in_file(part.name):
-                table = read_among_others(
-                    open_part(part, options.encoding, sample=sample), options, limits, keep_text
-                )
-                total += int(table.frame.estimated_size()) if table.format in _EXPANDING else 0
-                check_size(total, limits, "brings the total to about")
-            files.append((part.name, table))
+        files = _read_parts(parts, options, limits, keep_text, sample=sample)
     table = with_skipped(stack_tables(files, limits), skipped)
-    if not more:
+    if not more_files:
         return table
     if table.frame.is_empty():  # the first files say nothing of the rest
         return read_untyped(path, options, limits, keep_text=keep_text)
-    rows, size = round(table.estimated_rows / share), round(table.content_bytes / share)
+    rows = round(table.estimated_rows / share)
+    size = round(table.content_bytes / share)
     return replace(table, sampled=True, more_files=True, estimated_rows=rows, content_bytes=size)
 
 
+def _read_parts(
+    parts: list[Part], options: ReadOptions, limits: Limits, keep_text: Collection[str], *, sample: bool
+) -> list[tuple[str, Table]]:
+    """Return the name and the table of each file of an archive."""
+    files = []
+    expanded_bytes = 0
+    for part in parts:
+        with errors_in_file(part.name):
+            source = open_part(part, options.encoding, sample=sample)
+            table = read_among_others(source, options, limits, keep_text)
+            if table.format in _EXPANDING_FORMATS:
+                expanded_bytes += int(table.frame.estimated_size())
+                check_size(expanded_bytes, limits, "brings the total to about")
+        files.append((part.name, table))
+    return files
+
+
 def from_frame(
-    frame: pl.DataFrame, options: ReadOptions = _DETECT, *, keep_text: Collection[str] = ()
+    frame: pl.DataFrame, options: ReadOptions = _DEFAULT_OPTIONS, *, keep_text: Collection[str] = ()
 ) -> Table:
-    """Type an in-memory frame by the same rules as a file. Numeric columns are not copied."""
+    """Return an in-memory frame typed by the same rules as a file. Numeric columns are not copied."""
     columns = flatten(frame)
     names, warnings = name_columns([column.name for column in columns], len(columns), options)
     named = [column.alias(name) for column, name in zip(columns, names, strict=True)]
-    return type_table(Table(pl.DataFrame(named), "frame", options, warnings), _LIMITS, keep_text)
+    table = Table(pl.DataFrame(named), "frame", options, warnings)
+    return type_table(table, _DEFAULT_LIMITS, keep_text)
 
 
 def read_source(source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]) -> Table:
-    """One unpacked file, in the format that it has or was given."""
-    table = FORMATS[options.format or detect(source)].read(source, options, limits, keep_text)
+    """Return the table of one unpacked file, in the format that it has or was given."""
+    format_name = options.format or detect(source)
+    table = FORMATS[format_name].read(source, options, limits, keep_text)
     table = replace(table, content_bytes=table.content_bytes or source.size)
     if source.sampled and not table.estimated_rows:
         rows = table.frame.height * source.size // len(source.head)
@@ -90,7 +112,7 @@ def read_source(source: Source, options: ReadOptions, limits: Limits, keep_text:
 def read_among_others(
     source: Source, options: ReadOptions, limits: Limits, keep_text: Collection[str]
 ) -> Table:
-    """A file without rows is no fault here."""
+    """Return the table of one file among several. It is empty if the file has no rows, which is no fault."""
     try:
         if source.size:
             return read_source(source, options, limits, keep_text)
@@ -101,14 +123,14 @@ def read_among_others(
 
 
 def type_table(table: Table, limits: Limits, keep_text: Collection[str]) -> Table:
-    """Decide each column's type, from all the rows at once."""
+    """Return the table with each column's type decided from all the rows at once."""
     if table.frame.is_empty():
-        found = "a header but no rows" if table.frame.width else "no rows"
-        raise InputError("no_rows", f"The data has {found}. Send at least one row of values.")
+        raise in_cells.table_without_rows(has_header=table.frame.width > 0)
     table = expand(table, limits, keep_text)
-    rows = max(table.frame.height, table.estimated_rows if table.sampled else 0)
+    rows = table.frame.height
+    if table.sampled:
+        rows = max(rows, table.estimated_rows)
     # As among records, a column that is named but absent may be in a file that was not read.
-    typed = type_present(
-        replace(table, estimated_rows=rows, records=table.records or table.more_files), keep_text
-    )
+    may_lack_columns = table.records or table.more_files
+    typed = type_sparse_columns(replace(table, estimated_rows=rows, records=may_lack_columns), keep_text, {})
     return with_files_named(replace(typed, records=table.records))

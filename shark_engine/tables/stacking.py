@@ -1,7 +1,7 @@
 """Tables one below another, matched by column name, before their columns are typed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -13,10 +13,25 @@ from shark_engine.tables.headers import check_width, name_columns
 from shark_engine.tables.io.compression import check_size
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
-from shark_engine.tables.typing.native import as_text, plain
+from shark_engine.tables.typing.dtypes import as_text, with_basic_dtype
 
 SOURCE_FILE = "source_file"
 _GAP_BYTES = 2  # that a cell which a table lacks counts for
+
+
+@dataclass(frozen=True)
+class FileSummary:
+    """What the warnings of several files need to know of one."""
+
+    name: str
+    rows: int
+    columns: list[str]
+    records: bool
+    warnings: list[Problem]
+
+
+def summary_of(name: str, table: Table) -> FileSummary:
+    return FileSummary(name, table.frame.height, table.frame.columns, table.records, table.warnings)
 
 
 def stack_frames(frames: Sequence[pl.DataFrame], limits: Limits) -> pl.DataFrame:
@@ -25,7 +40,7 @@ def stack_frames(frames: Sequence[pl.DataFrame], limits: Limits) -> pl.DataFrame
     check_width(len(names), limits)
     gaps = sum(frame.height * (len(names) - frame.width) for frame in frames)
     check_size(gaps * _GAP_BYTES, limits, "has tables so unlike that the gaps between them take")
-    tables = [[plain(column) for column in frame] for frame in frames]
+    tables = [[with_basic_dtype(column) for column in frame] for frame in frames]
     types: dict[str, set[pl.DataType]] = {name: set() for name in names}
     for columns in tables:
         for column in columns:
@@ -41,26 +56,28 @@ def stack_frames(frames: Sequence[pl.DataFrame], limits: Limits) -> pl.DataFrame
         if all(dtype == pl.Datetime for dtype in found):
             zoned = any(getattr(dtype, "time_zone", None) for dtype in found)
             return (column.dt.convert_time_zone("UTC") if zoned else column).dt.cast_time_unit("us")
-        return column.dt.to_string("iso:strict") if column.dtype.is_temporal() else as_text(column)
+        return among_text(column)
 
     return pl.concat([pl.DataFrame([*map(fitted, columns)]) for columns in tables], how="diagonal_relaxed")
 
 
-def stack_tables(files: Sequence[tuple[str, Table]], limits: Limits) -> Table:
-    """Untyped tables, each with its file's name, as one untyped table with the column `source_file`."""
+def among_text(column: pl.Series) -> pl.Series:
+    """Return a column as the text that it becomes where other rows of it have another type."""
+    return column.dt.to_string("iso:strict") if column.dtype.is_temporal() else as_text(column)
+
+
+def stack_tables(files: Sequence[tuple[str, Table]], limits: Limits, file_column: str | None = None) -> Table:
+    """Return untyped tables, each with its file's name, as one untyped table with a column for the file."""
     names = distinct_names([name for name, _ in files])
-    empty = [name for name, (_, table) in zip(names, files, strict=True) if table.frame.is_empty()]
-    kept = {name: table for name, (_, table) in zip(names, files, strict=True) if not table.frame.is_empty()}
+    named = dict(zip(names, continued([table for _, table in files]), strict=True))
+    kept = {name: table for name, table in named.items() if not table.frame.is_empty()}
     if not kept:
-        return max((table for _, table in files), key=lambda table: table.frame.width)
-    tables = _continued(list(kept.values()))
+        return max(named.values(), key=lambda table: table.frame.width)
+    tables = list(kept.values())
     frame = stack_frames([table.frame for table in tables], limits)
-    warnings = _gathered(list(kept), tables) + _absent_columns(list(kept), tables, frame.columns)
-    if empty:
-        warnings.append(in_files.empty_files(count=len(empty), names=empty))
-    column = name_columns([*frame.columns, SOURCE_FILE], frame.width + 1, ReadOptions())[0][-1]
-    if column != SOURCE_FILE:
-        warnings.append(in_files.file_column_renamed(count=1, usual=SOURCE_FILE, name=column))
+    column = file_column or name_of_file_column(frame.columns)
+    summaries = [summary_of(name, table) for name, table in named.items()]
+    warnings = stacking_warnings(summaries, frame.columns)
     origins = [pl.repeat(name, table.frame.height, eager=True) for name, table in kept.items()]
     declared = [
         name
@@ -68,16 +85,10 @@ def stack_tables(files: Sequence[tuple[str, Table]], limits: Limits) -> Table:
         for name, dtype in table.frame.schema.items()
         if dtype in (pl.Categorical, pl.Enum) or name in table.categories
     ]
-    first = tables[0]
-    disputed = {
-        name: None
-        for name, value in first.options
-        if any(getattr(table.options, name) != value for table in tables)
-    }
     return replace(
-        first,
+        tables[0],
         frame=compact(pl.DataFrame([*frame, pl.concat(origins).alias(column)])),
-        options=first.options.model_copy(update=disputed),
+        options=shared_options([table.options for table in tables]),
         warnings=warnings,
         sampled=any(table.sampled for table in tables),
         records=any(table.records for table in tables),
@@ -86,6 +97,35 @@ def stack_tables(files: Sequence[tuple[str, Table]], limits: Limits) -> Table:
         content_bytes=sum(table.content_bytes for table in tables),
         derived=[*dict.fromkeys(name for table in tables for name in table.derived), column],
     )
+
+
+def name_of_file_column(columns: list[str]) -> str:
+    """Return `source_file`, with a number if the data has a column of that name."""
+    names, _ = name_columns([*columns, SOURCE_FILE], len(columns) + 1, ReadOptions())
+    return names[-1]
+
+
+def shared_options(options: Sequence[ReadOptions]) -> ReadOptions:
+    """Return the options on which all agree. The others are left open."""
+    disputed: dict[str, None] = {}
+    for name, value in options[0]:
+        if any(getattr(other, name) != value for other in options):
+            disputed[name] = None
+    return options[0].model_copy(update=disputed)
+
+
+def stacking_warnings(files: Sequence[FileSummary], columns: list[str]) -> list[Problem]:
+    """Return the warnings of several files that together have these columns."""
+    kept = [file for file in files if file.rows]
+    warnings = merge_problems(problem.in_file(file.name) for file in kept for problem in file.warnings)
+    warnings += _absent_columns(kept, columns)
+    empty = [file.name for file in files if not file.rows]
+    if empty:
+        warnings.append(in_files.empty_files(count=len(empty), names=empty))
+    file_column = name_of_file_column(columns)
+    if file_column != SOURCE_FILE:
+        warnings.append(in_files.file_column_renamed(count=1, usual=SOURCE_FILE, name=file_column))
+    return warnings
 
 
 def with_files_named(table: Table) -> Table:
@@ -102,7 +142,8 @@ def with_files_named(table: Table) -> Table:
 
 
 def distinct_names(names: list[str]) -> list[str]:
-    taken, uses = dict[str, None](), dict[str, int]()
+    taken: dict[str, None] = {}
+    uses: dict[str, int] = {}
     for base in names:
         name = base
         while name in taken:
@@ -124,33 +165,31 @@ def named_as_before(table: Table, names: Sequence[str]) -> Table:
     return replace(table, frame=frame, options=options, warnings=warnings)
 
 
-def _continued(tables: list[Table]) -> list[Table]:
-    """A file without a header, as `split` makes them, takes the names of an equally wide one before it."""
-    for index, table in enumerate(tables[1:], 1):
-        before = tables[index - 1]
-        if lacks_names(table) and table.frame.width == before.frame.width and before.options.header:
-            tables[index] = named_as_before(table, before.frame.columns)
-    return tables
+def continued(tables: Sequence[Table]) -> list[Table]:
+    """Return the tables with names for those that lack a header, as `split` makes them.
+
+    Such a table takes the names of the last one with rows, if that has a header and is equally wide.
+    """
+    named = []
+    before = None
+    for table in tables:
+        if not table.frame.is_empty():
+            if (
+                before
+                and before.options.header
+                and lacks_names(table)
+                and table.frame.width == before.frame.width
+            ):
+                table = named_as_before(table, before.frame.columns)
+            before = table
+        named.append(table)
+    return named
 
 
-def _gathered(names: list[str], tables: list[Table]) -> list[Problem]:
-    """One warning of each kind, from the first file that has it."""
-    named = zip(names, tables, strict=True)
-    return merge_problems(problem.in_file(name) for name, table in named for problem in table.warnings)
-
-
-def _absent_columns(names: list[str], tables: list[Table], columns: list[str]) -> list[Problem]:
-    lacking = [
-        (name, table)
-        for name, table in zip(names, tables, strict=True)
-        if not table.records and table.frame.width < len(columns)
-    ]
-    if not lacking:
+def _absent_columns(files: Sequence[FileSummary], columns: list[str]) -> list[Problem]:
+    narrow = [file for file in files if not file.records and len(file.columns) < len(columns)]
+    if not narrow:
         return []
-    name, table = lacking[0]
-    own = set(table.frame.columns)
-    return [
-        in_files.columns_differ(
-            count=len(lacking), first=name, lacking=[column for column in columns if column not in own]
-        )
-    ]
+    present = set(narrow[0].columns)
+    lacking = [column for column in columns if column not in present]
+    return [in_files.columns_differ(count=len(narrow), first=narrow[0].name, lacking=lacking)]

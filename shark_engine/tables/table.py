@@ -34,5 +34,6 @@ class Table:
 
     @property
     def columns_final(self) -> bool:
-        """False if rows that were not read may add columns."""
-        return not (self.more_files or (self.sampled and self.records))
+        """Whether the columns are all known, so that rows which were not read can add none."""
+        may_have_more_fields = self.sampled and self.records
+        return not self.more_files and not may_have_more_fields

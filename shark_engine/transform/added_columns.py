@@ -5,7 +5,7 @@ from dataclasses import replace
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
 from shark_engine.transform.recipe import Recipe, source_of, text_of
-from shark_engine.transform.requests import asked_for
+from shark_engine.transform.requests import requested_derived
 from shark_engine.transform.templates import Templates, fit_templates
 from shark_engine.transform.time_parts import PARTS, TimePart
 
@@ -13,7 +13,7 @@ from shark_engine.transform.time_parts import PARTS, TimePart
 def add_named_templates(table: Table, spec: Spec, inherited: Recipe) -> tuple[Table, dict[str, Templates]]:
     """Return the table with the templates that the spec or a parent's filter names, and those templates."""
     tested = [name for name in inherited.events.columns if name in inherited.templates]
-    asked = asked_for(spec, table.frame.columns, ["template"])
+    asked = requested_derived(spec, table.frame.columns, ["template"])
     return add_templates(table, [*asked, *tested], inherited)
 
 
@@ -42,7 +42,7 @@ def add_time_parts(table: Table, spec: Spec, inherited: Recipe) -> tuple[Table, 
     A child job counts ages from its parent's latest time, since its filters may test them.
     """
     tested = [name for name in inherited.events.columns if name in inherited.time_parts]
-    asked = asked_for(spec, table.frame.columns, PARTS)
+    asked = requested_derived(spec, table.frame.columns, PARTS)
     parts = {}
     warnings = list(table.warnings)
     for name in dict.fromkeys([*asked, *tested]):

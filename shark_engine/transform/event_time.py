@@ -9,7 +9,7 @@ from shark_engine.columns.kinds import TIMESTAMP, classify
 from shark_engine.messages import in_transforms
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
-from shark_engine.tables.typing.settling import settle_times
+from shark_engine.tables.typing.time_options import settle_times
 from shark_engine.tables.typing.times import Times, read_times
 
 #: The cells by which a tested column is judged to hold times.

@@ -97,20 +97,20 @@ def _tests_groups(
     return bool(only_of_groups)
 
 
-def only(table: pl.DataFrame, kept: Flags | None) -> pl.DataFrame:
+def keep_rows(table: pl.DataFrame, kept: Flags | None) -> pl.DataFrame:
     """Return the rows that are `kept`. Here and below, None stands for all."""
     return table if kept is None else table.filter(kept)
 
 
-def in_place(frame: pl.DataFrame, kept: Flags | None) -> pl.DataFrame:
-    """Return the frame with a row of nulls for each row that `only` left out."""
+def restore_rows(frame: pl.DataFrame, kept: Flags | None) -> pl.DataFrame:
+    """Return the frame with a row of nulls for each row that `keep_rows` left out."""
     if kept is None:
         return frame
     positions = pl.Series(np.cumsum(kept) - 1).set(pl.Series(~kept), None)
     return frame.select(pl.all().gather(positions))
 
 
-def both(first: Flags | None, second: Flags | None) -> Flags | None:
+def combine_masks(first: Flags | None, second: Flags | None) -> Flags | None:
     """Return the rows that are left when `second` has chosen among those that `first` kept."""
     if first is None:
         return second

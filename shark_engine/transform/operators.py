@@ -66,7 +66,7 @@ class ComparedColumn:
         self.options = options
         self.field = field
         column = _in_plain_type(column.alias("cell"))  # Polars takes a name such as ^a.*$ for a pattern
-        self.column = cells.without(column, options.markers(name))
+        self.column = cells.with_markers_as_null(column, options.markers(name))
         self.is_text = column.dtype == pl.String
         self.is_number = column.dtype.is_numeric()
         self._no_rows = pl.repeat(False, len(column), eager=True)

@@ -15,9 +15,9 @@ from shark_engine.messages import in_transforms
 from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.typing.addresses import in_short_form
-from shark_engine.tables.typing.native import as_text
+from shark_engine.tables.typing.dtypes import as_text
 from shark_engine.tables.typing.times import rfc3339
-from shark_engine.transform.filters import Filter, both, in_place, only
+from shark_engine.transform.filters import Filter, combine_masks, keep_rows, restore_rows
 from shark_engine.transform.grouping import Groups, Rollup, roll_up, with_empty_windows
 from shark_engine.transform.parent import GROUP, Membership, in_parent_order, same_groups
 from shark_engine.transform.templates import Templates
@@ -38,7 +38,7 @@ def text_of(table: Table, name: str) -> pl.Series:
     return text
 
 
-class Rows(NamedTuple):
+class ShapedRows(NamedTuple):
     frame: pl.DataFrame  # one row for each label: the source rows, or the groups
     chosen: Flags | None  # those that the filters keep; None for all
     table: Table  # the chosen rows, as features are made from them
@@ -76,11 +76,11 @@ class Recipe(BaseModel):
             keys.append("window_start")
         return keys
 
-    def replay(self, table: Table, inside: Flags | None = None) -> Rows:
+    def replay(self, table: Table, inside: Flags | None = None) -> ShapedRows:
         """Return what new rows or a shard become. A child job keeps only the rows `inside` its cluster."""
-        table, kept = self.sifted(table, inside)
+        table, kept = self.filter_events(table, inside)
         if self.rollup is None:
-            return Rows(table.frame, kept, replace(table, frame=only(table.frame, kept)))
+            return ShapedRows(table.frame, kept, replace(table, frame=keep_rows(table.frame, kept)))
         require_columns(replace(table, records=False), [*self.rollup.keys, *self.time])
         table, absent = self._with_absent_text(table)
         warnings = table.warnings + absent
@@ -93,7 +93,7 @@ class Recipe(BaseModel):
         unlabelled = self.model_copy(update={"rollup": self.rollup.model_copy(update={"carried": []})})
         return unlabelled.grouped(replace(table, warnings=warnings), kept, times)
 
-    def sifted(self, table: Table, inside: Flags | None = None) -> tuple[Table, Flags | None]:
+    def filter_events(self, table: Table, inside: Flags | None = None) -> tuple[Table, Flags | None]:
         """Return the table with its derived columns, and the rows that pass the filter.
 
         The filter is skipped if the table has none of its columns.
@@ -136,19 +136,19 @@ class Recipe(BaseModel):
                 warnings.append(in_transforms.absent_source_column(column=source, count=table.frame.height))
         return table, warnings
 
-    def grouped(self, source: Table, kept: Flags | None, times: pl.Series | None) -> Rows:
+    def grouped(self, source: Table, kept: Flags | None, times: pl.Series | None) -> ShapedRows:
         """Return the groups of the source rows that were `kept`, filtered."""
         groups, warnings = self._roll_up(source, kept, times)
         return self._rows_of(groups, kept, source.options, source.warnings + warnings)
 
-    def regrouped(self, source: Table, parent: Membership, times: pl.Series | None) -> Rows:
+    def regrouped(self, source: Table, parent: Membership, times: pl.Series | None) -> ShapedRows:
         """Return the parent job's groups, rolled up again. Those of its cluster are chosen."""
         used = parent.used
         wanted, filtered = self.events.apply(source.frame, source.options, "rows", parent.inside)
         if wanted is None:
             wanted = used
         same = same_groups(parent.frame[GROUP].drop_nulls(), wanted[used])
-        kept = both(used, same.rolled_up)
+        kept = combine_masks(used, same.rolled_up)
         groups, warnings = self._roll_up(source, kept, times)
         ordered = in_parent_order(groups.frame, groups.members, same.members)
         groups = Groups(ordered, same.members, same.inside)
@@ -165,7 +165,7 @@ class Recipe(BaseModel):
 
     def _rows_of(
         self, groups: Groups, kept: Flags | None, options: ReadOptions, warnings: list[Problem]
-    ) -> Rows:
+    ) -> ShapedRows:
         """Return the groups of the events that were `kept`, with any empty windows between them."""
         rollup = self.rollup
         assert rollup
@@ -174,12 +174,12 @@ class Recipe(BaseModel):
             starts, omitted = empty_windows(groups.frame["window_start"], rollup.window, rollup.zone)
             groups = with_empty_windows(groups, starts, rollup)
         rows = self.of_groups(groups.frame, options, warnings + omitted, groups.inside)
-        return rows._replace(members=in_place(groups.members.to_frame(), kept).to_series())
+        return rows._replace(members=restore_rows(groups.members.to_frame(), kept).to_series())
 
     def to_roll_up(self, source: Table, kept: Flags | None) -> tuple[pl.DataFrame, list[Problem]]:
         """Return the keys of the rows that were `kept`, and their other columns converted."""
         assert self.rollup
-        events = replace(source, frame=only(source.frame, kept))
+        events = replace(source, frame=keep_rows(source.frame, kept))
         uses: dict[str, Use] = {**self.uses, **dict.fromkeys(self.rollup.carried, "category")}
         frame, warnings = match_columns(events, uses) if uses else (pl.DataFrame(), [])
         keys = [events.frame[name] for name in self.rollup.keys]
@@ -189,17 +189,17 @@ class Recipe(BaseModel):
 
     def of_groups(
         self, groups: pl.DataFrame, options: ReadOptions, warnings: list[Problem], inside: Flags | None = None
-    ) -> Rows:
+    ) -> ShapedRows:
         """Return the groups, and those that pass the filter as a table to make features of."""
         assert self.rollup
         chosen, filtered = self.groups.apply(groups, options, "groups", inside)
-        table = only(groups, chosen)
+        table = keep_rows(groups, chosen)
         if self.rollup.timed:  # a lone event has no gap, which is no fault in the data
             table = table.with_columns(pl.col("span_seconds", "gap_seconds").fill_null(0))
         if self.rollup.keeps_empty:
             table = self._fill_empty_windows(table, options)
         options = options.model_copy(update={"missing_values": None})
-        return Rows(groups, chosen, Table(table, "frame", options, warnings + filtered))
+        return ShapedRows(groups, chosen, Table(table, "frame", options, warnings + filtered))
 
     def _fill_empty_windows(self, groups: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
         """Return the groups with values in an empty window's gaps, which `missing` would hide or drop."""

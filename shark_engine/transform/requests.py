@@ -21,7 +21,7 @@ def named_columns(spec: Spec) -> dict[str, list[str]]:
     return named
 
 
-def asked_for(spec: Spec, sent: Collection[str], suffixes: Collection[str]) -> list[str]:
+def requested_derived(spec: Spec, sent: Collection[str], suffixes: Collection[str]) -> list[str]:
     """Return the derived columns with these suffixes that the spec names anywhere."""
     names = list(spec.group_by)
     for named in named_columns(spec).values():

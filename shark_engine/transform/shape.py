@@ -17,16 +17,15 @@ from shark_engine.result import Column
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
 from shark_engine.tables.typing.columns import type_columns
-from shark_engine.tables.typing.native import as_text
-from shark_engine.tables.typing.settling import settle_times
+from shark_engine.tables.typing.dtypes import as_text
+from shark_engine.tables.typing.time_options import settle_times
 from shark_engine.transform import derived
 from shark_engine.transform.added_columns import add_named_templates, add_templates, add_time_parts
 from shark_engine.transform.event_time import read_event_times, settle_date_order, settle_split_time
-from shark_engine.transform.filters import Filter, in_source_rows, only
+from shark_engine.transform.filters import Filter, in_source_rows, keep_rows
 from shark_engine.transform.parent import Membership
-from shark_engine.transform.recipe import Recipe, Rows
-from shark_engine.transform.requests import derived_among, named_columns
-from shark_engine.transform.requests import is_grouped as is_grouped
+from shark_engine.transform.recipe import Recipe, ShapedRows
+from shark_engine.transform.requests import derived_among, is_grouped, named_columns
 from shark_engine.transform.spec_checks import check_spec
 from shark_engine.transform.time_parts import PARTS, TimePart
 
@@ -36,7 +35,7 @@ class Shaped:
     """The rows to cluster, and how they were made from the source table."""
 
     recipe: Recipe
-    rows: Rows
+    rows: ShapedRows
     roles: Roles  # of the chosen rows, but with the warnings of every step
     actors: list[str]  # the columns of `rows.frame` that say who and what
     ids: pl.Series | None  # for each of `rows.frame`
@@ -117,7 +116,7 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
     wanted = [f"{name}.template" for name, kind in roles.kinds.items() if kind.use == "text"]
     table, further = add_templates(table, [name for name in wanted if name not in table.frame], inherited)
     if further:
-        events = replace(events, frame=events.frame.hstack(only(table.frame[list(further)], kept)))
+        events = replace(events, frame=events.frame.hstack(keep_rows(table.frame[list(further)], kept)))
         roles.kinds.update(dict.fromkeys(further, TEMPLATE))
     actors = actor_columns(events.frame, roles.kinds)
     ids = None if roles.id_column is None else as_text(table.frame[roles.id_column], table.format)
@@ -136,7 +135,7 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
         time=time,
         groups=group_filter,
     )
-    shaped = Shaped(recipe, Rows(table.frame, kept, events), roles, actors, ids, table, ids, times)
+    shaped = Shaped(recipe, ShapedRows(table.frame, kept, events), roles, actors, ids, table, ids, times)
     if is_grouped(spec):
         _add_rollup(shaped, spec, parent)
         return shaped
@@ -229,7 +228,7 @@ def _shape_groups(events: Shaped, spec: Spec, groups: pl.DataFrame | None, paren
     )
 
 
-def _group_rows(events: Shaped, groups: pl.DataFrame | None, parent: Parent | None) -> Rows:
+def _group_rows(events: Shaped, groups: pl.DataFrame | None, parent: Parent | None) -> ShapedRows:
     """Return the `groups` that are given, or else the parent's, or else the events' own."""
     table = events.source
     if groups is not None:

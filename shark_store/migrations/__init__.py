@@ -9,8 +9,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
+from shark_store import messages
 from shark_store.database import Database
-from shark_store.errors import SetupError
 
 _FOLDER = Path(__file__).parent
 _POSTGRESQL_LOCK = int.from_bytes(b"SHARK")
@@ -34,8 +34,7 @@ def _upgrade(db: Database) -> None:
         try:
             command.upgrade(config, "head")
         except CommandError as error:
-            detail = f"The database was written by a later version of SHARK ({error}). Upgrade SHARK."
-            raise SetupError("schema_mismatch", detail) from None
+            raise messages.database_of_later_version(cause=str(error)) from None
 
 
 def require_current(db: Database) -> None:
@@ -43,7 +42,7 @@ def require_current(db: Database) -> None:
     if db.is_sqlite:
         return upgrade(db)
     with db.read() as connection:
-        found = MigrationContext.configure(connection).get_current_revision()
-    if found != (wanted := ScriptDirectory(_FOLDER).get_current_head()):
-        detail = f"The database is at revision {found}, not {wanted}. Run `shark migrate`."
-        raise SetupError("schema_mismatch", detail)
+        revision = MigrationContext.configure(connection).get_current_revision()
+    wanted = ScriptDirectory(_FOLDER).get_current_head()
+    if revision != wanted:
+        raise messages.database_not_migrated(revision=revision, wanted=wanted)

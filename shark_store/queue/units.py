@@ -254,7 +254,7 @@ def _requeue(
             if row is None:
                 continue
             if counter:
-                with logs.about(job_id=job_id):
+                with logs.with_fields(job_id=job_id):
                     log.warning("A unit lost its worker (%s: %d)", counter, getattr(row, counter))
             _fail_if_out_of_tries(store, connection, UnitRow.of(row))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 FOLDER = "folder"  # in place of a version
 
 
-class Input(NamedTuple):
+class InputFile(NamedTuple):
     name: str  # as in source_file; "" for an uploaded file
     location: str
     size: int
@@ -17,5 +17,5 @@ class Input(NamedTuple):
 
 
 class Listing(NamedTuple):
-    files: list[Input]
+    files: list[InputFile]
     skipped: list[str]  # the names of what was left out

@@ -9,7 +9,7 @@ from shark_frames.ordering import natural_order
 from shark_store import messages
 from shark_store.sources import local, s3
 from shark_store.sources.allowed import is_in_store, resolve
-from shark_store.sources.files import FOLDER, Input, Listing
+from shark_store.sources.files import FOLDER, InputFile, Listing
 from shark_store.store import Store
 
 #: Bounds the work of a listing. It also counts folders, and the files that are skipped.
@@ -24,7 +24,7 @@ def list_source(store: Store, owner: str, source: list[str]) -> Listing:
     A file that is named twice counts once.
     """
     given_by_location = {resolve(store, owner, given): given for given in source}
-    files: dict[str, Input] = {}  # by location
+    files: dict[str, InputFile] = {}  # by location
     skipped_names: dict[str, str] = {}  # by location
     for location, given in given_by_location.items():
         entries, left_out = _files_under(store, location, as_folder=given.endswith("/"))
@@ -44,7 +44,7 @@ def list_source(store: Store, owner: str, source: list[str]) -> Listing:
     return Listing(named, sorted(skipped))
 
 
-def _files_under(store: Store, location: str, *, as_folder: bool) -> tuple[list[Input], set[str]]:
+def _files_under(store: Store, location: str, *, as_folder: bool) -> tuple[list[InputFile], set[str]]:
     """Return the files to read, and the locations of what is left out."""
     backend = s3 if location.startswith(s3.SCHEME) else local
     entries = list(islice(backend.listing(store, location), _MOST_SEEN + 1))

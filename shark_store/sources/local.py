@@ -11,7 +11,7 @@ from typing import BinaryIO
 from shark_frames.bookkeeping import is_skipped
 from shark_store import messages
 from shark_store.ranges import ranged_file
-from shark_store.sources.files import FOLDER, Input
+from shark_store.sources.files import FOLDER, InputFile
 from shark_store.store import Store
 
 _OPEN_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
@@ -24,7 +24,7 @@ _MAX_DEPTH = 64
 Identities = set[tuple[int, int]]
 
 
-def listing(store: Store, path: str) -> Iterator[Input]:
+def listing(store: Store, path: str) -> Iterator[InputFile]:
     """Yield the regular files at or under `path`, which holds no link. Any other entry has the size 0."""
     store_files = _store_identities(store)
     with (
@@ -40,7 +40,7 @@ def listing(store: Store, path: str) -> Iterator[Input]:
 
 
 @contextmanager
-def opened(store: Store, entry: Input) -> Iterator[BinaryIO]:
+def opened(store: Store, entry: InputFile) -> Iterator[BinaryIO]:
     with _locate_unchanged(store, entry) as (folder, name):
         descriptor = os.open(name, _OPEN_FILE, dir_fd=folder)
 
@@ -58,13 +58,13 @@ def opened(store: Store, entry: Input) -> Iterator[BinaryIO]:
         os.close(descriptor)
 
 
-def verify(store: Store, entry: Input) -> None:
+def verify(store: Store, entry: InputFile) -> None:
     """Raise an error if the file is no longer as it was listed."""
     with _locate_unchanged(store, entry):
         pass
 
 
-def _walk(folder: int, name: str, path: str, store_files: Identities, depth: int) -> Iterator[Input]:
+def _walk(folder: int, name: str, path: str, store_files: Identities, depth: int) -> Iterator[InputFile]:
     """Yield the entry `name` of the open folder, whose full path is `path`, and everything under it."""
     # An entry may vanish, or be replaced, during the walk.
     with suppress(FileNotFoundError, NotADirectoryError), _reporting_errors(path):
@@ -73,9 +73,9 @@ def _walk(folder: int, name: str, path: str, store_files: Identities, depth: int
             return
         if not stat.S_ISDIR(status.st_mode):
             size = status.st_size if stat.S_ISREG(status.st_mode) else 0
-            yield Input("", path, size, _version(status))
+            yield InputFile("", path, size, _version(status))
             return
-        yield Input("", path, 0, FOLDER)
+        yield InputFile("", path, 0, FOLDER)
         if depth > 0 and is_skipped(name):  # a hidden folder is entered only if the caller named it
             return
         if depth == _MAX_DEPTH:
@@ -91,7 +91,7 @@ def _walk(folder: int, name: str, path: str, store_files: Identities, depth: int
 
 
 @contextmanager
-def _locate_unchanged(store: Store, entry: Input) -> Iterator[tuple[int, str]]:
+def _locate_unchanged(store: Store, entry: InputFile) -> Iterator[tuple[int, str]]:
     """Yield the file's open folder and its name there, if it is as it was listed.
 
     It is checked before it is opened: to close the SQLite file would drop this process's locks on it.
@@ -138,7 +138,7 @@ def _reporting_errors(path: str) -> Iterator[None]:
         raise messages.source_unreadable(location=path, system_error=str(error.strerror)) from None
 
 
-def _require_unchanged(status: os.stat_result, entry: Input) -> None:
+def _require_unchanged(status: os.stat_result, entry: InputFile) -> None:
     if not stat.S_ISREG(status.st_mode) or not entry.is_still(status.st_size, _version(status)):
         raise messages.source_changed(location=entry.location)
 

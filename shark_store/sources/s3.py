@@ -19,7 +19,7 @@ from obstore.store import S3Store
 from shark_engine.errors import InputError
 from shark_store import messages, s3_client
 from shark_store.ranges import ranged_file
-from shark_store.sources.files import Input
+from shark_store.sources.files import InputFile
 from shark_store.store import Store
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ SCHEME = "s3://"
 _KEYS_PER_PAGE = 1000
 
 
-def listing(store: Store, location: str) -> Iterator[Input]:
+def listing(store: Store, location: str) -> Iterator[InputFile]:
     """Yield the object at `location`, and those under it.
 
     Credentials may have rights to only one of the two, so a refusal counts only if the other gives nothing.
@@ -61,7 +61,7 @@ def listing(store: Store, location: str) -> Iterator[Input]:
         raise refusal
 
 
-def _object_at(store: Store, location: str) -> Input | None:
+def _object_at(store: Store, location: str) -> InputFile | None:
     """Return the object with exactly this key, unless it is empty and so may only mark a folder."""
     bucket, key = _split(location)
     if not key:
@@ -73,7 +73,7 @@ def _object_at(store: Store, location: str) -> Input | None:
     return None
 
 
-def opened(store: Store, entry: Input) -> AbstractContextManager[BinaryIO]:
+def opened(store: Store, entry: InputFile) -> AbstractContextManager[BinaryIO]:
     bucket, key = _split(entry.location)
 
     def fetch(start: int, end: int) -> obstore.Bytes:
@@ -87,14 +87,14 @@ def opened(store: Store, entry: Input) -> AbstractContextManager[BinaryIO]:
     return ranged_file(fetch, entry.size)
 
 
-def verify(store: Store, entry: Input) -> None:
+def verify(store: Store, entry: InputFile) -> None:
     """Raise an error if the object is no longer as it was listed."""
     bucket, key = _split(entry.location)
     with _expecting_object(entry):
         _require_unchanged(bucket, obstore.head(_client(store, bucket), key), entry)
 
 
-def exists(store: Store, entry: Input) -> bool:
+def exists(store: Store, entry: InputFile) -> bool:
     bucket, key = _split(entry.location)
     with suppress(FileNotFoundError), _reporting_errors(entry.location):
         obstore.head(_client(store, bucket), key)
@@ -102,16 +102,16 @@ def exists(store: Store, entry: Input) -> bool:
     return False
 
 
-def _require_unchanged(bucket: str, meta: "ObjectMeta", entry: Input) -> None:
+def _require_unchanged(bucket: str, meta: "ObjectMeta", entry: InputFile) -> None:
     now = _as_input(bucket, meta)
     if (now.size, now.version) != (entry.size, entry.version):
         raise messages.source_changed(location=entry.location)
 
 
-def _as_input(bucket: str, meta: "ObjectMeta") -> Input:
+def _as_input(bucket: str, meta: "ObjectMeta") -> InputFile:
     tag = (meta["e_tag"] or "").strip('"')  # some servers list it without its quotes
     version = f'"{tag}"' if tag else ""
-    return Input("", f"{SCHEME}{bucket}/{meta['path']}", meta["size"], version)
+    return InputFile("", f"{SCHEME}{bucket}/{meta['path']}", meta["size"], version)
 
 
 def _is_refusal(error: BaseError) -> bool:
@@ -130,7 +130,7 @@ def _client(store: Store, bucket: str) -> S3Store:
 
 
 @contextmanager
-def _expecting_object(entry: Input) -> Iterator[None]:
+def _expecting_object(entry: InputFile) -> Iterator[None]:
     try:
         with _reporting_errors(entry.location):
             yield

@@ -93,7 +93,6 @@ def test_fifty_clusters_among_noise_columns(cluster, tmp_path):
     ] * 25
 
 
-@pytest.mark.parametrize("api", ["embedded"], indirect=True)
 @pytest.mark.parametrize("noise", list(NOISE)[1:])
 def test_noise_that_is_not_uniform(cluster, tmp_path, noise):
     paths = (gaussians(tmp_path / "in.csv", seed, 2000, 20, 5, noise, 10) for seed in range(5))

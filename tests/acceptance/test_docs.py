@@ -1,86 +1,275 @@
-"""The commands in the pages' console blocks, run against a real server, print what the pages show."""
+"""Every code block of the manual is run or checked. What follows its opening fence says how.
 
+A page's `sh` and `console` blocks run in order in one shell, against a real server, in a folder that holds
+a copy of examples/. A `console` block must print what it shows, and every request must succeed. The page's
+`python` blocks then run in that folder. `CHECKS` lists the other kinds, and an unknown kind fails.
+"""
+
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.servers import program
+from shark_client import Client
+from shark_store.settings import Settings
+from tests.acceptance.manual import PAGES, ROOT, agrees, anchors_of, blocks_of, links_of, prose_of, steps_of
+from tests.receiver import SECRET, receiver
+from tests.servers import eventually, free_port, program, running, shark_serve
 
-ROOT = Path(__file__).parents[2]
-NUMBER = r"(?<![\w.])-?\d+\.\d+(?:e[-+]?\d+)?"
+pytestmark = pytest.mark.xdist_group("docs")
+
+BLOCKS = [block for page in PAGES for block in blocks_of(page)]
+ROWS = [[0, 1], [0, 2], [9, 8], [9, 9]]
+#: The folder that the pages use as a `source`. The tests put one of their own in its place.
+SHOWN_SOURCE = "/var/log/zeek"
+#: Without this option, curl would exit with 0 when a request is refused.
+STRICT_CURL = 'curl() { command curl --fail-with-body "$@"; }\n'
+
+
+def is_scripts(block):
+    """Return whether the block only calls scripts/, which would install packages and run these very tests."""
+    return block.kind == "sh" and all(line.startswith("./scripts/") for line in block.text.splitlines())
+
+
+def is_settings(block):
+    return block.kind == "sh" and all(line.startswith("export SHARK_") for line in block.text.splitlines())
+
+
+def is_run(block):
+    return block.kind in ("sh", "console", "python") and not is_scripts(block) and not is_settings(block)
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zeek")
+    (folder / "monday").mkdir()
+    subprocess.run([sys.executable, ROOT / "examples/make_conn_logs.py"], cwd=folder, check=True)
+    (folder / "monday.log").rename(folder / "monday/conn.log")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def hook():
+    with receiver() as hook:
+        yield hook
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory, sources, hook):
+    settings = {"source_allow": sources, "webhook_allow": hook.host, "webhook_secret": SECRET}
+    with shark_serve(tmp_path_factory.mktemp("docs"), **settings) as api:
+        yield api.until_ready()
 
 
 @pytest.fixture
-def bash(server, tmp_path):
-    address = f"127.0.0.1:{server.base_url.port}"
-    for name in ("curl", "jq"):
+def localise(api, sources):
+    """Gives the function that points an example at the tests' own server, ports and folders."""
+
+    def replace(code):
+        code = re.sub(r"\b8001\b", str(free_port()), code)
+        code = code.replace("localhost:8000", f"127.0.0.1:{api.base_url.port}")
+        return code.replace(SHOWN_SOURCE, str(sources))
+
+    return replace
+
+
+@pytest.fixture
+def bash(localise, tmp_path):
+    for name in ("curl", "jq", "openssl"):
         program(name, name)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "SHARK_URL": address, "no_proxy": "*"}
+    (tmp_path / "shark.log").write_text('plain text\n{"job_id": "JOB_ID"}\n')
+    environment = os.environ | {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "SHARK_URL": localise("localhost:8000"),
+        "SHARK_WORKERS": "1",
+        "no_proxy": "*",
+    }
 
     def run(script):
-        command = ["bash", "-eo", "pipefail", "-c", re.sub(r"(localhost|127\.0\.0\.1):8000", address, script)]
-        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        # The trap stops a service that an example started, if a later command fails.
+        script = "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT\n" + STRICT_CURL + localise(script)
+        command = ["bash", "-eo", "pipefail", "-c", script]
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with running(command, cwd=tmp_path, env=environment, **options) as process:
+            stdout, stderr = process.communicate()
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
     return run
 
 
-def transcript(page):
-    """Each `$ ` command, with its continuation lines, and the output that is shown under it."""
-    blocks = re.findall(r"^```console\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    return re.findall(r"^\$ ((?:.*[\\|]\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
+def job_statuses(api):
+    return {job["id"]: job["status"] for job in api.get("/v1/jobs?limit=1000").json()["items"]}
 
 
-def agrees(shown, printed):
-    """`...` stands for anything and an id for any id. Decimals may differ in their last places."""
-    pattern, numbers = "", []
-    pieces = re.split(rf"(\.\.\.|{NUMBER}|(?<=_)[0-9a-f]{{30}})", shown.strip())
-    for text, special in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
-        pattern += re.escape(text)
-        if re.fullmatch(NUMBER, special):
-            pattern += r"(-?\d[\d.e+-]*)"
-            numbers.append(float(special))
-        elif special:
-            pattern += "(?s:.*?)" if special == "..." else "[0-9a-f]{30}"
-    found = re.fullmatch(pattern, printed.strip())
-    return bool(found) and [float(text.rstrip(".")) for text in found.groups()] == pytest.approx(
-        numbers, 1e-3
-    )
+@pytest.mark.parametrize("page", sorted({block.page for block in BLOCKS if is_run(block)}))
+def test_the_examples_run_and_print_what_is_shown(page, api, bash, localise, tmp_path, monkeypatch):
+    earlier = job_statuses(api)
+    blocks = [block for block in blocks_of(page) if is_run(block)]
+    steps = [step for block in blocks if block.kind != "python" for step in steps_of(block)]
+    ran = bash("".join(f"{step.command}printf '\\0'\n" for step in steps))
+    *outputs, unfinished = ran.stdout.split("\0")
+    assert ran.returncode == 0, f"{steps[len(outputs)].command}{unfinished}{ran.stderr}"
+    for step, printed in zip(steps, outputs, strict=True):
+        assert step.shown is None or agrees(step.shown, printed), f"$ {step.command}{printed}"
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "*")
+    for block in blocks:
+        if block.kind == "python":
+            exec(localise(block.text), {})
+
+    eventually(lambda: not {"queued", "running"} & set(job_statuses(api).values()), pause=0.2)
+    assert {status for job, status in job_statuses(api).items() if job not in earlier} <= {"succeeded"}
 
 
-def test_a_different_output_is_noticed():
-    assert agrees("a 0.50001 ...\nb", "a 0.5 and\nmore\nb\n")
-    assert not any(agrees("a 0.5 3", printed) for printed in ("a 0.6 3", "a 0.5 4", "a 0.5 3 b", ""))
+def check_condition(block, api):
+    match = {"event_type": "alert", "dest_port": 443, "bytes": 1000, "src_ip": "10.0.0.1"}
+    rows = [match | {"bytes": size} for size in (10, 1000, 1100, 9000, 9100)]
+    with Client(str(api.base_url)) as client:
+        labels = client.cluster(rows, k=2, where=json.loads(block.text)).labels()
+    assert labels["cluster"].is_null().to_list() == [True, False, False, False, False]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recipe.md", "docs/grouping.md"])
-def test_the_commands_print_what_is_shown(bash, page):
-    steps = transcript(page)
-    assert steps
-    ran = bash("".join(f"{command}\nprintf '\\0'\n" for command, _ in steps))
-    assert ran.returncode == 0, ran.stderr
-    for (command, shown), printed in zip(steps, ran.stdout.split("\0")[:-1], strict=True):
-        assert agrees(shown, printed), f"$ {command}\n{printed}"
+def check_problem(block, api):
+    assert api.post("/v1/jobs", json={"sead": 1}).json() == json.loads(block.text)
 
 
-def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+def check_vector(block, api):
+    record = json.loads(block.text)
+    rows = [record | {"embedding": [value * row for value in record["embedding"]]} for row in range(1, 41)]
+    answer = api.post("/v1/jobs?dry_run=true", json={"data": rows}).json()
+    assert {column["name"]: column["kind"] for column in answer["columns"]}["embedding"] == "vector"
+
+
+def check_log(block, api):
+    """The line must give the table that follows it on the page."""
+    below = (ROOT / block.page).read_text().partition(block.text)[2]
+    header, _, row = re.findall(r"^\| ?(.*?) ?\|$", below, re.M)[:3]
+    shown = dict(zip(header.replace("`", "").split(" | "), row.split(" | "), strict=True))
+    log = block.text * 3 + block.text.replace("LEN=60", "LEN=1500") * 3
+    with Client(str(api.base_url)) as client:
+        cells = client.cluster(log.encode(), k=2).labels(columns="*").row(0, named=True)
+    assert {name: str(cells[name]) for name in shown} == shown
+
+
+def check_script(block, api):
+    assert block.text == (ROOT / block.kind.split()[1]).read_text()
+
+
+def check_crontab(block, api):
+    script = re.fullmatch(r"(?:[\d*]+ ){5}/opt/shark/(\S+) .*\n", block.text)[1]
+    assert os.access(ROOT / script, os.X_OK)
+
+
+CHECKS = {
+    "json condition": check_condition,
+    "json problem": check_problem,
+    "json vector": check_vector,
+    "log": check_log,
+    "bash examples/tonight.sh": check_script,
+    "crontab": check_crontab,
+}
+#: `json webhook` has a test of its own. `text` is for output or a diagram, which nobody can run.
+KINDS = {"sh", "console", "python", "json webhook", "text", *CHECKS}
+
+
+def name_of(block):
+    return f"{block.page}-{block.kind}"
+
+
+def test_every_block_is_of_a_kind_that_is_tested():
+    assert [block for block in BLOCKS if block.kind not in KINDS] == []
+
+
+@pytest.mark.parametrize("block", [block for block in BLOCKS if block.kind in CHECKS], ids=name_of)
+def test_a_block_of_data_is_true(block, api):
+    CHECKS[block.kind](block, api)
+
+
+@pytest.mark.parametrize("block", list(filter(is_settings, BLOCKS)), ids=name_of)
+def test_the_settings_are_accepted(block, monkeypatch):
+    program("openssl", "openssl")
+    monkeypatch.setenv("SHARK_API_KEYS", "soc:key")
+    names = re.findall(r"^export (\w+)=", block.text, re.M)
+    script = block.text + f"printenv {' '.join(names)}"
+    values = subprocess.check_output(["bash", "-ec", script], text=True).splitlines()
+    for name, value in zip(names, values, strict=True):
+        monkeypatch.setenv(name, value)
+    assert {name.removeprefix("SHARK_").lower() for name in names} <= Settings().model_fields_set
+
+
+@pytest.mark.parametrize("block", list(filter(is_scripts, BLOCKS)), ids=name_of)
+def test_the_scripts_exist(block):
+    for line in block.text.splitlines():
+        assert os.access(ROOT / line.split()[0], os.X_OK)
+
+
+def test_the_webhook_is_as_shown_and_can_be_verified(api, hook):
+    (shown,) = (json.loads(block.text) for block in BLOCKS if block.kind == "json webhook")
+    api.post("/v1/jobs", json={"data": ROWS, "k": 2, "webhook": hook.url})
+    (call,) = eventually(lambda: hook.calls)
+    assert shown.keys() <= vars(call).keys()
+    assert shown["data"].keys() <= call.data.keys()
+    assert (shown["type"], shown["data"]["status"]) == (call.type, call.data["status"])
+
+    (code,) = (block.text for block in BLOCKS if "def read_event" in block.text)
+    names = {}
+    exec(code, names)
+    body = json.dumps(shown)
+    now = datetime.now(UTC)
+    headers = {
+        "webhook-id": call.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(SECRET).sign(call.id, now, body),
+    }
+    assert names["read_event"](SECRET, body, headers) == shown
+    with pytest.raises(WebhookVerificationError):
+        names["read_event"](SECRET, body + " ", headers)
+
+
+def test_the_frame_example_prints_each_cluster_and_saves_the_model(tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S)
+    (code,) = (block.text for block in BLOCKS if "shark_engine.cluster(" in block.text)
     names = {}
     exec(code, names)
     assert len(capsys.readouterr().out.splitlines()) == names["frame"]["cluster"].nunique() > 1
     assert (tmp_path / "model.json").exists()
 
 
-def test_the_recipe_shows_the_script_that_runs():
-    assert (ROOT / "examples/tonight.sh").read_text() in (ROOT / "docs/recipe.md").read_text()
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
+def test_every_link_leads_somewhere(page):
+    broken = []
+    for link in links_of(page):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    table = prose_of("README.md").partition("## Documentation")[2]
+    assert [page for page in PAGES if f"]({page})" not in table] == ["README.md"]
+
+
+def test_a_different_output_is_noticed():
+    assert agrees("a 0.50001 ...\nb", "a 0.5 and\nmore\nb\n")
+    assert agrees("c-0123456789 at 192.0.2.1", "c-abcdefabcd at 192.0.2.1")
+    assert not agrees("at 192.0.2.1", "at 192.1.2.1")
+    assert not any(agrees("a 0.5 3", printed) for printed in ("a 0.6 3", "a 0.5 4", "a 0.5 3 b", ""))
+
+
+def test_a_refused_request_is_noticed(bash):
+    assert bash("curl -s localhost:8000/v1/jobs/nope | jq .").returncode != 0
 
 
 def test_the_script_with_a_state_file_tracks_two_nights(bash):

@@ -56,7 +56,7 @@ def test_generated_requests_find_no_fault(tmp_path):
             str(api.base_url),
         ]
         command += ["--header", "Authorization: Bearer test-key", "--checks", CHECKS, "--seed", "1"]
-        command += ["--phases", "examples,fuzzing", "--max-examples", "10", "--no-shrink"]
+        command += ["--phases", "examples,fuzzing", "--max-examples", "15", "--no-shrink"]
         command += ["--generation-database", "none", "--suppress-health-check", "all", "--max-redirects", "0"]
         ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
         assert ran.returncode == 0, ran.stdout + ran.stderr

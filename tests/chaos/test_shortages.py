@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from shark_engine.job import pipeline
+from shark_engine.job.rounds import search
 from shark_store import jobs, messages
 from shark_store.errors import UnavailableError
 from shark_store.machine import machine_memory
@@ -122,11 +122,11 @@ def test_pruning_spares_scratch_that_is_in_use(store):
 
 
 def test_an_outage_is_retried_and_then_named(store, new_job, monkeypatch):
-    def advance(*_):
+    def begin(*_):
         raise messages.file_store_not_answering()
 
     job = new_job(three_groups(), k=3)
-    monkeypatch.setattr(pipeline, "advance", advance)
+    monkeypatch.setattr(search, "begin", begin)
     store.settings = store.settings.model_copy(update={"max_expiries": 2, "lease_seconds": -1})
     with pytest.raises(UnavailableError):
         run_next(store, "test", print)

@@ -13,6 +13,7 @@ FRAME = pl.read_csv(three_groups())
 ROWS = FRAME.select("x", "y").to_numpy()
 
 
+@pytest.mark.slow
 def test_every_kind_of_table_gives_the_same_labels(client, tmp_path):
     FRAME.write_csv(path := tmp_path / "in.csv")
     pandas = pd.DataFrame(FRAME.to_dict(as_series=False)).set_index("host").astype({"kind": "category"})

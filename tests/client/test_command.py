@@ -48,6 +48,7 @@ def test_exit_statuses(shark, relay, monkeypatch, faults, line, status):
     assert relay.headers[0]["Authorization"] == "Bearer secret"
 
 
+@pytest.mark.slow
 def test_a_series_is_joined_judged_listed_and_deleted(shark, server, tmp_path):
     def command(line):
         return CliRunner().invoke(app, f"{line} --server {server.base_url}".split(), catch_exceptions=False)

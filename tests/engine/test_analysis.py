@@ -13,7 +13,7 @@ from benchmarks.synthetic import gaussian_clusters
 from shark_engine import InputError, Model
 from shark_engine.catalog import CATALOG
 from shark_engine.explain.explanation import explain
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 from tests import following
@@ -42,6 +42,7 @@ def test_a_profile_names_what_sets_the_cluster_apart():
     assert [example.row < 100 for example in flood.examples] == [True] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", [5, 6])
 @pytest.mark.parametrize("together", [True, False])
 def test_distant_rows_are_the_most_anomalous_even_with_a_centre_of_their_own(k, together):
@@ -56,6 +57,7 @@ def test_distant_rows_are_the_most_anomalous_even_with_a_centre_of_their_own(k, 
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", CATALOG)
 def test_the_exported_model_gives_the_training_labels(outcomes, algorithm, tmp_path):
     outcomes[algorithm].model.save(tmp_path / "model.json")
@@ -91,6 +93,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
         Model.load(tmp_path / "model.json")
 
 
+@pytest.mark.slow
 @settings(max_examples=120, derandomize=True, deadline=None)
 @given(
     st.sampled_from(list(CATALOG)),
@@ -100,7 +103,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
 )
 def test_explanations_add_up_and_counterfactuals_land(outcomes, algorithm, row, target, immutable):
     outcome, record = outcomes[algorithm], mixed().row(row, named=True)
-    found = explain(outcome.model, outcome.rows[row], target, immutable)
+    found = explain(outcome.model, outcome.kept.feature_frame[row], target, immutable)
     assert (found.cluster, found.distance) == pytest.approx(outcome.labels.row(row)[2:4])
     assert sum(one.distance_share for one in found.contributions) == pytest.approx(1)
     assert sum(one.margin for one in found.contributions) + found.base_margin == pytest.approx(found.margin)
@@ -118,7 +121,7 @@ def test_explanations_add_up_and_counterfactuals_land(outcomes, algorithm, row, 
 
 def test_a_counterfactual_stops_just_inside_the_target_and_short_of_the_cluster_beyond():
     outcome = run({"x": [-0.5, 0.5] * 30 + [9.5, 10.5] * 20 + [19.5, 20.5] * 10}, k=3)
-    (change,) = explain(outcome.model, outcome.rows[0], 1).counterfactual.changes
+    (change,) = explain(outcome.model, outcome.kept.feature_frame[0], 1).counterfactual.changes
     assert (change.before, 5 < change.after < 5.1) == (-0.5, True)
 
 
@@ -142,6 +145,7 @@ def tracked(first, second, k, next_k):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_one_family_comes_and_one_goes_while_columns_change(seed):
     second = (

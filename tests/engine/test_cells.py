@@ -14,15 +14,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shark_engine.errors import InputError
-from shark_engine.job.export import LabelOptions, write_labels
-from shark_engine.job.follow import Past, follow
-from shark_engine.job.pipeline import advance, cluster
-from shark_engine.job.prepare import prepare
-from shark_engine.job.rule_files import RuleOptions, write_rules
+from shark_engine.job.run import cluster
+from shark_engine.results.export import LabelOptions, write_labels
+from shark_engine.results.rule_files import RuleOptions, write_rules
 from shark_engine.series.memory import Memory
+from shark_engine.series.past import Past
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame, read_table
 from shark_engine.tables.io import source
+from tests.following import following
 
 NUMBERS = [str(number) for number in (*range(0, 120, 3), -4, 0.5, 12.25)]
 KINDS = {
@@ -96,7 +96,7 @@ def run(columns, format="csv", **fields):
 
 
 def labels(outcome, **options):
-    return json.loads(b"".join(write_labels(outcome.labels.lazy(), LabelOptions(**options), outcome.kept)))
+    return json.loads(b"".join(write_labels(outcome.job_labels(), LabelOptions(**options))))
 
 
 def cells(outcome, name):
@@ -117,6 +117,7 @@ def tables(draw):
     return {name: rng.choice(pool, rows).tolist() for name, pool in zip(names, pools, strict=True)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(tables())
@@ -131,6 +132,7 @@ def test_any_cell_comes_back_and_is_found(format, columns):
             assert found(outcome, **{name: cell}) == [row for row, one in enumerate(back) if one == cell]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["agent", "postcode", "version", "app", "account", "phone"])
 def test_codes_are_levels_and_keys_of_their_own(name):
     sent = KINDS[name] * 20
@@ -234,11 +236,11 @@ def test_a_grouped_model_reads_flags_and_stray_cells_as_its_job_did():
 def test_a_series_that_remembered_7_does_not_report_007(fields):
     def night(agents, memory, **own):
         table = table_of({"agent": [agents[row % len(agents)] for row in range(300)]})
-        prepared = prepare(table, spec := Spec(k=2, **own))
-        return follow(prepared, advance(prepared, spec, [], alone=True), Past(memory), "job")
+        outcome = following(Past(memory), table, k=2, **own)
+        return outcome, outcome.memory
 
     _, memory = night(["7", "12", "30"], Memory(), **fields)
-    memory = Memory(memory.about.model_copy(update={"keeps_spellings": False}), memory.known, memory.samples)
+    memory = Memory(memory.info.model_copy(update={"keeps_spellings": False}), memory.known, memory.samples)
     for agents in (["007", "012", "030"], ["07", "012", "030"]):
         outcome, memory = night(agents, memory)
         assert outcome.result.novelties == []
@@ -247,10 +249,10 @@ def test_a_series_that_remembered_7_does_not_report_007(fields):
 
 
 def test_an_earlier_series_of_numbers_alone_goes_on():
-    prepared = prepare(table_of({"bytes": [row % 2 * 900 + row for row in range(90)]}), spec := Spec(k=2))
-    _, memory = follow(prepared, advance(prepared, spec, [], alone=True), Past(), "job")
-    memory = Memory(memory.about.model_copy(update={"keeps_spellings": False}), memory.known, memory.samples)
-    outcome, _ = follow(prepared, advance(prepared, spec, [], alone=True), Past(memory), "job")
+    table = table_of({"bytes": [row % 2 * 900 + row for row in range(90)]})
+    memory = following(Past(), table, k=2).memory
+    memory = Memory(memory.info.model_copy(update={"keeps_spellings": False}), memory.known, memory.samples)
+    outcome = following(Past(memory), table, k=2)
     assert outcome.result.novelties == []
 
 

@@ -100,6 +100,7 @@ ROWS = {name: ([None, *values] * 30)[:30] for name, (_, values) in COLUMNS.items
 FRAME = pl.DataFrame([pl.Series(name, ROWS[name], dtype) for name, (dtype, _) in COLUMNS.items()])
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(BRANCHES | st.lists(BRANCHES, max_size=3), st.integers(0, 30))
 def test_conditions_agree_with_pandas(condition, cut):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame, read_table
 

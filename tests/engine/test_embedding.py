@@ -9,9 +9,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from shark_engine import KMeans
+from shark_engine.columns.conversion import LONGEST_LIST, LONGEST_TEXT
 from shark_engine.features.embedding import Embedding
-from shark_engine.kernels.strings import LONGEST_TEXT
-from shark_engine.kernels.terms import LONGEST_LIST
 
 LISTS = pl.List(pl.String)
 FORMS = ["Failed password for u{} from 10.0.0.{}", "GET /shop/item/{}?page={}", "接続が切れました {} 回 {}"]

@@ -19,6 +19,7 @@ ESTIMATORS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "fit")
 RANDOM_STARTS = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows draw other starts."}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [estimator(3, n_init=2) for estimator in ESTIMATORS], expected_failed_checks=lambda _: RANDOM_STARTS
 )

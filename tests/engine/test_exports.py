@@ -119,6 +119,7 @@ def select(request, frame):
         yield lambda sql: [row[0] for row in connection.execute(f"SELECT {sql} FROM t ORDER BY i")]
 
 
+@pytest.mark.slow
 def test_sql_picks_the_same_rows_and_is_never_null(select, cases):
     for where, expected in cases:
         sql = export_one(rule(where), "sql", TYPES)

@@ -8,9 +8,9 @@ import pytest
 
 from shark_engine import InputError
 from shark_engine.columns.roles import resolve_columns
-from shark_engine.features.encoder import Fitting
+from shark_engine.features.encoder import FitOptions
 from shark_engine.features.encoding import encode, fit_encoding
-from shark_engine.job import pipeline
+from shark_engine.job.run import cluster as run_job
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, from_frame, read_table
 
@@ -20,9 +20,7 @@ def cluster(tmp_path):
     def run(content, missing_values=None, **fields):
         path = tmp_path / "in"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return pipeline.cluster(
-            read_table(path, ReadOptions(missing_values=missing_values)), Spec(k=2, **fields)
-        )
+        return run_job(read_table(path, ReadOptions(missing_values=missing_values)), Spec(k=2, **fields))
 
     return run
 
@@ -77,7 +75,8 @@ def test_ids_reach_the_labels_as_sent(cluster):
 def test_neighbouring_ports_are_no_closer_than_others():
     ports = resolve_columns(from_frame(pl.DataFrame({"dst_port": [443, 445, 22]})), Spec(k=2)).features
     https, smb, ssh = encode(
-        fit_encoding(ports, dict.fromkeys(ports.columns, "category"), Fitting("range", True, "impute")), ports
+        fit_encoding(ports, dict.fromkeys(ports.columns, "category"), FitOptions("range", True, "impute")),
+        ports,
     )[0, :, :3].T
     assert [math.dist(https, smb), math.dist(https, ssh)] == pytest.approx([1, 1])
 

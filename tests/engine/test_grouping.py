@@ -58,6 +58,7 @@ def with_pandas(rows, keys, window):
     return list(members), groups
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Mean of empty slice")
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
 @given(

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import shark_engine.kernels
 
 KERNEL = """
@@ -18,6 +20,7 @@ print(total(), "loaded" if total.stats.cache_hits else "compiled")
 """
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_only_when_what_it_uses_changes(tmp_path):
     kernels = tmp_path / "shark_engine" / "kernels"
     shutil.copytree(Path(shark_engine.kernels.__file__).parent, kernels, ignore=lambda *_: ["__pycache__"])

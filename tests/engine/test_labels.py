@@ -8,9 +8,12 @@ import polars as pl
 import pytest
 
 from shark_engine.errors import InputError
-from shark_engine.job import gather
-from shark_engine.job.export import LabelOptions, write_labels
-from shark_engine.job.rows import KeptRows
+from shark_engine.results import gather
+from shark_engine.results.export import LabelOptions, write_labels
+from shark_engine.results.layout import MAIN, write_one_shard
+from shark_engine.results.parts import JobLabels
+from shark_engine.results.rows import KeptRows, ReaderFacts
+from shark_engine.results.stored import StoredJob
 from shark_engine.tables import ReadOptions
 
 FIELDS = ["row", "id", "cluster", "distance", "anomaly"]
@@ -18,7 +21,7 @@ FIELDS = ["row", "id", "cluster", "distance", "anomaly"]
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    for name, value in {"_CELLS": 40, "_BATCH_ROWS": 4, "_LEAST_READ": 6}.items():
+    for name, value in {"_CELLS": 40, "_BATCH_ROWS": 4, "LEAST_ROW_GROUP": 6}.items():
         monkeypatch.setattr(gather, name, value)
 
 
@@ -28,7 +31,9 @@ def labels_for(rows):
 
 
 def written(frame, kept=None, **options):
-    return b"".join(write_labels(frame.lazy(), LabelOptions(**options), kept))
+    return b"".join(
+        write_labels(JobLabels.in_memory(frame, kept or KeptRows(pl.LazyFrame())), LabelOptions(**options))
+    )
 
 
 def with_cells(cells, **options):
@@ -69,7 +74,7 @@ def test_cells_in_each_format():
 def test_times_are_written_in_utc():
     naive = pl.Series([datetime(2024, 1, 2, 12)])
     table = pl.LazyFrame({"naive": naive, "zoned": naive.dt.replace_time_zone("Asia/Tokyo")})
-    kept = KeptRows(table, ReadOptions(time_zone="Europe/Prague"))
+    kept = KeptRows(table, ReaderFacts(options=ReadOptions(time_zone="Europe/Prague")))
     text = written(labels_for(1), kept, columns=["*"], format="csv")
     assert text.endswith(b",2024-01-02T11:00:00Z,2024-01-02T03:00:00Z\n")
 
@@ -111,6 +116,7 @@ def grouped(random, groups=25, events=60):
     return KeptRows(table.lazy(), events=source.lazy(), members=members.lazy())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_any_query_agrees_with_one_made_in_memory(small_batches, tmp_path, seed):
     random = np.random.default_rng(seed)
@@ -128,10 +134,12 @@ def test_any_query_agrees_with_one_made_in_memory(small_batches, tmp_path, seed)
     if key := random.choice([None, "row", "anomaly", "bytes" if seed % 2 else "events"]):
         options["sort"] = f"-{key}"
         whole = whole.sort(key, descending=True, nulls_last=True, maintain_order=True)
-    kept.save(tmp_path)
-    file = written(
-        labels, KeptRows.load(tmp_path.joinpath), format="parquet", unit=unit, columns=columns, **options
-    )
+    layout = write_one_shard(kept, tmp_path)
+    layout.rows.shards[0].labels = {MAIN: "labels.parquet"}
+    layout.save(tmp_path)
+    labels.write_parquet(tmp_path / "labels.parquet")
+    asked = LabelOptions(format="parquet", unit=unit, columns=columns, **options)
+    file = b"".join(write_labels(StoredJob(tmp_path.joinpath).labels(), asked))
     found, expected = pl.read_parquet(io.BytesIO(file)), whole.slice(options["offset"], options["limit"])
     assert (found.columns, found.rows()) == (expected.columns, expected.rows())
 
@@ -153,5 +161,5 @@ def test_any_query_agrees_with_one_made_in_memory(small_batches, tmp_path, seed)
 def test_errors_come_before_the_first_piece(options, code, words):
     kept = replace(grouped(np.random.default_rng(0)), lost=["uid"])
     with pytest.raises(InputError, match=words) as caught:
-        write_labels(labels_for(25).lazy(), LabelOptions(**options), kept, ["c-12345e"])
+        write_labels(JobLabels.in_memory(labels_for(25), kept, ["c-12345e"]), LabelOptions(**options))
     assert caught.value.code == code

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.kernels.masking import mask_values
 from shark_engine.kernels.strings import utf8
 from shark_engine.spec import Spec
@@ -82,6 +82,7 @@ def test_a_cell_is_masked_alike_beside_any_other_and_never_grows(seed):
     assert all(len(after) <= len(before) for after, before in zip(together, cells, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", ["auto", len(FORMS)])
 @pytest.mark.parametrize(("rows", "seed"), [(150, 0), (1000, 1), (6000, 2)])
 def test_dates_numbers_ids_and_hosts_do_not_split_a_message(rows, seed, k):

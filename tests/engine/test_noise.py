@@ -144,6 +144,7 @@ def codes(result):
     return [warning.code for warning in result.warnings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("noise", NOISES)
 def test_the_groups_and_their_number_are_found_beside_noise(noise, shape):
@@ -161,6 +162,7 @@ def test_the_estimators_see_through_noise_too(noise, estimator):
     assert agreement(truth, estimator(4, random_state=0).fit_predict(values)) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [300, 3000])
 @pytest.mark.parametrize(
     "noise",
@@ -246,6 +248,7 @@ def test_twins_share_a_vote_in_a_table_of_any_width():
         assert votes[2:].min() > 0.9
 
 
+@pytest.mark.slow
 def test_correlated_features_share_their_votes_by_degrees():
     def vote_of_a_correlated_pair(columns):
         values = np.random.default_rng(0).normal(size=(2000, columns))

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from benchmarks.novelty import Nights, cases, trial
-from shark_engine.job.follow import Past
+from shark_engine.series.past import Past
 from shark_engine.series.wording import _clause
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
@@ -39,6 +39,7 @@ def test_keys_and_k_stay_and_a_weekly_job_returns():
     assert not found[4].changes.new and not any(sizes(found))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "restless",
     [
@@ -67,9 +68,10 @@ def test_columns_may_come_and_go_and_a_constant_one_may_change():
     assert found[4].novelties[0].summary == "action is deny, not seen before"
 
 
+@pytest.mark.slow
 def test_what_is_bad_never_fades_and_what_is_not_seen_is_forgotten():
     nights = Nights()
-    nights.past = Past(nights=2)
+    nights.past = Past(jobs_kept=2)
 
     def run(day, **counts):
         return nights.run(from_frame(night(day, **counts)))
@@ -114,6 +116,7 @@ def test_predict_tells_a_surprising_level_from_a_usual_unseen_one():
     assert labels["unusual"][0]
 
 
+@pytest.mark.slow
 def test_a_remote_access_tool_is_found_on_an_exposed_server_and_named_the_next_night(data_folder):
     found = trial(next(cases()))
     assert found["Rank"] <= 3 and found["In it"] >= 20 and found["Named next night"] >= 20
@@ -155,7 +158,7 @@ def test_a_benign_novelty_does_not_hide_a_group_that_resembles_it():
 @pytest.mark.parametrize("count", [5, 80])
 def test_a_benign_cluster_is_not_new_after_a_long_absence(count):
     nights = Judged()
-    nights.past = Past(nights=2)
+    nights.past = Past(jobs_kept=2)
     nights.judge_cluster(nights.on(night(0, backup=80)), 600, "benign")
     for day in (1, 2, 3):
         nights.on(night(day))

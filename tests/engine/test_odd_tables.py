@@ -4,13 +4,15 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shark_engine import SharkError
 from shark_engine.catalog import CATALOG
 from shark_engine.explain.explanation import explain
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
+from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 from shark_service.report import render_report
@@ -52,10 +54,11 @@ def frames(draw):
     )
 
 
+@pytest.mark.slow
 def test_an_odd_table_is_clustered_or_refused():
     clustered = []
 
-    @settings(max_examples=80, derandomize=True, deadline=None)
+    @settings(max_examples=150, derandomize=True, deadline=None)
     @given(frames(), SPECS)
     def attempt(frame, spec):
         clustered.append(is_clustered(frame, spec))
@@ -74,10 +77,10 @@ def is_clustered(frame, spec):
     assert outcome.model.predict(frame).labels["cluster"].equals(outcome.labels["cluster"])
     row = outcome.labels["cluster"].is_not_null().arg_max()
     assert_finite(outcome.result.model_dump())
-    assert_finite(explain(outcome.model, outcome.rows[row], outcome.result.k - 1).model_dump())
+    assert_finite(explain(outcome.model, outcome.kept.feature_frame[row], outcome.result.k - 1).model_dump())
     with tempfile.TemporaryDirectory() as folder:
         outcome.save(Path(folder))
-        assert "</html>" in render_report(Path(folder), "odd")
+        assert "</html>" in render_report(StoredJob(Path(folder).joinpath), "odd")
         again = after(Path(folder), frame, **dict(spec)).result
     assert not again.changes.new and not again.changes.gone and not again.novelties
     return True

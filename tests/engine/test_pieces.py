@@ -10,11 +10,12 @@ from polars.testing import assert_frame_equal
 from shark_engine.errors import InputError
 from shark_engine.explain.explanation import explain
 from shark_engine.features.numbers import Number
-from shark_engine.job import pipeline
-from shark_engine.job.outcome import load_anomalies
+from shark_engine.job import run
 from shark_engine.model import pieces
 from shark_engine.model.warnings import merge_warnings
 from shark_engine.result import notices_of
+from shark_engine.results import migration
+from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 
@@ -31,7 +32,7 @@ TRAINING = pl.DataFrame(
 
 
 def fit(frame=TRAINING, **options):
-    return pipeline.cluster(from_frame(frame), Spec(k=3, **options)).model
+    return run.cluster(from_frame(frame), Spec(k=3, **options)).model
 
 
 def flawed():
@@ -58,6 +59,7 @@ def outcome(model, table):
     return labels.rows(), warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", [None, {"size": [0, 2, 3, 4, 5]}])
 @pytest.mark.parametrize("missing", ["impute", "drop", "error"])
 def test_pieces_give_what_the_whole_gives(monkeypatch, missing, where):
@@ -107,12 +109,15 @@ def test_a_counterfactual_encodes_each_column_a_few_times(monkeypatch):
     assert len(calls) <= 5 * 200
 
 
-def test_a_job_of_format_1_has_its_anomalies_read_a_few_columns_at_a_time(monkeypatch, tmp_path):
-    job = pipeline.cluster(from_frame(TRAINING), Spec(k=3, text=["note"]))
+def test_a_job_of_format_1_gets_its_anomalies_and_its_rows_when_it_is_converted(monkeypatch, tmp_path):
+    job = run.cluster(from_frame(TRAINING), Spec(k=3, text=["note"]))
     job.save(tmp_path)
-    for name in ("anomalies.json", "rows.json"):
+    for name in ("anomalies.json", "layout.json", "table.parquet"):
         (tmp_path / name).unlink()
-    job.rows.write_ipc(tmp_path / "rows.arrow", record_batch_size=50)
-    monkeypatch.setattr("shark_engine.job.rows._READ_BYTES", 1)
+    job.kept.feature_frame.write_ipc(tmp_path / "rows.arrow", record_batch_size=50)
+    monkeypatch.setattr(migration, "row_group_size", lambda width: 7)
+    migration.convert(tmp_path.joinpath, tmp_path).save(tmp_path)
+    converted = StoredJob(tmp_path.joinpath)
     expected = [one.model_copy(update={"values": {}}) for one in job.anomalies]
-    assert load_anomalies(tmp_path.joinpath) == expected != []
+    assert converted.anomalies() == expected != []
+    assert converted.sample().feature_frame.equals(job.kept.feature_frame)

@@ -1,18 +1,22 @@
+from uuid import uuid4
+
 import numpy as np
 import polars as pl
 import pytest
 
 from benchmarks.synthetic import gaussian_clusters
 from shark_engine import InputError
-from shark_engine.job import pipeline, units
-from shark_engine.job.prepare import Prepared, prepare
+from shark_engine.job import run, starts
+from shark_engine.job.checkpoint import load_checkpoint, save_checkpoint
+from shark_engine.job.context import Folder, Job
+from shark_engine.job.state import Checkpoint
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 
 
 def cluster(columns, **spec):
-    return pipeline.cluster(from_frame(pl.DataFrame(columns, strict=False)), Spec(**spec))
+    return run.cluster(from_frame(pl.DataFrame(columns, strict=False)), Spec(**spec))
 
 
 def warned(outcome, code):
@@ -86,23 +90,50 @@ def test_distance_and_anomaly_follow_their_definitions():
     assert outcome.labels["anomaly"].to_list() == pytest.approx([2 / 6, 2 / 6, 2 / 6, 5 / 6, 0, 0])
 
 
+class FolderStorage:
+    """Gives each unit a work folder of its own under `root`, and notes the names of what it fetches."""
+
+    def __init__(self, root, fetched):
+        self.root = root
+        self.fetched = set() if fetched is None else fetched
+        self.work_key = uuid4().hex
+
+    def work_folder(self, name=""):
+        key = f"{self.work_key}/{name}".rstrip("/")
+        (self.root / key).mkdir(parents=True, exist_ok=True)
+        return Folder(self.root / key, key)
+
+    def fetch(self, key):
+        self.fetched.add(key.rpartition("/")[2])
+        return self.root / key
+
+    def open(self, key):
+        return (self.root / key).open("rb")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [1500, 12_000])
 @pytest.mark.parametrize(
     "fields", [{"k": 7}, {"k_min": 6, "k_max": 8, "compare": ["lwkmeans", "shark_local"]}]
 )
 def test_units_in_any_order_give_the_result_of_one_process(rows, fields, tmp_path, monkeypatch):
     table, spec = from_frame(pl.DataFrame(gaussian_clusters(rows, 6, 7, 3)[0])), Spec(seed=3, **fields)
-    alone = pipeline.cluster(table, spec)
-    monkeypatch.setattr(units, "_UNIT_COST", 1)
-    prepare(table, spec).save(tmp_path)
-    prepared, outputs, fetched = Prepared.load(tmp_path.joinpath), [], set()
+    alone = run.cluster(table, spec)
+    monkeypatch.setattr(starts, "_BATCH_COST", 1)
+    fetched, outputs = set(), []
 
-    def run(unit):
-        sent = units.Unit.model_validate_json(unit.model_dump_json())
-        return sent.run(spec, lambda name: fetched.add(name) or tmp_path / name)
+    def unit(fetched=None):
+        return Job(spec, shared_storage=FolderStorage(tmp_path, fetched))
 
-    while isinstance(step := pipeline.advance(prepared, spec, outputs), pipeline.Shared):
-        outputs += [*map(run, reversed(step.units)), step.carried]
+    job = unit()
+    step = run.start(job, table)
+    while isinstance(step, Checkpoint):
+        checkpoint = load_checkpoint(job.storage, save_checkpoint(job, step))
+        reports = [run.run_task(unit(fetched), checkpoint, task) for task in reversed(step.round.tasks)]
+        outputs += reports
+        job = unit()
+        step = run.resume(job, checkpoint, reports)
+    assert fetched
     assert all(name.endswith((".blocks", ".npz")) and ("sample" in name) == (rows > 1500) for name in fetched)
     assert len(outputs) > 2
     assert step.labels.equals(alone.labels)
@@ -113,7 +144,7 @@ def test_units_in_any_order_give_the_result_of_one_process(rows, fields, tmp_pat
 def test_progress_rises_through_the_stages():
     reports = []
     table = from_frame(pl.DataFrame(gaussian_clusters(500, 4, 3)[0]))
-    pipeline.cluster(table, Spec(k=3), Progress(lambda *report: reports.append(report)))
+    run.cluster(table, Spec(k=3), Progress(lambda *report: reports.append(report)))
     shares = [round(share, 9) for share, _ in reports]
     assert shares == sorted(shares)
     assert len(set(shares)) > 8

@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from shark_engine.explain.profiles import members, profiles, sample_of_each
-from shark_engine.features.encoder import Fitting
+from shark_engine.explain.profiles import profiles, rows_by_label, sample_of_each
+from shark_engine.features.encoder import FitOptions
 from shark_engine.features.encoding import fit_encoding, matrix_of
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 
@@ -31,9 +31,9 @@ def groups(centres, sizes, seed, spread=1.0):
 def described(frame, labels, **uses):
     """The profiles of the given groups, which must all have different summaries."""
     uses = dict.fromkeys(frame.columns, "number") | uses
-    encoders = fit_encoding(frame, uses, Fitting("range", False, "impute"))
+    encoders = fit_encoding(frame, uses, FitOptions("range", False, "impute"))
     matrix = matrix_of(encoders, frame)
-    rows = members(labels, labels.max() + 1)
+    rows = rows_by_label(labels, labels.max() + 1)
     centres = np.array([matrix.take(group).mean(axis=0, dtype=np.float64) for group in rows])
     sample = sample_of_each(rows)
     found = profiles(matrix, encoders, sample, frame[sample], labels, centres)
@@ -140,10 +140,10 @@ def test_clusters_of_one_template_are_told_apart_by_their_words():
     frame = pl.DataFrame({"message": forms, "message.template": templates})[labels]
     padded = pl.concat([frame, frame.filter(labels == 2).sample(900, with_replacement=True, seed=0)])
     labels = np.append(labels, [2] * 900)
-    encoders = fit_encoding(padded[["message"]], {"message": "text"}, Fitting("range", False, "impute"))
+    encoders = fit_encoding(padded[["message"]], {"message": "text"}, FitOptions("range", False, "impute"))
     matrix = matrix_of(encoders, padded)
     centres = matrix.take(np.arange(3)).astype(np.float64)
-    sample = sample_of_each(members(labels, 3))
+    sample = sample_of_each(rows_by_label(labels, 3))
     alice, robert, _ = profiles(matrix, encoders, sample, padded[sample], labels, centres)
     assert "alice" in alice.summary
     assert "robert" in robert.summary

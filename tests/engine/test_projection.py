@@ -1,13 +1,15 @@
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from shark_engine.explain.projection import project
+from shark_engine.explain.projection import plane_coordinates
 from shark_engine.matrix import from_values
 
 
 def projected(values, labels, weights):
     centres = np.array([values[labels == c].mean(axis=0) for c in np.unique(labels)])
-    return project(from_values(values), weights, centres, labels.astype(np.int32), np.arange(len(values)))
+    return plane_coordinates(
+        from_values(values), weights, centres, labels.astype(np.int32), np.arange(len(values))
+    )
 
 
 def test_three_centres_keep_their_weighted_distances():

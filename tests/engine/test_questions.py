@@ -8,8 +8,8 @@ from sklearn import metrics
 from benchmarks.synthetic import gaussian_clusters
 from shark_engine import SHARK, InputError
 from shark_engine.catalog import CATALOG
-from shark_engine.job.pipeline import cluster
 from shark_engine.job.prepare import prepare
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import from_frame, read_table
 from tests.engine.finite import assert_finite
@@ -68,6 +68,7 @@ def test_auto_on_real_tables(data_folder, name, k):
     assert cluster(read_table(data_folder / f"general/{name}.csv"), Spec()).result.k == k
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [300, 9000])
 @pytest.mark.parametrize("protocol", ["default", "paper"])
 def test_a_comparison_is_the_job_that_the_algorithm_would_have_run(rows, protocol):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from shark_engine.columns.roles import resolve_columns
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, from_frame, read_table
 from shark_engine.tables.typing.times import read_times

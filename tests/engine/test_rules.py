@@ -2,8 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from shark_engine.job.pipeline import cluster
-from shark_engine.rules.learning import rules_for
+from shark_engine.job.run import cluster
+from shark_engine.progress import SILENT
+from shark_engine.rules.learning import learn_conditions
+from shark_engine.rules.measuring import count_matches
 from shark_engine.rules.rounding import roundest
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions, from_frame
@@ -39,8 +41,9 @@ USES = dict(zip(FRAME.columns, ["number", "number", "category", "boolean", "text
 )
 def test_the_condition_that_made_a_group_is_found_again(where):
     rows = Matcher(FRAME, ReadOptions())
-    (rule,) = rules_for(rows, USES, (~rows.rows(where)).cast(pl.Int32).to_numpy(), 1)
-    assert (rule.where, rule.precision, rule.recall) == (where, 1, 1)
+    labels = (~rows.rows(where)).cast(pl.Int32).to_numpy()
+    assert learn_conditions(rows, USES, labels, 1) == [where]
+    assert count_matches(rows, [where], labels, SILENT) == [[(labels == 0).sum()] * 2]
 
 
 @pytest.mark.parametrize(

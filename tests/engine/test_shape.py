@@ -6,8 +6,8 @@ import pytest
 
 from shark_engine import InputError, Model
 from shark_engine.explain.explanation import explain
-from shark_engine.job.pipeline import cluster
 from shark_engine.job.prepare import prepare
+from shark_engine.job.run import cluster
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame, read_table
 from tests.following import after
@@ -170,6 +170,7 @@ def test_a_port_scanner_is_among_the_most_anomalous_pairs(data_folder):
     assert labels.top_k(10, by="anomaly")["id"].str.starts_with("104.156.155.13 ").any()
 
 
+@pytest.mark.slow
 def test_alerts_are_clustered_by_their_own_fields(data_folder):
     table = read_table(data_folder / "logs/suricata_eve.json")
     result = cluster(table, Spec(k=4, where={"event_type": "alert"})).result

@@ -33,6 +33,7 @@ def is_recovered(truth, labels):
     return len(commonest) == truth.max() + 1 and adjusted_rand(truth, labels) > 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("is_k_given", [True, False])
 @pytest.mark.parametrize(("sizes", "columns", "apart"), CASES)

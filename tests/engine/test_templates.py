@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.templates import grouping_accuracy
 from shark_engine.columns.prose import reads_as_text
-from shark_engine.job import pipeline
+from shark_engine.job import run
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
@@ -50,6 +50,7 @@ def test_a_word_that_varies_is_a_value_but_what_happened_is_not():
     assert stored.apply(pl.Series(["Failed password for eve from 1.2.3.4"])).item() == found[0]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
 @given(
     st.lists(
@@ -167,7 +168,7 @@ def test_templates_stored_without_a_reading_apply_as_they_did():
 def test_messages_without_spaces_are_text_and_cluster_by_their_form(forms):
     lines = [form.format(name=LATIN[n % 5], n=7 * n) for form in forms for n in range(80)]
     frame = pl.DataFrame({"内容": lines, "ms": np.random.default_rng(0).normal(size=len(lines))})
-    labels = pipeline.cluster(from_frame(frame), Spec(k=3), Progress(lambda *_: None)).labels["cluster"]
+    labels = run.cluster(from_frame(frame), Spec(k=3), Progress(lambda *_: None)).labels["cluster"]
     assert grouping_accuracy(pl.Series(np.repeat(range(3), 80)), labels) == 1
 
 

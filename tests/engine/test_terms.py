@@ -3,8 +3,9 @@ import polars as pl
 import pytest
 from scipy.stats import entropy
 
+from shark_engine.columns.conversion import LONGEST_TEXT
 from shark_engine.kernels.simd import LANES
-from shark_engine.kernels.strings import LONGEST_TEXT, utf8
+from shark_engine.kernels.strings import utf8
 from shark_engine.kernels.terms import COMPONENTS, MEASURES, project, read_text
 
 

@@ -12,8 +12,8 @@ from shark_engine import Model
 from shark_engine.columns.roles import resolve_columns
 from shark_engine.explain.explanation import explain
 from shark_engine.features.phrases import describe
-from shark_engine.job.export import LabelOptions, write_labels
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
+from shark_engine.results.export import LabelOptions, write_labels
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame, read_table
 from tests.following import after
@@ -95,7 +95,7 @@ def test_a_message_is_one_feature_and_is_told_by_its_template(tmp_path):
     assert (failed.context[0].name, failed.context[0].top[0].value) == ("message.template", FAILED)
     assert list(failed.examples[0].values) == ["message", "size"]
     for asked, names in (("*", ["message", "size"]), ("message.template", ["message.template"])):
-        sent = b"".join(write_labels(outcome.labels.lazy(), LabelOptions(columns=[asked]), outcome.kept))
+        sent = b"".join(write_labels(outcome.job_labels(), LabelOptions(columns=[asked])))
         assert list(json.loads(sent)[0]["values"]) == names
 
     outcome.save(tmp_path)

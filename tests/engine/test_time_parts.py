@@ -58,6 +58,7 @@ def test_an_hour_is_local_in_any_spelling(cells):
     assert derived(cells, "hour", time_zone="Europe/Berlin") == [1, 22]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d.%m.%Y", "%b %d, %Y"])
 @pytest.mark.parametrize("rows", [90, 2000])
 def test_ages_make_clusters(rows, spelling):

@@ -9,7 +9,7 @@ from shark_engine import SHARK, Model
 from shark_engine.algorithms.agreement import adjusted_rand
 from shark_engine.algorithms.tree import grow, shape_measure
 from shark_engine.explain.explanation import explain
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.matrix import from_values
 from shark_engine.model.anomaly import share_below
 from shark_engine.model.neighbours import SmallClusters

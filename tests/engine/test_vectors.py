@@ -14,8 +14,8 @@ from shark_engine import Model
 from shark_engine.columns.roles import resolve_columns
 from shark_engine.errors import InputError
 from shark_engine.explain.explanation import explain
-from shark_engine.job.memory import memory_ceiling, memory_needed
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.limits import memory_ceiling, memory_needed
+from shark_engine.job.run import cluster
 from shark_engine.series.memory import Memory
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame, read_table
@@ -44,6 +44,7 @@ def message_of(outcome, code):
     return message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "seed"),
     [
@@ -145,6 +146,7 @@ def test_whole_numbers_are_vectors_only_if_they_are_amounts():
     assert kind_of(calls, vector=["x"]) == "vector"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_text", [False, True])
 @pytest.mark.parametrize(
     "fault", [[0.5] * 23, [0.5] * 25, *([0.5] * 23 + [x] for x in (np.nan, np.inf, None))]
@@ -216,7 +218,7 @@ def test_groups_have_their_mean_vector():
     users = outcome.labels["id"]
     assert agreement(outcome, users.str.head(2)) == 1
     first = vectors[(frame["user"] == users[0]).to_numpy()]
-    np.testing.assert_allclose(outcome.rows["v.mean"][0], first.mean(axis=0))
+    np.testing.assert_allclose(outcome.kept.feature_frame["v.mean"][0], first.mean(axis=0))
     assert outcome.model.predict(frame).labels["cluster"].equals(outcome.labels["cluster"])
 
 

@@ -1,33 +1,18 @@
 """What each released format stored still opens, whole. See `freeze` for how a folder here is made."""
 
-import json
-import tarfile
-from pathlib import Path
-
 import polars as pl
 import pytest
 
 from shark_engine import Model
+from tests.formats.folders import FROZEN, assert_keeps, expected_of, unpack
 from tests.formats.freeze import KEY, OWNER
 from tests.samples import night
 from tests.servers import shark_serve
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("version-*")), ids=lambda path: path.name)
+@pytest.fixture(params=FROZEN, ids=lambda path: path.name)
 def frozen(request):
-    return request.param, json.loads((request.param / "expected.json").read_text())
-
-
-def assert_keeps(new, old, where=""):
-    """A later version may add fields, and round differently."""
-    if isinstance(old, dict):
-        for name in old:
-            assert_keeps(new[name], old[name], f"{where}.{name}")
-    elif isinstance(old, list):
-        for index, pair in enumerate(zip(new, old, strict=True)):
-            assert_keeps(*pair, f"{where}[{index}]")
-    else:
-        assert new == (pytest.approx(old, rel=1e-4, abs=1e-6) if isinstance(old, float) else old), where
+    return request.param, expected_of(request.param)
 
 
 def test_an_exported_model_predicts_as_it_did(frozen):
@@ -36,11 +21,10 @@ def test_an_exported_model_predicts_as_it_did(frozen):
     assert_keeps(labels.to_dicts(), expected["predicted"])
 
 
+@pytest.mark.slow
 def test_a_data_folder_answers_as_it_did_and_its_jobs_finish(frozen, tmp_path):
     folder, expected = frozen
-    with tarfile.open(folder / "data.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
-        archive.extractall(tmp_path)
+    unpack(folder, tmp_path)
     with shark_serve(tmp_path, api_keys=f"{OWNER}:{KEY}") as api:
         api.headers["Authorization"] = f"Bearer {KEY}"
         for request, answer in expected["answers"]:
@@ -53,9 +37,10 @@ def test_a_data_folder_answers_as_it_did_and_its_jobs_finish(frozen, tmp_path):
         top = api.get(f"{job}/labels?columns=*&sort=-duration&limit=9").json()
         assert top[0]["values"].keys() >= features
         assert top[0]["values"]["duration"] > top[-1]["values"]["duration"]
-        if folder.name == "version-1":  # which kept only the features
-            assert top[0]["values"].keys() == features
-            assert api.get(f"{job}/labels?columns=uid").json()["code"] == "column_not_kept"
+        if folder.name == "version-1":  # which kept only the features, and the ids in its labels
+            assert top[0]["values"].keys() == features | {"uid"}
+            assert top[0]["values"]["uid"] == top[0]["id"]
+            assert api.get(f"{job}/labels?columns=label").json()["code"] == "column_not_kept"
 
         api.until_ready()
         for job_id in expected["unfinished"]:

@@ -15,24 +15,24 @@ from tests.servers import Api, eventually, free_port
 
 
 @pytest.fixture(scope="session")
-def aides():
+def request_workers():
     with closing(RequestWorkers()) as shared:
         yield shared
 
 
 @pytest.fixture
-def no_aides(monkeypatch):
+def no_request_workers(monkeypatch):
     """Their tasks run in this process, where a test's patches reach them."""
     monkeypatch.setattr(Service, "ask", lambda self, task, *more, **_: to_thread(task, self.store, *more))
 
 
 @pytest.fixture
-def api(store, aides):
+def api(store, request_workers):
     """The real server, in a thread, with small limits. Jobs wait until the test calls `work`."""
     small = {"port": free_port(), "max_file_bytes": 3_000_000, "max_inline_bytes": 200_000}
     store.settings = store.settings.model_copy(update=small)
-    idle = SimpleNamespace(wake=lambda count=1: None, obstacle=lambda: "No workers.", live=lambda: 0)
-    server = Server(Service(store, idle, Waiters(store), aides))
+    idle = SimpleNamespace(wake=lambda count=1: None, why_not_ready=lambda: "No workers.", live=lambda: 0)
+    server = Server(Service(store, idle, Waiters(store), request_workers))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

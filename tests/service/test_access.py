@@ -24,6 +24,7 @@ def store(store, settings):
     return store
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [KEYS])
 def test_every_route_but_the_probes_needs_a_key(api):
     for wrong in (
@@ -55,6 +56,7 @@ def test_the_refusal_comes_before_the_upload(api):
         assert connection.recv(12) == b"HTTP/1.1 401"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [KEYS])
 def test_a_name_sees_only_its_own(api, work):
     api.headers.update(RED)
@@ -90,6 +92,7 @@ def test_a_name_sees_only_its_own(api, work):
     assert len(api.get("/v1/jobs").json()["items"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [KEYS])
 def test_names_do_not_share_idempotency_keys(api):
     red, blue, again = (
@@ -119,6 +122,7 @@ def test_a_proxy_may_have_a_name(api):
     assert api.get("/v1/jobs", headers=headers).status_code == 200
 
 
+@pytest.mark.slow
 def test_only_loopback_is_served_without_keys(tmp_path):
     for host in ("127.0.0.1", "::1", "localhost"):
         check_exposure(Settings(host=host))

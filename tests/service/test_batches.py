@@ -36,6 +36,7 @@ def test_a_batch_runs_its_jobs_and_a_waiter_sees_the_end(api, work):
     assert jobs[0]["dataset_id"] == jobs[1]["dataset_id"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bad", "code"),
     [
@@ -62,7 +63,7 @@ def test_the_shape_of_the_body_is_checked(api):
     assert api.get("/v1/batches/batch_1").json()["code"] == "batch_not_found"
 
 
-def test_a_shared_dataset_is_previewed_once(api, no_aides, monkeypatch):
+def test_a_shared_dataset_is_previewed_once(api, no_request_workers, monkeypatch):
     dataset = api.post("/v1/datasets", content=b"x\n1\n2\n").json()
     calls, preview = [], previews.preview
     monkeypatch.setattr(previews, "preview", lambda *a, **k: calls.append(a) or preview(*a, **k))

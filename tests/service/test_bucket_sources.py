@@ -31,7 +31,7 @@ pytestmark = pytest.mark.xdist_group("s3")
 
 
 @pytest.fixture
-def bucket(s3_port, monkeypatch, store, no_aides):
+def bucket(s3_port, monkeypatch, store, no_request_workers):
     for name in [name for name in os.environ if name.startswith("AWS_") or name.upper().endswith("_PROXY")]:
         monkeypatch.delenv(name)
     variables = {"endpoint": f"http://127.0.0.1:{s3_port}", "allow_http": "true"}
@@ -66,6 +66,7 @@ def test_keys_need_no_right_to_a_prefixs_own_name(store, monkeypatch):
     assert code(names_in, store, "s3://shark/logs/1.csv") == "source_unreadable"
 
 
+@pytest.mark.slow
 def test_a_job_on_a_bucket(bucket, api, work):
     for key in ("logs/a/x 1%20é.csv", "logs/a/y/2.csv", "logs/ab/3.csv", "logs-old/4.csv"):
         bucket.put(key, CSV)

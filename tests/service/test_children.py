@@ -77,6 +77,7 @@ def problem(answer):
     return answer.status_code, answer.json()["code"]
 
 
+@pytest.mark.slow
 @SIZES
 def test_a_child_clusters_its_rows_afresh_and_outlives_its_parent(api, run, ask, finish, labels, sharded):
     parent = run(sharded=sharded, ignore="host")
@@ -111,6 +112,7 @@ def test_a_child_clusters_its_rows_afresh_and_outlives_its_parent(api, run, ask,
     assert clustered(labels(grandchild)) == in_cluster(found, 1)
 
 
+@pytest.mark.slow
 @SIZES
 def test_filters_apply_on_top_of_the_parents(api, run, ask, finish, labels, sharded):
     parent = run(sharded=sharded, ignore="host", where=json.dumps({"i": {"gte": 500}}))
@@ -126,6 +128,7 @@ def test_filters_apply_on_top_of_the_parents(api, run, ask, finish, labels, shar
     assert [one["cluster"] is not None for one in new["items"]] == [False, True, False]
 
 
+@pytest.mark.slow
 @SIZES
 def test_the_groups_of_a_grouped_parent_keep_their_places(run, ask, finish, labels, sharded):
     features = ["x.median", "y.median", "w.median", "proto.top"]
@@ -156,6 +159,7 @@ def test_the_groups_of_a_grouped_parent_keep_their_places(run, ask, finish, labe
     assert sorted(labels(regrouped)["id"]) == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 @SIZES
 def test_groups_of_templates_and_windows_are_opened(run, ask, finish, labels, sharded):
     text = pl.format("{} session opened for user {} from port {}", "proto", "label", "i")
@@ -166,6 +170,7 @@ def test_groups_of_templates_and_windows_are_opened(run, ask, finish, labels, sh
     assert clustered(found) == in_cluster(labels(parent))
 
 
+@pytest.mark.slow
 @SIZES
 def test_a_novelty_is_opened_and_a_child_joins_a_series(run, ask, finish, labels, sharded):
     usual = {"web": 1500, "dns": 1000, "ssh": 500}
@@ -177,6 +182,7 @@ def test_a_novelty_is_opened_and_a_child_joins_a_series(run, ask, finish, labels
         assert clustered(labels(child)) == labels(parent)["novelty"].eq_missing(key).to_list()
 
 
+@pytest.mark.slow
 def test_a_child_overrides_what_it_would_inherit(run, ask, finish):
     parent = run(ignore=["host", "w"], numeric="y", missing_values="-1", delimiter=",")
     spec = finish(ask(parent, k=2))["spec"]
@@ -228,6 +234,7 @@ def test_bad_requests_are_refused(api, store, run, ask):
     assert problem(ask(parent)) == (404, "job_not_found")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sharded", "units_first"), [(False, 0), (True, 2)])
 def test_a_child_whose_parent_is_deleted_first_fails_clearly(
     api, store, run, ask, work, sharded, units_first
@@ -246,6 +253,7 @@ def test_a_child_whose_parent_is_deleted_first_fails_clearly(
     assert api.get("/v1/datasets").json()["items"] == []
 
 
+@pytest.mark.slow
 @SIZES
 def test_a_dry_run_shows_the_roles_in_the_cluster(api, run, ask, sharded):
     parent = run(sharded=sharded, ignore="host")
@@ -276,6 +284,7 @@ def test_a_repeat_matches_even_once_the_parent_is_gone(api, run, ask, finish):
         assert problem(other) == (422, "idempotency_key_reused")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["version-1", "version-2"])
 def test_the_jobs_of_earlier_formats_are_opened(tmp_path, version):
     with tarfile.open(Path(__file__).parents[1] / "formats" / version / "data.tar.xz") as archive:

@@ -52,7 +52,7 @@ def listed(page):
 
 
 def test_every_code_is_documented():
-    codes = {*codes_in_source(), *CODES.values()} - {""}
+    codes = {*codes_in_source(), *CODES.values()}
     assert {"job_not_found", "unknown_field"} <= codes
     assert sorted(codes - listed("docs/errors.md")) == []
 

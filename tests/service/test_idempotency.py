@@ -27,6 +27,7 @@ def count(api, kind):
     return len(api.get(f"/v1/{kind}").json()["items"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "other"), [("jobs", {"k": 4}), ("datasets", {"header": "false"})])
 def test_a_key_stands_for_one_request_while_its_resource_exists(api, kind, other):
     assert post(api, kind, b"").status_code == 422  # and uses no key
@@ -65,7 +66,7 @@ def test_inline_rows_are_compared(api):
 
 
 @pytest.mark.parametrize(("kind", "module"), [("jobs", jobs), ("datasets", datasets)])
-def test_racing_repeats_create_one(api, no_aides, stored_files, monkeypatch, kind, module):
+def test_racing_repeats_create_one(api, no_request_workers, stored_files, monkeypatch, kind, module):
     barrier, create = threading.Barrier(4, timeout=20), module.create
 
     def create_together(*arguments):  # each has looked for the key, and not found it
@@ -149,7 +150,7 @@ def send(api, fields, kind="jobs", key="a"):
 
 
 @pytest.fixture
-def upgrade(monkeypatch, no_aides):
+def upgrade(monkeypatch, no_request_workers):
     """Changes defaults and adds options, as a later version might."""
 
     class Later(JobRequest):
@@ -169,6 +170,7 @@ def upgrade(monkeypatch, no_aides):
     return apply
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("released", [True, False])
 def test_a_repeat_matches_after_an_upgrade(api, store, upgrade, released):
     ids = {fingerprint: send(api, fields, kind, fingerprint) for kind, fields, fingerprint in RELEASED}

@@ -8,8 +8,7 @@ from contextlib import ExitStack
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from shark_store import jobs, statistics
-from shark_store.errors import UnavailableError
+from shark_store import jobs, messages, statistics
 from shark_store.logs import JsonLines
 from tests.samples import three_groups
 from tests.servers import eventually, program, redis_server, running, shark_serve, shark_worker
@@ -42,14 +41,14 @@ def test_metrics_follow_the_queue(api, work, new_job):
 
 def test_metrics_say_when_the_database_is_away(api, monkeypatch):
     def away(*_):
-        raise UnavailableError("database_unavailable", "")
+        raise messages.database_not_answering()
 
     assert scrape(api)["shark_database_up",] == 1
     monkeypatch.setattr(statistics, "read", away)
     assert scrape(api)["shark_database_up",] == 0
 
 
-def test_an_unexpected_error_is_one_line_with_the_request_id(api, no_aides, monkeypatch, caplog):
+def test_an_unexpected_error_is_one_line_with_the_request_id(api, no_request_workers, monkeypatch, caplog):
     def broken(*_, **__):
         raise RuntimeError(f'{KEY}\n{{"level": "forged"}}\u2028\x1b')
 
@@ -62,6 +61,7 @@ def test_an_unexpected_error_is_one_line_with_the_request_id(api, no_aides, monk
     assert "RuntimeError: [key]" in text and KEY not in text and text.isprintable()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["pool", "celery"])
 def test_every_process_logs_json_with_ids_and_no_key(tmp_path, capfd, runner):
     with ExitStack() as stack:
@@ -85,6 +85,7 @@ def test_every_process_logs_json_with_ids_and_no_key(tmp_path, capfd, runner):
     assert of_job["A unit of work has started"]["pid"] != request["pid"]
 
 
+@pytest.mark.slow
 def test_the_docs_page_needs_no_internet(api, tmp_path):
     command = [
         program("chromium", "chromium"),

@@ -91,3 +91,13 @@ def test_keys_carry_over_and_a_deleted_previous_job_only_warns(api, work, job):
     api.delete(job["links"]["self"])
     work()
     assert [api.job(orphan)["result"]["warnings"][-1]["code"] for orphan in orphans] == ["not_tracked"] * 2
+
+
+def test_a_row_in_a_rare_spelling_is_explained_as_it_was_labelled(api, work):
+    rows = [f"{name},{size}" for name, size in [("Web-1", 10), ("Db-2", 90)] * 20] + ["WEB-1,11"]
+    job = api.submit("\n".join(["host,size", *rows]).encode(), k=2).json()
+    work()
+    explained = api.post(job["links"]["explain"], json={"row": 40}).json()
+    label = api.get(job["links"]["labels"]).json()[40]
+    assert explained["distance"] == pytest.approx(label["distance"])
+    assert {part["name"]: part["value"] for part in explained["contributions"]}["host"] == "Web-1"

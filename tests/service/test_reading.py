@@ -3,6 +3,7 @@
 import io
 
 import polars as pl
+import pytest
 
 from shark_store import datasets
 from tests.samples import shapeless, three_groups
@@ -61,6 +62,7 @@ def test_a_small_file_is_not_read_again_by_its_worker(api, work, store):
     assert api.job(job)["result"]["rows"] == 60
 
 
+@pytest.mark.slow
 def test_a_workbook_is_read_by_its_worker_since_a_preview_shortens_long_text(api, work, store):
     store.settings = store.settings.model_copy(update={"max_file_bytes": 2**30})
     rows = range(1000)

@@ -9,11 +9,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
+from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 from shark_service.report import POLICY, render_report
 from shark_service.report.wording import percent, shown
+from shark_store import jobs
 from tests.servers import program, running
 
 FLOWS = (Path(__file__).parents[2] / "examples/flows.csv").read_bytes()
@@ -48,7 +50,7 @@ def browse(tmp_path):
 def report(tmp_path):
     def page(frame, title="Test", **spec):
         cluster(from_frame(frame), Spec(**spec)).save(tmp_path)
-        return render_report(tmp_path, title)
+        return render_report(StoredJob(tmp_path.joinpath), title)
 
     return page
 
@@ -61,6 +63,7 @@ def section(page, name):
     return text(re.search(rf'<(section|article) id="{name}".*?</\1>', page, re.S)[0])
 
 
+@pytest.mark.slow
 def test_the_page_has_every_part_and_needs_nothing_else(api, work, browse):
     first = api.submit(FLOWS, k=2).json()
     work()
@@ -83,6 +86,7 @@ def test_the_page_has_every_part_and_needs_nothing_else(api, work, browse):
         assert column["role"] == "feature" or column["reason"] in section(page, "ignored")
 
 
+@pytest.mark.slow
 def test_markup_stays_text(report, browse):
     ids = [f"<b>x</b>{row}" for row in range(59)] + ["=SUM(A1)"]
     columns = {"id": ids, '"><em>size': [*range(59), 90], "<em>same": 1, "^.*$": ["<em>a", "{{ 7*7 }}"] * 30}
@@ -101,6 +105,7 @@ def test_an_anomalous_row_is_shown_with_its_odd_cell(report):
     assert "1 left out" in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["shark", "shark_local"])
 def test_the_page_and_explain_blame_the_same_cells(api, work, store, algorithm):
     job = api.submit(FLOWS, k=3, algorithm=algorithm).json()
@@ -113,7 +118,10 @@ def test_the_page_and_explain_blame_the_same_cells(api, work, store, algorithm):
         parts = api.post(job["links"]["explain"], json={"row": int(row)}).json()["contributions"]
         parts.sort(key=lambda part: -part["anomaly_share"])
         assert names and names == [part["name"] for part in parts[: len(names)]]
-    next(store.settings.data_dir.rglob("anomalies.json")).unlink()  # as in format 1
+    output = store.blobs.folder(jobs.get(store, job["id"]).output)  # which is now made as format 1 had it
+    StoredJob(output.joinpath).sample().feature_frame.write_ipc(output / "rows.arrow")
+    for name in ("anomalies.json", "layout.json", "table.parquet"):
+        (output / name).unlink()
     oddities = re.compile(r'class="odd">\w+ <b>.*?</small>').findall
     assert oddities(api.get(job["links"]["report"]).text) == oddities(page)
 
@@ -125,6 +133,7 @@ def test_a_row_with_a_cluster_to_itself_is_set_against_an_ordinary_one(report):
     assert re.search(r"stands out 122 2 0\.99\d+ b -900 usually -?0\.", section(page, "anomalies"))
 
 
+@pytest.mark.slow
 def test_many_clusters_and_features_stay_small(report):
     random = np.random.default_rng(0)
     values = random.normal(size=(2500, 500)) + 3 * random.normal(size=(50, 500))[np.arange(2500) % 50]

@@ -11,7 +11,6 @@ import socket
 import subprocess
 import sys
 import textwrap
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +21,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shark_engine.errors import InputError, SharkError
-from shark_engine.job import selection
-from shark_engine.job.export import LabelOptions, write_labels, write_part
+from shark_engine.results.cursor import Cursor
+from shark_engine.results.export import LabelOptions, write_labels, write_next_labels
+from shark_engine.results.parts import JobLabels
+from shark_engine.results.rows import KeptRows
 from shark_service import request_limits
 from shark_service.intake.inline import Inline, json_fields
 from shark_service.request_workers import pool
@@ -35,14 +36,14 @@ MIB = 2**20
 
 
 @pytest.fixture
-def run(aides, store):
+def run(request_workers, store):
     """The outcomes of tasks that run at once. They are source text, as a worker cannot import the tests."""
     limited = store.settings.model_copy(update={"request_memory_bytes": 200 * MIB})
 
     async def outcome(code, long):
         names = {"mark_recording": mark_recording, "note": store.settings.data_dir / "note"}
         try:
-            return await aides.run(limited, Task(code, names), long=long)
+            return await request_workers.run(limited, Task(code, names), long=long)
         except SharkError as error:
             return error.code
 
@@ -87,6 +88,7 @@ def test_a_task_that_waits_too_long_for_its_turn_is_refused(run, monkeypatch):
     assert run(*[holding(1, 0.5)] * 3, long=True) == [1, 1, "busy"]
 
 
+@pytest.mark.slow
 def test_the_fork_server_has_no_thread_pool_to_lose_in_a_fork_and_is_replaced(run):
     (fork_server,) = run("__import__('os').getppid()")
     names = [path.read_text() for path in Path(f"/proc/{fork_server}/task").glob("*/comm")]
@@ -123,6 +125,7 @@ asyncio.run(RequestWorkers().run(Settings(data_dir=sys.argv[1]), Task()))
 """
 
 
+@pytest.mark.slow
 def test_workers_start_in_any_surroundings_and_die_with_the_api(store, tmp_path, monkeypatch):
     too_long_for_a_socket = tmp_path / ("x" * 100)
     too_long_for_a_socket.mkdir()
@@ -139,6 +142,7 @@ def test_workers_start_in_any_surroundings_and_die_with_the_api(store, tmp_path,
         eventually(lambda: not any(map(alive, family)))
 
 
+@pytest.mark.slow
 def test_a_file_too_heavy_to_preview_is_left_to_the_worker(api, store, work):
     assert api.post("/v1/datasets", content=three_groups()).json()["warnings"] == []
     store.settings = store.settings.model_copy(
@@ -225,13 +229,14 @@ def test_labels_come_whole_from_several_parts(api, work):
     ],
 )
 def test_parts_join_to_the_whole(format, asked, monkeypatch):
-    labels = pl.LazyFrame({"row": range(24), "cluster": [0] * 9 + [1] * 6 + [0] * 6 + [1] * 3})
+    frame = pl.DataFrame({"row": range(24), "cluster": [0] * 9 + [1] * 6 + [0] * 6 + [1] * 3})
+    labels = JobLabels.in_memory(frame, KeptRows(pl.LazyFrame()))
     options, parts = LabelOptions(format=format, **asked), b""
     whole = b"".join(write_labels(labels, options))
-    monkeypatch.setattr(selection, "LABEL_GROUP_ROWS", 4)
-    cursor = selection.Cursor.first(options, selection.filters_of(options, [], labels))
+    monkeypatch.setattr("shark_engine.results.cursor.LABEL_GROUP_ROWS", 4)
+    cursor = Cursor.first(options, labels)
     while cursor:
-        part, cursor = write_part(partial(selection.stretch_in, labels), options, cursor)
+        part, cursor = write_next_labels(labels, options, cursor)
         parts += part
     assert parts == whole
 

@@ -21,6 +21,7 @@ def run(api, work):
     return job
 
 
+@pytest.mark.slow
 def test_a_verdict_carries_to_later_nights_their_labels_and_the_report(api, run, store):
     first, second = run(0), run(1, tool=15)
     assert (first["novelties"], first["result"]["changes"], second["novelties"]) == (0, None, 1)

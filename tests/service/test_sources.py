@@ -160,6 +160,7 @@ def test_an_upload_is_no_manifest(logs, api, store):
     assert (one.name, read(store, one)) == ("", manifest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["append", "delete", "link", "folder link", "pipe", "forbid"])
 def test_a_change_after_intake_fails_the_job(logs, api, work, store, change):
     (logs / "night").mkdir()
@@ -198,6 +199,7 @@ def test_a_change_is_noticed_in_reading_and_in_closing(logs, store):
     assert code(rewritten) == code(deleted) == "source_changed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "gz", "zip", "ndjson", "json", "parquet"])
 def test_a_preview_estimates_the_rows_of_all_files(logs, api, kind):
     rows, buffer = ROWS[:50_000], io.BytesIO()
@@ -229,6 +231,7 @@ def test_a_large_source_passes_the_memory_check(logs, api, store):
     assert api.post("/v1/jobs", json={"source": [str(logs)]}).status_code == 202
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shard_bytes", [2**17, 2**30])
 def test_underscores_are_read_and_what_is_skipped_is_named(logs, api, work, store, shard_bytes):
     allow(store, logs, shard_bytes=shard_bytes)

@@ -47,6 +47,7 @@ def predicted(api, job, lines):
     return [one["values"] for one in answer.json()["items"]]
 
 
+@pytest.mark.slow
 def test_a_log_crosses_new_year(api, run, finish, labels):
     lines = rows(every(datetime(2018, 12, 31, 23, 58), 6000, minutes=1), "%b %e %T")
     job = run(lines, year=2018, where=json.dumps({"time": {"lt": "2019-01-04T00:00:00Z"}}))
@@ -57,6 +58,7 @@ def test_a_log_crosses_new_year(api, run, finish, labels):
     assert span(child) == (opened["first_seen"], opened["last_seen"])
 
 
+@pytest.mark.slow
 def test_the_year_follows_from_the_creation_and_is_kept(run):
     yesterday = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
     times = every(yesterday, 3000, hours=-2)
@@ -66,12 +68,14 @@ def test_the_year_follows_from_the_creation_and_is_kept(run):
     assert [one["code"] for one in job["result"]["warnings"]].count("year_assumed") == 1
 
 
+@pytest.mark.slow
 def test_predict_follows_on(api, run):
     job = run(rows(every(datetime(2021, 11, 20), 3000, minutes=9), "%b %e %T"), year=2021, window="1d")
     for day in (datetime(2021, 11, 22), datetime(2022, 1, 3), datetime(2022, 8, 1), datetime(2021, 11, 2)):
         assert predicted(api, job, rows([day], "%b %e %T"))[0]["window_start"] == f"{day:%FT%TZ}"
 
 
+@pytest.mark.slow
 def test_windows_follow_the_zone_through_a_change_of_clocks(run, labels):
     zone = ZoneInfo("America/New_York")
     times = every(datetime(2024, 11, 1, 4, tzinfo=UTC), 97 * 30, minutes=2)
@@ -84,6 +88,7 @@ def test_windows_follow_the_zone_through_a_change_of_clocks(run, labels):
     )
 
 
+@pytest.mark.slow
 def test_a_w3c_log_is_in_gmt(run):
     times = every(datetime(2025, 2, 3, 10), 3000, seconds=1)
     lines = [f"{one:%F %T} GET {index % 7 * 100}" for index, one in enumerate(times)]
@@ -91,6 +96,7 @@ def test_a_w3c_log_is_in_gmt(run):
     assert span(job) == ("2025-02-03T10:00:00Z", "2025-02-03T10:49:59Z")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", ["impute", "error"])
 def test_an_outage_stands_out(api, run, finish, labels, missing):
     times = [
@@ -115,12 +121,14 @@ def test_an_outage_stands_out(api, run, finish, labels, missing):
     assert labels(child)["cluster"].is_null().equals(found["cluster"] == 1)
 
 
+@pytest.mark.slow
 def test_an_empty_window_has_its_own_hour(run):
     times = [one for one in every(datetime(2025, 5, 1), 3000, minutes=2) if (one.day, one.hour) != (2, 5)]
     job = run(rows(times, "%FT%TZ"), window="1h", numeric="time.hour", missing="error")
     assert job["result"]["rows"] == 100
 
 
+@pytest.mark.slow
 def test_a_date_without_a_year_beside_a_time_of_day(api, run):
     def lines(times):
         return ["day,clock,bytes", *(f"{one:%b %d,%T},{index % 11}" for index, one in enumerate(times))]
@@ -132,6 +140,7 @@ def test_a_date_without_a_year_beside_a_time_of_day(api, run):
     assert predicted(api, job, lines([datetime(2020, 2, 29)]))[0]["window_start"] == "2020-02-29T00:00:00Z"
 
 
+@pytest.mark.slow
 def test_a_short_year_may_come_first(run):
     job = run(rows(every(datetime(2023, 8, 2), 3000, minutes=4), "%y/%m/%d %T"))
     assert span(job) == ("2023-08-02T00:00:00Z", "2023-08-10T07:56:00Z")

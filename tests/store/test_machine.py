@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from shark_store.machine import own_memory
+from shark_store.machine import private_memory
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells mapped files from other memory.")
 def test_a_process_has_memory_until_it_has_gone():
-    assert own_memory(os.getpid()) > 0
+    assert private_memory(os.getpid()) > 0
     with subprocess.Popen(["true"]) as process:
         pass
-    assert own_memory(process.pid) == 0
+    assert private_memory(process.pid) == 0

@@ -6,7 +6,7 @@ import pytest
 from alembic import command
 from alembic.config import Config
 
-from shark_engine.errors import InputError
+from shark_engine.messages import in_jobs
 from shark_engine.result import Group
 from shark_store import jobs, migrations, series
 from shark_store.errors import ConflictError, NotFoundError
@@ -37,7 +37,7 @@ def test_a_job_waits_for_the_earlier_ones_of_its_series_however_they_end(store, 
     assert units.claim(store, "w") is None and not units.queued(store)
     jobs.cancel(store, second.id)
     assert units.claim(store, "w") is None
-    units.give_up(store, claim, InputError("bad", "bad"))
+    units.give_up(store, claim, in_jobs.every_row_has_a_gap())
     claim = units.claim(store, "w")
     assert claim.job.id == third.id
     with pytest.raises(ConflictError):

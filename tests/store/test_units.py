@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from shark_engine.errors import InputError
+from shark_engine.messages import in_jobs
 from shark_store import jobs, schema
 from shark_store.queue import units
 
@@ -38,7 +38,7 @@ def test_a_stale_attempt_changes_nothing(store, new_job):
     assert not units.succeed(store, stale)
     assert not units.complete(store, stale, "late")
     assert not units.restart(store, stale)
-    assert not units.give_up(store, stale, InputError("late", "late"))
+    assert not units.give_up(store, stale, in_jobs.every_row_has_a_gap())
     assert not units.start_round(store, stale, ["x"], output="o", prepared="p", start=0, end=1)
     assert jobs.get(store, job.id) == before
     assert units.succeed(store, fresh)

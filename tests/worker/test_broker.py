@@ -39,7 +39,7 @@ def connects(store, url):
     store.settings = store.settings.model_copy(update={"broker_url": url})
     broker = Broker(store)
     broker.start()
-    answers = "does not answer" not in broker.obstacle()
+    answers = "does not answer" not in broker.why_not_ready()
     broker.stop()
     with celery_app(store.settings) as app, app.connection_for_read() as connection:
         try:
@@ -92,6 +92,7 @@ def test_the_api_ignores_the_variables_of_celery(name, monkeypatch, caplog):
     assert name in caplog.text
 
 
+@pytest.mark.slow
 def test_a_worker_ignores_them_too(store, monkeypatch):
     with redis_server() as url, closing(redis.Redis.from_url(url)) as client:
         with celery_app(Settings(broker_url=url)) as app:

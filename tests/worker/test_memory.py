@@ -4,8 +4,9 @@ import threading
 import numpy as np
 import pytest
 
-from shark_engine.job import pipeline, prepare
-from shark_engine.job.memory import PROCESS_BYTES
+from shark_engine.job import prepare, run
+from shark_engine.job.limits import PROCESS_BYTES
+from shark_engine.job.rounds import search
 from shark_store import jobs
 from shark_store.queue import units
 from shark_worker import lease, reading
@@ -27,18 +28,19 @@ def failure(store, job):
 
 
 def test_a_job_past_its_limit_fails_and_the_next_is_not_blamed_for_what_it_left(store, new_job, monkeypatch):
-    pipeline.warm_up()
+    run.warm_up()
     left = []
 
-    def advance(prepared, spec, outputs, progress):
-        (fitting := progress.part(0, 1, "fitting"))()
+    def begin(job, table):
+        fitting = job.progress.part(0, 1, "fitting")
+        fitting()
         left.append(np.ones(100 * MIB, np.uint8))
         eventually(fitting, 10)
 
     limit(store, 50 * MIB)
     job = new_job(three_groups(), k=3)
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "advance", advance)
+        patch.setattr(search, "begin", begin)
         run_next(store, "test", print)
     assert "while fitting, and the limit is 400 MiB" in failure(store, job)
     job = new_job(three_groups(), k=3)
@@ -46,6 +48,7 @@ def test_a_job_past_its_limit_fails_and_the_next_is_not_blamed_for_what_it_left(
     assert jobs.get(store, job.id).status == "succeeded"
 
 
+@pytest.mark.slow
 def test_a_supervised_process_fails_the_job_and_exits_in_the_middle_of_reading(store, new_job, monkeypatch):
     exited, seen = threading.Event(), []
 

@@ -101,7 +101,7 @@ class Broker:
         except Exception as error:
             log.warning("Could not wake the workers: %s", error)
 
-    def obstacle(self) -> str | None:
+    def why_not_ready(self) -> str | None:
         """Return why no job can run now, or None if one can."""
         try:
             self._redis.ping()

@@ -26,7 +26,7 @@ from shark_store.queue import units, workers
 from shark_store.settings import Settings
 from shark_store.store import Store
 from shark_worker.broker import TASK, Broker, celery_app
-from shark_worker.environment import command, environment, loading, volunteer_for_oom_kill
+from shark_worker.environment import command, environment, gc_paused, volunteer_for_oom_kill
 from shark_worker.reconciler import SWEEP_SECONDS
 
 log = logging.getLogger("shark_worker")
@@ -40,7 +40,7 @@ def become_worker(settings: Settings) -> NoReturn:
     celery_app(settings).close()  # checks the broker's URL
     # Celery's own handling of SIGTERM waits for the running unit, however long that takes.
     variables = environment(settings) | {"REMAP_SIGTERM": "SIGQUIT"}
-    warm_up = "import gc; gc.disable(); from shark_engine.job.pipeline import warm_up; warm_up(); gc.freeze()"
+    warm_up = "import gc; gc.disable(); from shark_engine.job.run import warm_up; warm_up(); gc.freeze()"
     subprocess.run([sys.executable, "-P", "-c", warm_up], env=variables, check=True)
     os.execve(sys.executable, command("shark_worker.celery_worker"), variables)
 
@@ -53,8 +53,8 @@ def _child_connections() -> tuple[Store, Broker]:
 
 
 def _start_child(**_: object) -> None:
-    with loading():
-        from shark_engine.job.pipeline import warm_up
+    with gc_paused():
+        from shark_engine.job.run import warm_up
 
     volunteer_for_oom_kill()
     warm_up()

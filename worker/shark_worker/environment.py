@@ -38,7 +38,7 @@ def command(module: str) -> list[str]:
 
 
 @contextmanager
-def loading() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause the garbage collector for a process's imports.
 
     What they make is no garbage, yet checking it takes a third of a start.
@@ -60,7 +60,7 @@ def volunteer_for_oom_kill() -> None:
 def cores() -> int:
     """Return how many cores this process may use, by its affinity and its cgroups' quotas."""
     # Celery's count includes nested cgroups, such as a systemd unit's. joblib's reads only the root one.
-    from celery.utils.sysinfo import cpu_budget  # slow to load, so not before `loading`
+    from celery.utils.sysinfo import cpu_budget  # slow to load, so not before `gc_paused`
 
     return int(cpu_budget(use_cgroup_quota=True).count)
 

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from shark_engine.job.memory import PROCESS_BYTES
-from shark_store.machine import own_memory
+from shark_engine.job.limits import PROCESS_BYTES
+from shark_store.machine import private_memory
 
 
 class Footprint:
@@ -15,10 +15,10 @@ class Footprint:
     """
 
     def __init__(self) -> None:
-        self._baseline = own_memory()
+        self._baseline = private_memory()
 
     def exceeds(self, limit: int) -> bool:
-        now = own_memory()
+        now = private_memory()
         self._baseline = min(self._baseline, now)
         excess = PROCESS_BYTES + now - self._baseline - limit
         return excess > 0 and excess > _lazily_freed_bytes()

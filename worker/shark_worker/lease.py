@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from shark_engine.errors import SharkError
-from shark_engine.job.memory import too_large
+from shark_engine.messages import in_jobs
 from shark_engine.progress import Progress
 from shark_store.machine import job_memory_limit
 from shark_store.queue import units
@@ -114,7 +114,7 @@ class _Lease:
             if not footprint.exceeds(limit):
                 continue
             _, stage = self._progress
-            self._overrun = too_large(f"The job ran out of memory while {stage or 'fitting'}", limit)
+            self._overrun = in_jobs.job_took_too_much_memory(stage=stage or "fitting", limit=limit)
             with self._exiting:
                 if self._supervised and not self._finished.is_set():
                     self._fail_and_exit(self._overrun)

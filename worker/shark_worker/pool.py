@@ -53,7 +53,7 @@ class Pool:
             with suppress(BlockingIOError):  # a full pipe holds wake-ups enough
                 os.write(self._wake_writer, bytes(count))
 
-    def obstacle(self) -> str | None:
+    def why_not_ready(self) -> str | None:
         """Return why no job can run now, or None if one can."""
         if self._ready:
             return None

@@ -12,7 +12,7 @@ from shark_store import logs
 from shark_store.errors import UnavailableError
 from shark_store.settings import Settings
 from shark_store.store import Store
-from shark_worker.environment import PULSE, PULSES_PER_LEASE, REPORT, loading, volunteer_for_oom_kill
+from shark_worker.environment import PULSE, PULSES_PER_LEASE, REPORT, gc_paused, volunteer_for_oom_kill
 
 log = logging.getLogger("shark_worker")
 
@@ -27,8 +27,8 @@ def main(holder: str, wake_reader: int, wake_writer: int) -> None:
     logs.configure(Settings())
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
-    with loading():  # slow, so only once the parent is watched
-        from shark_engine.job.pipeline import warm_up
+    with gc_paused():  # slow, so only once the parent is watched
+        from shark_engine.job.run import warm_up
         from shark_worker.work import run_next
 
     def wake(count: int) -> None:

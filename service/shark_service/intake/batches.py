@@ -15,7 +15,7 @@ from shark_service.intake.fingerprints import batch_fingerprint, request_fingerp
 from shark_service.intake.jobs import check_job, new_job
 from shark_service.intake.previews import Previews
 from shark_service.intake.repeats import check_not_rewritten
-from shark_service.intake.uploads import Sent, Upload
+from shark_service.intake.uploads import RequestBody, Upload
 from shark_service.models import MAX_BATCH_JOBS, BatchOptions, BatchRequest, JobRequest
 from shark_service.request_workers.process import mark_recording
 from shark_service.webhook_urls import allowed_url
@@ -27,7 +27,7 @@ from shark_store.rows import BatchRow
 from shark_store.store import Store
 
 
-def accept_batch(store: Store, sent: Sent, origin: Origin) -> BatchRow:
+def accept_batch(store: Store, sent: RequestBody, origin: Origin) -> BatchRow:
     """Return the newly queued batch, or the one that the first request with this idempotency key made."""
     limits = store.settings.limits
     fields = without_nulls(sent.fields(BatchRequest, batch=True))

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from shark_engine.errors import InputError
 from shark_engine.job.inheritance import child_read_options, child_spec
-from shark_engine.shards.parent import OpenedCluster
+from shark_engine.job.parent import OpenedCluster
+from shark_engine.messages import in_jobs
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.transform.shape import Parent, check_shape
 from shark_service.models import JobRequest
-from shark_store import jobs, parents
+from shark_store import jobs, results
 from shark_store.store import Store
 
 
@@ -25,8 +25,7 @@ def names_a_parent(fields: dict[str, Any]) -> bool:
     """Return whether the fields name a cluster to open. One of its two fields alone is refused."""
     has_job = fields.get("parent_job_id") is not None
     if has_job != (fields.get("parent_cluster") is not None):
-        detail = "Give both `parent_job_id` and `parent_cluster`: a job, and the id or key of its cluster."
-        raise InputError("invalid_spec", detail)
+        raise in_jobs.half_a_parent()
     return has_job
 
 
@@ -37,9 +36,8 @@ def check_child(store: Store, request: JobRequest, owner: str) -> Child:
     given = request.model_dump(include=set(Spec.model_fields), exclude_unset=True)
     reading = request.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
     options = parse_options(ReadOptions, child_read_options(row.read_options, reading))
-    with parents.unless_deleted(store, row.id):
-        job = parents.files_of(store, row)
-        spec = parse_options(Spec, child_spec(job.spec, job.result, given, job.schema))
+    with results.opened_as_parent(store, row.id) as job:
+        spec = parse_options(Spec, child_spec(job.spec, job.stored.result, given, job.schema))
         table, parent = OpenedCluster(job, request.parent_cluster, spec, job.with_settled(options)).preview()
     check_shape(table, spec, parent)
     return Child(spec, options, table, parent, row.dataset_id)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from shark_engine.columns.roles import text_columns
-from shark_engine.job.memory import memory_needed
+from shark_engine.job.limits import memory_needed
 from shark_engine.result import notices_of
 from shark_engine.spec import Options, Spec, parse_options
 from shark_engine.tables import ReadOptions, Table
@@ -25,9 +25,10 @@ from shark_service.request_workers.process import mark_recording
 from shark_service.webhook_urls import allowed_url
 from shark_store import datasets, jobs
 from shark_store.idempotency import Origin
-from shark_store.inputs import Listing, listing_of
+from shark_store.inputs import listing_of
 from shark_store.rows import JobRow
 from shark_store.settings import check_limits
+from shark_store.sources.files import Listing
 from shark_store.store import Store
 
 

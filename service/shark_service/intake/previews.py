@@ -9,7 +9,7 @@ from shark_engine.tables import ReadOptions, Table, preview
 from shark_service.intake.sources import preview_source
 from shark_service.intake.uploads import Upload
 from shark_store import datasets
-from shark_store.inputs import Listing
+from shark_store.sources.files import Listing
 from shark_store.sources.listing import list_source
 from shark_store.store import Store
 

@@ -5,12 +5,12 @@ from typing import TypeVar
 
 from shark_engine.errors import LimitError
 from shark_service.context import Service
-from shark_service.intake.uploads import Sent
+from shark_service.intake.uploads import RequestBody
 
 T = TypeVar("T")
 
 
-async def record(service: Service, task: Callable[..., T], sent: Sent, *arguments: object) -> T:
+async def record(service: Service, task: Callable[..., T], sent: RequestBody, *arguments: object) -> T:
     """Return `task(store, sent, *arguments)`, as run by a request worker.
 
     If that takes too much memory, it is run again without a preview, since a job may well manage the file.

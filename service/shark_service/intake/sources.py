@@ -16,7 +16,8 @@ from shark_engine.tables.io.archives import Member, Stream, is_packed, members, 
 from shark_engine.tables.io.compression import chunks
 from shark_engine.tables.io.skipped import with_skipped
 from shark_engine.tables.io.source import HEAD_BYTES
-from shark_store.inputs import Input, Listing, open_input
+from shark_store.inputs import open_input
+from shark_store.sources.files import InputFile, Listing
 from shark_store.store import Store
 
 #: No further file is opened after this many, or once their starts have this many bytes.
@@ -99,7 +100,7 @@ def _extrapolated(table: Table, sample: _Sample, total_bytes: int) -> Table:
     )
 
 
-def _sample(store: Store, owner: str, files: list[Input], limits: Limits) -> _Sample:
+def _sample(store: Store, owner: str, files: list[InputFile], limits: Limits) -> _Sample:
     starts: list[_FileStart] = []
     skipped: list[str] = []
     more_files = False
@@ -132,7 +133,7 @@ def _are_enough(starts: list[_FileStart]) -> bool:
 
 
 def _members(
-    opened: BinaryIO, file: Input, limits: Limits, skipped: list[str]
+    opened: BinaryIO, file: InputFile, limits: Limits, skipped: list[str]
 ) -> Generator[Member, None, None]:
     """Yield the members of a packed file, or a plain file as one member without a name."""
     opened.seek(0)
@@ -142,7 +143,7 @@ def _members(
         yield Member("", Stream(chunks(opened), lambda _: file.size), lambda: 1.0)
 
 
-def _member_start(member: Member, file: Input) -> _FileStart:
+def _member_start(member: Member, file: InputFile) -> _FileStart:
     name = "/".join(part for part in (file.name, member.name) if part)
     stream = member.content
     content = _read_whole(stream) if _NEEDED_WHOLE.match(stream.peek(8)) else _read_first_lines(stream)
@@ -172,7 +173,7 @@ def _read_first_lines(stream: Stream) -> bytes:
     return content
 
 
-def _parquet_start(opened: BinaryIO, file: Input, limits: Limits) -> _FileStart:
+def _parquet_start(opened: BinaryIO, file: InputFile, limits: Limits) -> _FileStart:
     """Return its first rows as a file of their own, which costs the footer and each column's first pages."""
     import pyarrow as pa  # large, and only this format needs it
     import pyarrow.parquet as pq

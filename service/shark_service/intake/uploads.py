@@ -21,7 +21,8 @@ from shark_service.intake.forms import from_text
 from shark_service.intake.inline import Inline, json_fields, write_rows
 from shark_store import disk
 from shark_store.datasets import SOURCE_FILE
-from shark_store.inputs import Listing, manifest
+from shark_store.inputs import manifest
+from shark_store.sources.files import Listing
 
 #: All of a request's options together, and the form around them.
 MAX_OPTIONS_BYTES = 4 * 2**20
@@ -120,7 +121,7 @@ class Upload:
         return messages.upload_too_large(limit_bytes=self.most_bytes, several_files=self.is_several)
 
 
-class Sent:
+class RequestBody:
     """A request's body in a scratch folder, where a request worker can read it."""
 
     def __init__(self, folder: Path, most_file_bytes: int) -> None:
@@ -171,7 +172,7 @@ def is_multipart(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().lstrip().startswith("multipart/form-data")
 
 
-async def receive_fields(request: Request, sent: Sent, most_json: int) -> None:
+async def receive_fields(request: Request, sent: RequestBody, most_json: int) -> None:
     """Take the body as a form, or else as JSON of up to `most_json` bytes."""
     if is_multipart(request):
         await receive_form(request, sent)
@@ -185,7 +186,7 @@ async def receive_file(request: Request, upload: Upload) -> None:
     upload.finish()
 
 
-async def receive_json(request: Request, sent: Sent, most_bytes: int) -> None:
+async def receive_json(request: Request, sent: RequestBody, most_bytes: int) -> None:
     def too_large() -> LimitError:
         return messages.json_body_too_large(limit_bytes=most_bytes)
 
@@ -193,7 +194,7 @@ async def receive_json(request: Request, sent: Sent, most_bytes: int) -> None:
         await _store_pieces(_pieces(request, most_bytes, too_large), file.write)
 
 
-async def receive_form(request: Request, sent: Sent) -> None:
+async def receive_form(request: Request, sent: RequestBody) -> None:
     """Take the body as a form. The parts named `file` go to the upload."""
     _, parameters = parse_options_header(request.headers["content-type"])
     boundary = parameters.get("boundary")

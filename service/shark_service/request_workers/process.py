@@ -77,7 +77,7 @@ class _TaskRunner:
                 store = self._store_for(call.settings)
                 with suppress(OSError):  # on a full disk, short answers are still given
                     cleanup.enter_context(store.blobs.as_temporary_folder())
-                with logs.about(**call.log_fields):
+                with logs.with_fields(**call.log_fields):
                     value = call.task(store)
             except (SharkError, OSError, MemoryError) as error:
                 self._api.send((Event.RAISED, error))

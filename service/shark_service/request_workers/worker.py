@@ -11,7 +11,7 @@ from multiprocessing.reduction import recv_handle
 from typing import Any
 
 from shark_service.request_workers.process import Call, Event, serve
-from shark_store.machine import own_memory
+from shark_store.machine import private_memory
 
 #: How often a running task is checked on. What a task can fill in this time may pass the limit on memory.
 _CHECK_SECONDS = 0.01
@@ -51,7 +51,7 @@ class RequestWorker:
         assert self._process.pid is not None
         self._pid = self._process.pid
         # It begins with the fork server's pages, and comes to copy about half of them.
-        self._shared_bytes = own_memory(self._pid) // 2
+        self._shared_bytes = private_memory(self._pid) // 2
         #: Whether its task is on its second try.
         self.is_retrying = False
         #: Whether its task has called `mark_recording`.
@@ -61,7 +61,7 @@ class RequestWorker:
 
     @property
     def memory_bytes(self) -> int:
-        return max(0, own_memory(self._pid) - self._shared_bytes)
+        return max(0, private_memory(self._pid) - self._shared_bytes)
 
     def has_died_while_idle(self) -> bool:
         return self._connection.poll()  # an idle worker sends nothing, so this is the end of the stream

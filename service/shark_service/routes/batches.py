@@ -35,7 +35,7 @@ async def create_batch(
     for name in request.query_params:
         raise messages.batch_option_in_query(name=messages.shortened(name))
     async with service.scratch() as folder:
-        sent = uploads.Sent(folder, service.store.settings.max_file_bytes)
+        sent = uploads.RequestBody(folder, service.store.settings.max_file_bytes)
         await uploads.receive_json(request, sent, service.store.settings.max_inline_bytes)
         row = await recording.record(service, accept_batch, sent, origin)
     service.runner.wake(min(row.pending, _MAX_WAKE_UPS))

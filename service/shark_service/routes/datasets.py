@@ -25,7 +25,7 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=documente
 async def create_dataset(request: Request, service: Context, origin: Caller) -> Response:
     """Store a file, sent as the body or as the form field `file`. Jobs inherit its reader options."""
     async with service.scratch() as folder:
-        sent = uploads.Sent(folder, service.store.settings.max_file_bytes)
+        sent = uploads.RequestBody(folder, service.store.settings.max_file_bytes)
         if uploads.is_multipart(request):
             await uploads.receive_form(request, sent)
         else:
@@ -51,7 +51,7 @@ def delete_dataset(dataset_id: str, service: Context, owner: Owner) -> None:
     datasets.delete(service.store, dataset_id, owner)
 
 
-def _accept(store: Store, sent: uploads.Sent, query: list[tuple[str, str]], origin: Origin) -> Reply:
+def _accept(store: Store, sent: uploads.RequestBody, query: list[tuple[str, str]], origin: Origin) -> Reply:
     fields = from_text(ReadOptions, query + sent.pairs())
     dataset = accept_dataset(store, fields, sent.upload, origin)
     return Reply.of(_present(dataset), status=201, headers={"Location": f"{router.prefix}/{dataset.id}"})

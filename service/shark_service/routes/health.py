@@ -45,6 +45,6 @@ def _require_ready(service: Service) -> None:
         if room.is_full(error):
             raise messages.not_ready_with_full_disk() from None
         raise messages.not_ready_with_unwritable_folder(reason=error.strerror) from None
-    obstacle = service.runner.obstacle()
+    obstacle = service.runner.why_not_ready()
     if obstacle:
         raise messages.runner_not_ready(obstacle=obstacle)

@@ -7,16 +7,15 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from shark_engine.errors import LimitError
-from shark_engine.job.outcome import RESULT_FILE
 from shark_service import messages
 from shark_service.context import Caller, Context, Owner, PageQuery, Service, Wait
 from shark_service.intake.jobs import accept_job, plan_job
 from shark_service.intake.recording import record
-from shark_service.intake.uploads import Sent, receive_fields
+from shark_service.intake.uploads import RequestBody, receive_fields
 from shark_service.models import DryRun, Job, JobPage, JobRequest, JobSummary
 from shark_service.problems import RETRY_AFTER, documented, problem_from
 from shark_service.replies import PIECE_BYTES, Reply
-from shark_service.routes.results import read_result, stored_file
+from shark_service.routes.results import read_result, result_size
 from shark_store import jobs
 from shark_store.errors import BacklogError, UnavailableError
 from shark_store.idempotency import Origin
@@ -69,7 +68,7 @@ async def create_job(
     for name in request.query_params.keys() - {"dry_run"}:
         raise messages.job_option_in_query(name=messages.shortened(name))
     async with service.scratch() as folder:
-        sent = Sent(folder, store.settings.max_file_bytes)
+        sent = RequestBody(folder, store.settings.max_file_bytes)
         await receive_fields(request, sent, store.settings.max_inline_bytes)
         if dry_run:
             return await service.answer(_dry_run, sent, origin.owner, long=sent.is_long)
@@ -115,12 +114,12 @@ def delete_job(job_id: str, service: Context, owner: Owner) -> None:
     jobs.delete(service.store, job_id, owner)
 
 
-def _accept(store: Store, sent: Sent, origin: Origin) -> Reply:
+def _accept(store: Store, sent: RequestBody, origin: Origin) -> Reply:
     job = accept_job(store, sent.fields(JobRequest), sent.upload, origin)
     return _present(store, job)
 
 
-def _dry_run(store: Store, sent: Sent, owner: str) -> Reply:
+def _dry_run(store: Store, sent: RequestBody, owner: str) -> Reply:
     plan = plan_job(store, sent.fields(JobRequest), sent.upload, owner)
     return Reply.of(plan)
 
@@ -144,7 +143,7 @@ def _job_if_short(store: Store, job_id: str, owner: str) -> Reply | None:
         return None
     job = jobs.get(store, job_id, owner)
     if job.output:
-        size += stored_file(store, job, RESULT_FILE).stat().st_size
+        size += result_size(store, job)
     return _present(store, job) if size < _SHORT_JOB_BYTES else None
 
 

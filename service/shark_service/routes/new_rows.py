@@ -1,6 +1,5 @@
 """Using a job's model: exporting it, labelling new rows and explaining one."""
 
-from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,22 +8,22 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
-from shark_engine.errors import InputError, LimitError
-from shark_engine.job.export import json_array
-from shark_engine.job.gather import batch_rows
-from shark_engine.job.outcome import MODEL_FILE, labels_file
-from shark_engine.job.rows import KeptRows
-from shark_engine.messages import in_jobs
+from shark_engine.errors import LimitError
+from shark_engine.messages import in_jobs, in_results
 from shark_engine.result import Explanation, Notice, Values, notices_of
-from shark_engine.spec import Options, Whole, parse_options
+from shark_engine.results.export import json_array
+from shark_engine.results.gather import batch_rows
+from shark_engine.results.stored import StoredJob
+from shark_engine.spec import NotBoolean, Options, parse_options
 from shark_engine.tables import ReadOptions
+from shark_service import messages
 from shark_service.context import Context
 from shark_service.intake import checks, uploads
 from shark_service.intake.inline import as_rows, write_rows
 from shark_service.problems import documented
 from shark_service.replies import Reply
-from shark_service.routes.results import Label, Succeeded, layout_of, stored_file
-from shark_store import jobs
+from shark_service.routes.results import Label, Succeeded
+from shark_store import jobs, results
 from shark_store.rows import JobRow
 from shark_store.store import Store
 
@@ -32,11 +31,11 @@ if TYPE_CHECKING:
     from shark_engine.model import Model
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=documented(404, 409, 422, 503))
-Index = Annotated[int, Field(ge=0, lt=2**31), Whole]
+Index = Annotated[int, Field(ge=0, lt=2**31), NotBoolean]
 
 
 class PredictRequest(ReadOptions):
-    data: list[dict[str, Any]] | list[list[Any]] | None = Field(default=None, description="The new rows.")
+    data: list[dict[str, Any] | list[Any]] | None = Field(default=None, description="The new rows.")
 
 
 class NewLabel(Label):
@@ -77,39 +76,41 @@ async def predict(job: Succeeded, request: Request, service: Context) -> Respons
     store = service.store
     try:
         async with service.scratch() as folder:
-            sent = uploads.Sent(folder, store.settings.max_predict_bytes)
+            sent = uploads.RequestBody(folder, store.settings.max_predict_bytes)
             await uploads.receive_fields(request, sent, sent.upload.most_bytes)
             return await service.answer(_predict, job, sent, list(request.query_params), long=True)
     except LimitError as error:
-        if error.code not in ("file_too_large", "body_too_large"):
-            raise
-        detail = (
-            f"Predict takes at most {store.settings.max_predict_bytes:,} bytes, after decompression. "
-            "Send the rows in parts, export the model, or raise SHARK_MAX_PREDICT_BYTES."
-        )
-        raise LimitError(error.code, detail) from None
+        limit = store.settings.max_predict_bytes
+        if error.code == "file_too_large":
+            raise messages.predict_file_too_large(limit=limit) from None
+        if error.code == "body_too_large":
+            raise messages.predict_body_too_large(limit=limit) from None
+        raise
 
 
 @router.post("/explain", response_model=Explanation, responses=documented(413))
 async def explain(job: Succeeded, request: Request, service: Context) -> Response:
     """Each feature's share of a row's distance and margin, and the least change that would move it."""
     async with service.scratch() as folder:
-        await uploads.receive_json(request, sent := uploads.Sent(folder, 0), uploads.MAX_OPTIONS_BYTES)
+        sent = uploads.RequestBody(folder, 0)
+        await uploads.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
         return await service.answer(_explain, job, sent, long=True)
 
 
 def _export(store: Store, job_id: str) -> Reply:
-    return Reply(stored_file(store, jobs.get(store, job_id), MODEL_FILE).open("rb"))
+    with results.opened(store, jobs.get(store, job_id)) as stored:
+        return Reply(stored.model_file.open("rb"))
 
 
 def _model(store: Store, job: JobRow) -> "Model":
-    from shark_engine.model import Model  # only now are the kernels loaded
+    with results.opened(store, job) as stored:
+        return stored.model
 
-    return Model.load(stored_file(store, job, MODEL_FILE))
 
-
-def _predict(store: Store, job_id: str, sent: uploads.Sent, query: list[str]) -> Reply:
-    job, fields, upload = jobs.get(store, job_id), sent.fields(PredictRequest), sent.upload
+def _predict(store: Store, job_id: str, sent: uploads.RequestBody, query: list[str]) -> Reply:
+    job = jobs.get(store, job_id)
+    fields = sent.fields(PredictRequest)
+    upload = sent.upload
     data = fields.pop("data", None)
     limits = store.settings.limits.model_copy(update={"max_file_bytes": upload.most_bytes})
     checks.check_storable(fields, limits)
@@ -125,42 +126,42 @@ def _predict(store: Store, job_id: str, sent: uploads.Sent, query: list[str]) ->
     return Reply.of(chain([b'{"items":'], items, [b',"warnings":', to_json(warnings), b"}"]))
 
 
-def _explain(store: Store, job_id: str, sent: uploads.Sent) -> Reply:
-    from shark_engine.explain.explanation import explain
+def _explain(store: Store, job_id: str, sent: uploads.RequestBody) -> Reply:
+    from shark_engine.explain.explanation import explain  # only now are the kernels loaded
 
-    job, fields = jobs.get(store, job_id), sent.fields(ExplainRequest)
+    job = jobs.get(store, job_id)
+    fields = sent.fields(ExplainRequest)
     checks.check_storable(fields | {"record": None}, store.settings.limits)
-    asked, model = parse_options(ExplainRequest, fields), _model(store, job)
+    asked = parse_options(ExplainRequest, fields)
     checks.check_one_source(row=asked.row is not None, record=asked.record is not None)
-    if asked.row is None:
-        write_rows(asked.record if isinstance(asked.record, list) else [asked.record], sent.upload.path)
-        table = model.read(sent.upload.path, ReadOptions(format="json"), store.settings.limits)
-        row, _, warnings = model.columns_of(table)
-        if row.height > 1:
-            detail = f"`record` makes {row.height} rows. Send one row, or the events of one group."
-            raise InputError("invalid_spec", detail)
-    else:
-        row, warnings = _training_row(store, job, model, asked.row), []
+    with results.opened(store, job) as stored:
+        model = stored.model
+        if asked.row is None:
+            write_rows(asked.record if isinstance(asked.record, list) else [asked.record], sent.upload.path)
+            table = model.read(sent.upload.path, ReadOptions(format="json"), store.settings.limits)
+            row, _, warnings = model.columns_of(table)
+            if row.height > 1:
+                raise in_results.record_of_several_rows(rows=row.height)
+        else:
+            row = _training_row(stored, asked.row, is_child=job.parent_job_id is not None)
+            warnings = []
     answer = explain(model, row, asked.target_cluster, asked.immutable)
     return Reply.of(answer.model_copy(update={"warnings": notices_of(warnings)}))
 
 
-def _training_row(store: Store, job: JobRow, model: "Model", row: int) -> pl.DataFrame:
-    from shark_engine.shards.rows import rows_of
+def _training_row(stored: StoredJob, row: int, is_child: bool) -> pl.DataFrame:
+    """Return the features of one of the job's own rows. There are none if it was dropped for a gap."""
+    from shark_engine.results.replay import features_of_row
 
-    if layout := layout_of(store, job):
-        shard, count = layout.rows.holding(row), layout.rows.rows
-        labels, place = layout.clusters(shard, store.blobs.file), row - shard.first
-    else:
-        labels, place = pl.scan_parquet(stored_file(store, job, labels_file()), glob=False), row
-        count = labels.select(pl.len()).collect().item()
-    if row >= count:
-        raise InputError("unknown_row", f"There is no row {row}. The rows are 0 to {count - 1}.")
-    left_out = labels.select("cluster").slice(place, 1).collect().item() is None
-    if left_out and (job.parent_job_id or model.recipe.events.columns or model.recipe.groups.columns):
-        raise InputError("unknown_row", f"Row {row} was left out of the job. Send its cells as `record`.")
-    if layout:
-        frame = layout.rows.scan(shard, store.blobs.file).slice(place, 1).collect()
-        return model.features_of(rows_of(model, layout.rows, frame)).frame
-    cells = KeptRows.load(partial(stored_file, store, job)).feature_rows([row])
-    return cells.clear() if left_out else cells
+    table = stored.layout.rows
+    if row >= table.rows:
+        raise in_results.no_such_row(asked=row, rows=table.rows)
+    shard = table.holding(row)
+    place = row - shard.first
+    model = stored.model
+    has_cluster = stored.labels_of(shard).select("cluster").slice(place, 1).collect().item() is not None
+    is_filtered = is_child or model.recipe.events.columns or model.recipe.groups.columns
+    if is_filtered and not has_cluster:
+        raise in_results.row_left_out(asked=row)
+    features = features_of_row(stored, row)
+    return features if has_cluster else features.clear()

@@ -1,7 +1,5 @@
 """A job's result as a page for people."""
 
-from functools import partial
-
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
@@ -9,8 +7,8 @@ from shark_service.context import Context
 from shark_service.problems import documented
 from shark_service.replies import Reply
 from shark_service.report import POLICY, render_report
-from shark_service.routes.results import Succeeded, stored_file
-from shark_store import jobs
+from shark_service.routes.results import Succeeded
+from shark_store import jobs, results
 from shark_store.store import Store
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=documented(404, 409, 422, 503))
@@ -24,8 +22,7 @@ async def get_report(job: Succeeded, service: Context) -> Response:
 
 def _report(store: Store, job_id: str) -> Reply:
     job = jobs.get(store, job_id)
-    page = render_report(
-        partial(stored_file, store, job), f"Job {job_id}", job.parent_job_id, job.parent_cluster
-    )
+    with results.opened(store, job) as stored:
+        page = render_report(stored, f"Job {job_id}", job.parent_job_id, job.parent_cluster)
     headers = {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"}
     return Reply.of(page, "text/html", headers=headers)

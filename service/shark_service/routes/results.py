@@ -1,29 +1,21 @@
 """What a job that has succeeded can give."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import polars as pl
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from shark_engine.catalog import AlgorithmName
-from shark_engine.errors import InputError
-from shark_engine.job.export import LabelOptions, weights_csv, write_labels, write_part, write_selected
-from shark_engine.job.outcome import RESULT_FILE, labels_file
-from shark_engine.job.parts import select_across, stretch_of
-from shark_engine.job.rows import KeptRows
-from shark_engine.job.selection import Cursor, filters_of, stretch_in
+from shark_engine.messages import in_results
 from shark_engine.result import Feature, Result, Verdict
-from shark_engine.shards.layout import LAYOUT_FILE, Layout
+from shark_engine.results.cursor import Cursor
+from shark_engine.results.export import LabelOptions, weights_csv, write_labels, write_next_labels
+from shark_engine.results.layout import MAIN, RESULT_FILE
 from shark_engine.spec import Options, Spec
 from shark_service.context import Context, Owner, bound
 from shark_service.problems import documented
 from shark_service.replies import Reply
-from shark_store import jobs
+from shark_store import jobs, results
 from shark_store.rows import JobRow
 from shark_store.store import Store
 
@@ -78,20 +70,15 @@ def _succeeded(job_id: str, service: Context, owner: Owner) -> str:
 Succeeded = Annotated[str, Depends(_succeeded)]
 
 
-def stored_file(store: Store, job: JobRow, name: str) -> Path:
-    with _unless_deleted(store, job):
-        return store.blobs.file(f"{job.output}/{name}").resolve(strict=True)
-
-
-def layout_of(store: Store, job: JobRow) -> Layout | None:
-    """Of a job whose table had several shards. Its own labels and rows are then only the sample's."""
-    found = store.blobs.find(f"{job.output}/{LAYOUT_FILE}")
-    return Layout.load(lambda _: found) if found else None
+def result_size(store: Store, job: JobRow) -> int:
+    """Return the bytes of its result as JSON."""
+    with results.opened(store, job) as stored:
+        return stored.fetch(RESULT_FILE).stat().st_size
 
 
 def read_result(store: Store, job: JobRow) -> Result:
-    with _unless_deleted(store, job):
-        return Result.model_validate_json(store.blobs.file(f"{job.output}/{RESULT_FILE}").read_bytes())
+    with results.opened(store, job) as stored:
+        return stored.result
 
 
 @router.get("/result", response_model=Result)
@@ -114,7 +101,7 @@ async def get_weights(
 )
 async def get_labels(job: Succeeded, options: Annotated[LabelQuery, Query()], service: Context) -> Response:
     """A label for each input row or group, in order unless `sort` is given."""
-    return await service.answer(_labels, job, options, None, long=not options.in_parts)
+    return await service.answer(_labels, job, options, None, long=not options.is_resumable)
 
 
 def _result(store: Store, job_id: str) -> Reply:
@@ -122,58 +109,39 @@ def _result(store: Store, job_id: str) -> Reply:
 
 
 def _weights(store: Store, job_id: str, options: WeightOptions) -> Reply:
-    result, compared = read_result(store, job := jobs.get(store, job_id)), _compared(job, options)
-    features = next((other for other in result.comparison if other.algorithm == compared), result).features
+    job = jobs.get(store, job_id)
+    result = read_result(store, job)
+    by_algorithm = {MAIN: result.features, **{other.algorithm: other.features for other in result.comparison}}
+    features = by_algorithm[_algorithm(job, options)]
     if options.format == "csv":
         return Reply.of(weights_csv(features, escape=options.escape), "text/csv")
     return Reply.of(features)
 
 
 def _labels(store: Store, job_id: str, options: LabelQuery, cursor: Cursor | None) -> Reply:
-    fetch, compared = partial(stored_file, store, job := jobs.get(store, job_id)), _compared(job, options)
-    media_type, keys = _MEDIA_TYPES[options.format], []
-    if isinstance(options.cluster, str) and not cursor:
-        if compared:
-            detail = f"The clusters of {compared}, a compared algorithm, have no keys. Give an id."
-            raise InputError("unknown_cluster", detail)
-        keys = [cluster.key for cluster in read_result(store, job).clusters]
-    with _unless_deleted(store, job):
-        if layout := layout_of(store, job):
-            sample = KeptRows.load(fetch)
-            parts = layout.parts(store.blobs.file, sample, compared, options.unit == "event")
-            labels, stretches = layout.novelties(compared), partial(stretch_of, parts)
-        else:
-            labels = pl.scan_parquet(fetch(labels_file(compared)), glob=False)
-            stretches = partial(stretch_in, labels)
-        filters = cursor.filters if cursor else filters_of(options, keys, labels)
-        if options.in_parts:
-            part, cursor = write_part(stretches, options, cursor or Cursor.first(options, filters))
-            return Reply.of(part, media_type, rest=cursor and bound(_labels, job_id, options, cursor))
-        if layout:
-            return Reply.of(
-                write_selected(select_across(parts, options, filters, sample.options), options, sample),
-                media_type,
-            )
-        kept = None if options.plain else KeptRows.load(fetch)
-        return Reply.of(write_labels(labels, options, kept, keys), media_type)
+    """Return the labels, or of a plain selection their next part, after which another call goes on."""
+    job = jobs.get(store, job_id)
+    algorithm = _algorithm(job, options)
+    if algorithm != MAIN and isinstance(options.cluster, str):
+        raise in_results.compared_clusters_have_no_keys(algorithm=algorithm)
+    media_type = _MEDIA_TYPES[options.format]
+    with results.opened(store, job) as stored:
+        labels = stored.labels(algorithm)
+        if not options.is_resumable:
+            return Reply.of(write_labels(labels, options), media_type)
+        part, following = write_next_labels(labels, options, cursor or Cursor.first(options, labels))
+    rest = bound(_labels, job_id, options, following) if following else None
+    return Reply.of(part, media_type, rest=rest)
 
 
-def _compared(job: JobRow, options: Whose) -> str | None:
-    """The compared algorithm that is asked for, or None for the main one."""
-    others = [other.algorithm for other in Spec.model_validate(job.spec).compared()]
-    if options.algorithm in others:
+def _algorithm(job: JobRow, options: Whose) -> str:
+    """Return the compared algorithm that is asked for, or else MAIN."""
+    spec = Spec.model_validate(job.spec)
+    if options.algorithm is None:
+        return MAIN
+    compared: list[str] = [other.algorithm for other in spec.compared()]
+    if options.algorithm in compared:
         return options.algorithm
-    if options.algorithm not in (None, job.spec["algorithm"]):
-        ran = ", ".join([job.spec["algorithm"], *others])
-        raise InputError("invalid_parameter", f"The job did not run {options.algorithm}. It ran: {ran}.")
-    return None
-
-
-@contextmanager
-def _unless_deleted(store: Store, job: JobRow) -> Iterator[None]:
-    """A file that is gone because its job has just been deleted is a 404."""
-    try:
-        yield
-    except FileNotFoundError:
-        jobs.get(store, job.id)
-        raise
+    if options.algorithm != spec.algorithm:
+        raise in_results.algorithm_not_run(algorithm=options.algorithm, ran=[spec.algorithm, *compared])
+    return MAIN

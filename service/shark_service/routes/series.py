@@ -89,7 +89,7 @@ async def list_series_clusters(name: str, service: Context, owner: Owner) -> Res
 async def mark_cluster(name: str, key: str, request: Request, service: Context, owner: Owner) -> Remembered:
     """Set the name, note or verdict of a cluster or novelty. Later jobs carry them."""
     async with service.scratch() as folder:
-        sent = uploads.Sent(folder, most_file_bytes=0)
+        sent = uploads.RequestBody(folder, most_file_bytes=0)
         await uploads.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
         return await service.ask(_mark, sent, name, owner, key)
 
@@ -99,7 +99,7 @@ def _groups(store: Store, name: str, owner: str) -> Reply:
     return Reply.of([_remembered(group) for group in groups])
 
 
-def _mark(store: Store, sent: uploads.Sent, name: str, owner: str, key: str) -> Remembered:
+def _mark(store: Store, sent: uploads.RequestBody, name: str, owner: str, key: str) -> Remembered:
     fields = sent.fields(Marks)
     checks.check_storable(fields, store.settings.limits)
     values = parse_options(Marks, fields).model_dump(exclude_unset=True)

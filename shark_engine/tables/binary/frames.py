@@ -11,7 +11,7 @@ from shark_engine.spec import Limits
 from shark_engine.tables.headers import check_width, name_columns
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
-from shark_engine.tables.typing.native import flatten
+from shark_engine.tables.typing.dtypes import flatten
 
 
 @contextmanager

@@ -5,86 +5,112 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from shark_engine.tables.headers import Row, is_value
+from shark_engine.tables.headers import YEAR, Row, is_value
 from shark_engine.tables.typing.cells import MISSING, looks_numeric
 
-_YEAR = re.compile(r"(19|20)\d\d")
+_SAMPLE_ROWS = 20  # that the lower row is compared with
 _UNNAMED = re.compile(r"Unnamed: \d+_level_\d")  # what pandas writes for a blank name that it has read
+# A colon, a long text, a date or a page number.
 _LIKE_A_TITLE = re.compile(r":|.{40}|\d[-/.]\d+[-/.]\d|(?i:\bpage \d)", re.DOTALL)
 
 
 def joined_header(rows: Sequence[Row]) -> tuple[list[str], int] | None:
     """Return the joined names and how many rows they take, if the first rows are such a header."""
-    if len(rows) < 3 or not len(rows[0]) <= len(rows[1]) > 2:
+    if len(rows) < 3 or len(rows[1]) < 3 or len(rows[0]) > len(rows[1]):
         return None
-    lower = _names(rows[1])
-    upper = _names(rows[0]) + [""] * (len(lower) - len(rows[0]))
+    lower = _trimmed_names(rows[1])
+    upper = _trimmed_names(rows[0])
+    upper += [""] * (len(lower) - len(upper))
     body = rows[2:]
-    groups = _spread(upper, lower)
-    names = [" ".join(dict.fromkeys(filter(None, pair))) for pair in zip(groups, lower, strict=True)]
-    spans = [len(list(run)) for group, run in groupby(groups) if group]
-    if max(spans, default=0) < 2 or sum(map(bool, upper)) < 2 or not _names_columns(upper, lower, body):
+    groups = _column_groups(upper, lower)
+    group_widths = [len(list(run)) for group, run in groupby(groups) if group]
+    if max(group_widths, default=0) < 2 or _count_names(upper) < 2:
         return None
+    if not _lower_names_columns(upper, lower, body):
+        return None
+    names = [_joined_name(group, name) for group, name in zip(groups, lower, strict=True)]
     if all(lower) and len(set(lower)) == len(lower):
         # These need no groups, and the row above may be a title. Not so `time,temp,temp` above its units.
-        return names if all(upper) and min(spans) == 1 else lower, 2
-    if not _names_groups(upper, lower, names):
+        if all(upper) and min(group_widths) == 1:
+            return names, 2
+        return lower, 2
+    if not _upper_names_groups(upper, lower, names):
         return None
-    index = _index_names(body[0], upper) if len(body) > 1 else []
-    return [*index, *names[len(index) :]], 3 if index else 2
+    index_names = _index_names(body[0], upper) if len(body) > 1 else []
+    if index_names:
+        return index_names + names[len(index_names) :], 3
+    return names, 2
 
 
-def _names(row: Row) -> list[str]:
+def _trimmed_names(row: Row) -> list[str]:
     return ["" if _UNNAMED.fullmatch(cell) else cell.strip() for cell in row]
 
 
-def _has_repeats(upper: list[str]) -> bool:
+def _count_names(names: list[str]) -> int:
+    return len(names) - names.count("")
+
+
+def _joined_name(group: str, name: str) -> str:
+    if group == name:
+        return name
+    return f"{group} {name}".strip()
+
+
+def _has_adjacent_repeats(upper: list[str]) -> bool:
     return any(name and len(list(run)) > 1 for name, run in groupby(upper))
 
 
-def _spread(upper: list[str], lower: list[str]) -> list[str]:
+def _column_groups(upper: list[str], lower: list[str]) -> list[str]:
     """Return each column's group. A spreadsheet saves a merged name only in the first of its cells."""
-    if _has_repeats(upper):
+    if _has_adjacent_repeats(upper):
         return upper
     groups = []
-    group = ""
+    open_group = ""
     for above, below in zip(upper, lower, strict=True):
-        groups.append(above or (group if below else ""))
-        group = groups[-1] if below else ""
+        if below:
+            open_group = above or open_group
+            groups.append(open_group)
+        else:
+            open_group = ""
+            groups.append(above)
     return groups
 
 
-def _names_columns(upper: list[str], lower: list[str], body: Sequence[Row]) -> bool:
+def _lower_names_columns(upper: list[str], lower: list[str], body: Sequence[Row]) -> bool:
     """Return whether the lower row holds names, and is not the first row of data."""
-    if any(is_value(name) and not _YEAR.fullmatch(name) for name in lower):
+    if any(is_value(name) and not YEAR.fullmatch(name) for name in lower):
         return False
-    body = [row for row in body[:20] if _names(row) not in (upper, lower)]
-    above_values = 0  # one may be a stray word in a row of data
+    if any(looks_numeric(name) and not name.isdigit() for name in upper):
+        return False
+    body = [row for row in body[:_SAMPLE_ROWS] if _trimmed_names(row) not in (upper, lower)]
+    names_above_values = 0
     for name, *cells in zip(lower, *body, strict=False):
-        if _YEAR.fullmatch(name):
-            if 2 * sum(bool(_YEAR.fullmatch(cell)) for cell in cells) > len(cells):
+        if YEAR.fullmatch(name):
+            years = [cell for cell in cells if YEAR.fullmatch(cell)]
+            if 2 * len(years) > len(cells):
                 return False
-            above_values += 1
+            names_above_values += 1
         elif name and name in map(str.strip, cells):
             return False
         elif name.lower() not in MISSING and 2 * sum(map(is_value, cells)) > len(cells):
-            above_values += 1
-    if any(looks_numeric(name) and not name.isdigit() for name in upper):
-        return False
+            names_above_values += 1
+    if names_above_values > 1:  # one may be a stray word in a row of data
+        return True
     # Above text, only the shape tells: several names come again in each group, or the upper row is sparse.
     repeated = [name for name, count in Counter(lower).items() if name and count > 1]
-    return above_values > 1 or len(repeated) > 1 or (all(lower) and 2 * sum(map(bool, upper)) <= len(upper))
+    return len(repeated) > 1 or (all(lower) and 2 * _count_names(upper) <= len(upper))
 
 
-def _names_groups(upper: list[str], lower: list[str], names: list[str]) -> bool:
+def _upper_names_groups(upper: list[str], lower: list[str], names: list[str]) -> bool:
     """Return whether the upper row names groups, and is neither a title nor a header above its units."""
-    named = [name for name, below in zip(names, lower, strict=True) if below]
-    if len(set(named)) == len(named) > len(set(filter(None, lower))):
+    joined = [name for name, below in zip(names, lower, strict=True) if below]
+    distinct_lower = set(lower) - {""}
+    if len(set(joined)) == len(joined) > len(distinct_lower):
         return True  # only the groups tell the columns apart
     if any(map(_LIKE_A_TITLE.search, upper)):
         return False
-    completes = any(above and not below for above, below in zip(upper, lower, strict=True))
-    return completes or _has_repeats(upper)
+    fills_a_gap = any(above and not below for above, below in zip(upper, lower, strict=True))
+    return fills_a_gap or _has_adjacent_repeats(upper)
 
 
 def _index_names(row: Row, upper: list[str]) -> list[str]:
@@ -92,5 +118,11 @@ def _index_names(row: Row, upper: list[str]) -> list[str]:
     names = [cell.strip() for cell in row]
     while names and not names[-1]:
         names.pop()
-    is_index = all(names) and not any(map(is_value, names)) and not any(upper[: len(names)][:-1])
-    return names if is_index and _has_repeats(upper[len(names) :]) and len(names) < len(upper) - 1 else []
+    if not all(names) or any(map(is_value, names)):
+        return []
+    above_index = upper[: len(names)]
+    above_data = upper[len(names) :]
+    # Only the index's last column may have something above it: the name of the header's level.
+    if any(above_index[:-1]) or not _has_adjacent_repeats(above_data):
+        return []
+    return names

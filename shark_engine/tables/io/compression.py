@@ -19,6 +19,8 @@ from shark_engine.errors import SharkError
 from shark_engine.messages import in_files
 from shark_engine.spec import Limits
 
+#: Polars decompresses whatever begins like gzip, zstd or zlib. Of those beginnings, UTF-8 can have these.
+ZLIB_LOOKALIKES = (b"x\x01", b"x^", b"x\xda")
 CHUNK_BYTES = 2**18
 _COMPRESSED_CHUNK_BYTES = 2**13
 _XZ_MEMORY_BYTES = 2**28  # four times what `xz -9` needs

@@ -34,12 +34,12 @@ _HALF_OF_UTF_16 = re.compile(rb"[^\0]\0(?!\0\0)")
 class Encoding(NamedTuple):
     name: str
     guessed: bool = False
-    misfit_line: int = 0  # the first with bad bytes, if there are more than a few
+    first_bad_line: int = 0  # the first with bad bytes, if there are more than a few
 
     def check(self) -> None:
         """Refuse the file if it has too many bad bytes to be in this encoding."""
-        if self.misfit_line:
-            raise in_files.invalid_encoding(line=self.misfit_line, encoding=self.name)
+        if self.first_bad_line:
+            raise in_files.invalid_encoding(line=self.first_bad_line, encoding=self.name)
 
 
 def blocks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
@@ -82,7 +82,7 @@ def choose_encoding(
         return Encoding(_WINDOWS_1252, guessed=True)
     if given or tally.has_few_faults or tally.characters > tally.bad_runs:
         return Encoding(UTF_8)
-    return Encoding(UTF_8, misfit_line=tally.first_bad_line)
+    return Encoding(UTF_8, first_bad_line=tally.first_bad_line)
 
 
 def _declared_encoding(head: bytes, given: str | None) -> str | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from shark_engine.messages import in_json
 from shark_engine.problem import Problem
-from shark_engine.tables.json.json_values import Pairs, member
+from shark_engine.tables.json.values import Pairs, member
 
 _ACTIONS = ("index", "create", "update", "delete")
 _SETTINGS = {

@@ -9,8 +9,8 @@ from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.json import partial
-from shark_engine.tables.json.json_values import Pairs, Values, leaves, member
 from shark_engine.tables.json.records import tabulate
+from shark_engine.tables.json.values import Pairs, Values, leaves, member
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
 

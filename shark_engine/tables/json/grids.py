@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from shark_engine.messages import in_json
 from shark_engine.tables.headers import name_columns
 from shark_engine.tables.json import partial
-from shark_engine.tables.json.json_values import Pairs, leaves, member
+from shark_engine.tables.json.values import Pairs, leaves, member
 from shark_engine.tables.options import ReadOptions
 
 _HEADER_KEY = re.compile(

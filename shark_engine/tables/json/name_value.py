@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from shark_engine.tables.json.json_values import Pairs
+from shark_engine.tables.json.values import Pairs
 
 # The keys that hold a name, from the surest spelling to the least sure.
 _NAME_KEYS = ("key|k", "name|n", ".*(key|name)", "label|field|attr(ibute)?|header|property|param(eter)?")

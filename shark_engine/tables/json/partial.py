@@ -6,7 +6,7 @@ from typing import Any
 
 from shark_engine.messages import in_json
 from shark_engine.problem import Problem
-from shark_engine.tables.json.json_values import Pairs, member
+from shark_engine.tables.json.values import Pairs, member
 
 # Keys, in lower case and without underscores.
 _BAD_IF_TRUE = re.compile(

@@ -7,7 +7,7 @@ from shark_engine.messages import in_json
 from shark_engine.problem import Problem
 from shark_engine.tables.json import partial
 from shark_engine.tables.json.grids import Grid, find_grids, grid_records
-from shark_engine.tables.json.json_values import Pairs, member
+from shark_engine.tables.json.values import Pairs, member
 
 _FAULT_SEVERITIES = ("1", "2", "3")  # Kusto's levels for errors and warnings
 

@@ -13,11 +13,11 @@ from shark_engine.spec import Limits
 from shark_engine.tables.gaps import BYTES_PER_CELL
 from shark_engine.tables.gather import BATCH_ROWS, Cell, Cells, Gathered, column, spelt
 from shark_engine.tables.headers import check_width, decide_header, name_columns
-from shark_engine.tables.json.json_values import Pairs
 from shark_engine.tables.json.name_value import as_object
+from shark_engine.tables.json.values import Pairs
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
-from shark_engine.tables.typing.native import stack
+from shark_engine.tables.typing.dtypes import stack
 
 _HEADER_EVIDENCE_ROWS = 50  # that decide whether the first array is a header
 #: A list of this many fractions is held as one text until it is typed, which takes a third of the memory.

@@ -21,9 +21,9 @@ from shark_engine.tables.gaps import BYTES_PER_CELL
 from shark_engine.tables.gather import Cells, Gathered
 from shark_engine.tables.headers import name_columns
 from shark_engine.tables.io.source import Source
-from shark_engine.tables.json.json_values import DECODER, Pairs
 from shark_engine.tables.json.records import flatten
 from shark_engine.tables.json.shape import IrregularError, Shape, arrow_type, count_arrays, widened
+from shark_engine.tables.json.values import DECODER, Pairs
 from shark_engine.tables.json.wrappers import DECIDING_VALUES, are_rows
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table

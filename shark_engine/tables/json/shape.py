@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from shark_engine.tables.json.json_values import Pairs
+from shark_engine.tables.json.values import Pairs
 
 #: The shape of the values seen so far: None if all were null, a scalar's type, a list that holds the shape
 #: of an array's items, or a dict of the shape under each of an object's keys.

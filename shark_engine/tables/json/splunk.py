@@ -10,9 +10,9 @@ from shark_engine.spec import Limits
 from shark_engine.tables.io.source import OPENING_BYTES, Source
 from shark_engine.tables.json import partial
 from shark_engine.tables.json.grids import find_grids, grid_records
-from shark_engine.tables.json.json_values import Pairs, Values, member
 from shark_engine.tables.json.records import tabulate
 from shark_engine.tables.json.text import read_whole_if_needed
+from shark_engine.tables.json.values import Pairs, Values, member
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
 

@@ -9,8 +9,8 @@ from shark_engine.messages import in_json
 from shark_engine.spec import Limits
 from shark_engine.tables.io.source import OPENING_BYTES, Source
 from shark_engine.tables.json import regular
-from shark_engine.tables.json.json_values import Values
 from shark_engine.tables.json.records import tabulate
+from shark_engine.tables.json.values import Values
 from shark_engine.tables.json.wrappers import find_rows
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table

@@ -9,9 +9,9 @@ from shark_engine.messages import in_json
 from shark_engine.problem import Problem
 from shark_engine.tables.json import bulk, elasticsearch, partial
 from shark_engine.tables.json.grids import column_names, find_grids, is_body
-from shark_engine.tables.json.json_values import KeyPath, Pairs, Values, leaves, member
 from shark_engine.tables.json.name_value import as_object
 from shark_engine.tables.json.query_results import result_rows
+from shark_engine.tables.json.values import KeyPath, Pairs, Values, leaves, member
 
 #: This many values at the start of a file decide whether they are rows or wrappers.
 DECIDING_VALUES = 8

@@ -9,13 +9,13 @@ from shark_engine.messages import in_logs
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.headers import check_width, name_columns
+from shark_engine.tables.io.compression import ZLIB_LOOKALIKES
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
 
 _PADDING = "\ufeff\r \0\x1a"
 _QUOTED_LENGTH = 60  # of a line, as a message quotes it
-_ZLIB_MAGIC = (b"x\x01", b"x^", b"x\xda")  # those of its beginnings that text can have too
 
 
 class Lines(NamedTuple):
@@ -66,7 +66,7 @@ def _suits_polars(source: Source) -> bool:
 
     It needs UTF-8 whose lines end with a line feed, and tries to decompress whatever begins like zlib.
     """
-    return source.readable_from_disk and b"\n" in source.head and not source.head.startswith(_ZLIB_MAGIC)
+    return source.readable_from_disk and b"\n" in source.head and not source.head.startswith(ZLIB_LOOKALIKES)
 
 
 def split_lines(text: str, *, cut: bool) -> pl.Series:

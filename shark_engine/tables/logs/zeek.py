@@ -16,7 +16,7 @@ from shark_engine.tables.logs.escapes import with_bytes_decoded
 from shark_engine.tables.logs.lines import Lines
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
-from shark_engine.tables.typing.native import stack
+from shark_engine.tables.typing.dtypes import stack
 
 _DEFAULTS = {"separator": r"\x09", "set_separator": ",", "empty_field": "(empty)", "unset_field": "-"}
 _DIRECTIVE = re.compile(r"#(\w*).?(.*)")

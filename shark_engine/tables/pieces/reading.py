@@ -1,16 +1,14 @@
 """A piece of a file as an untyped table, by the readers of whole files."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import polars as pl
 
 from shark_engine.errors import InputError
+from shark_engine.messages import in_csv
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, Table
@@ -18,131 +16,103 @@ from shark_engine.tables.binary.frames import named_table, parsing
 from shark_engine.tables.binary.parquet import declared_categories
 from shark_engine.tables.csv.totals import drop_totals
 from shark_engine.tables.io.decoding import blocks
-from shark_engine.tables.io.source import Part, open_part
-from shark_engine.tables.pieces.cutting import Piece, read_head
+from shark_engine.tables.io.source import open_part
+from shark_engine.tables.pieces.excerpts import copied, excerpt, read_head
+from shark_engine.tables.pieces.piece import DELIMITED, Piece
+from shark_engine.tables.pieces.warnings import beyond_head, merge_piece_warnings
 from shark_engine.tables.read import read_among_others
 
-_WINDOW = 2**16
-_CELLS = re.compile(rb'(?:(?:"(?:[^"]|"")*+"|[^"\n,;\t|]*+)(?:[,;\t|]|\r?\n))*+')
-_SEVERAL = ("stacked_tables", "skipped_tables")
+_SEVERAL_TABLES = ("stacked_tables", "skipped_tables")
+_PARQUET_BUFFER_BYTES = 2**20
 
 
 def read_piece(
     file: BinaryIO, piece: Piece, options: ReadOptions, limits: Limits, keep_text: Collection[str]
 ) -> Table:
-    if piece.kind == "parquet":
-        return _read_parquet(file, piece, options, limits)
-    if piece.kind == "whole":
-        return _read_ranges(file, piece, [(piece.first, piece.end)], options, limits, keep_text)
-    table = _read_lines(file, piece, options, limits, keep_text)
-    if table.format != "csv":
-        return table
-    warnings = list(table.warnings)
-    more = piece.first + piece.stop < piece.end
-    frame = drop_totals(table.frame, table.options, warnings, rows_above=piece.start > 0, rows_below=more)
-    return replace(table, frame=frame, warnings=warnings)
+    """Return the piece's rows. A problem counts its line in the file, and its row in the piece."""
+    return read_with_head(file, piece, options, limits, keep_text)[0]
 
 
-def _read_lines(
+def read_with_head(
     file: BinaryIO, piece: Piece, options: ReadOptions, limits: Limits, keep_text: Collection[str]
-) -> Table:
+) -> tuple[Table, list[str]]:
+    """Return `read_piece`, and the columns of the file's head, if that was read too."""
+    if piece.kind == "parquet":
+        return _read_parquet(file, piece, options, limits), []
+    if piece.layout is None:
+        with copied(file, piece, [(0, piece.size)]) as part:
+            source = open_part(part, options.encoding, sample=False)
+            return read_among_others(source, options, limits, keep_text), []
     head = read_head(file, piece, options, limits)
-    options, quoted = options.model_copy(update={"format": head.format}), head.format == "csv"
-    if quoted:
-        options = options.model_copy(
-            update={"delimiter": head.options.delimiter, "header": head.options.header}
-        )
-    start, stop = (_line_after(file, piece, mark, quoted) for mark in (piece.start, piece.stop))
-    if not piece.start:
-        table = _of_one_table(
-            _read_ranges(file, piece, [(start, stop)], options, limits, keep_text), head, piece
-        )
-        return replace(table, warnings=_with_no_header(table.warnings, head))
-    fields = (piece.first + piece.fields[0], piece.first + piece.fields[1])
-    ranges = [(piece.first, piece.first + piece.head), fields, (start, stop)]
-
-    def in_whole_file(problem: Problem) -> Problem:
-        if problem.line is None:
-            return problem
-        between = sum(part.count(b"\n") for part in blocks(file, ranges[0][1], start))
-        between -= sum(part.count(b"\n") for part in blocks(file, *fields))
-        return problem.with_facts(line=problem.line + between)
-
-    try:
-        table = _read_ranges(file, piece, ranges, options, limits, keep_text)
-    except InputError as error:
-        error.problem = in_whole_file(error.problem)
-        raise
-    _of_one_table(table, head, piece)
-    warnings = [in_whole_file(one) for one in _beyond(table.warnings, head.warnings)]
-    return replace(
-        table, frame=table.frame.slice(head.frame.height), warnings=_with_no_header(warnings, head)
-    )
+    detected = piece.layout.given(options)
+    if piece.start:
+        table = _read_below_head(file, piece, head, detected, limits, keep_text)
+    else:
+        with excerpt(file, piece, [(0, piece.stop)], rows_below=piece.stop < piece.size) as source:
+            table = read_among_others(source, detected, limits, keep_text)
+        _check_one_table(table, head, piece)
+    frame = table.frame
+    warnings = merge_piece_warnings([*piece.layout.warnings, *table.warnings])
+    if table.format in DELIMITED:
+        rows_below = piece.stop < piece.size
+        frame = drop_totals(frame, table.options, warnings, rows_above=piece.start > 0, rows_below=rows_below)
+    options = table.options.model_copy(update={"format": options.format})
+    return replace(table, frame=frame, options=options, warnings=warnings), head.frame.columns
 
 
-def _with_no_header(warnings: list[Problem], head: Table) -> list[Problem]:
-    """A piece is told whether there is a header, so only the head can have noticed that there is none."""
-    return warnings + [one for one in head.warnings if one.code == "no_header" and one not in warnings]
-
-
-def _of_one_table(table: Table, head: Table, piece: Piece) -> Table:
-    """The pieces below another header would be read under the first, and each keeps its own largest table."""
-    news = [one for one in table.warnings if one.code in _SEVERAL and one not in head.warnings]
-    outweighed = not set(head.frame.columns) <= set(table.frame.columns)
-    if news and (outweighed or piece.first + piece.stop < piece.end):
-        since = piece.start if any(_beyond(news, head.warnings)) else 0
-        raise InputError(
-            "columns_reordered",
-            f"The file has another header between bytes {since:,} and {piece.stop:,}, and is too large "
-            "to be read in one piece. Send each of its tables as a file of its own.",
-        )
-    return table
-
-
-def _line_after(file: BinaryIO, piece: Piece, mark: int, quoted: bool) -> int:
-    """Where the first row begins at `mark` or later. Neighbouring pieces both find the same."""
-    at, size = piece.first + mark, _WINDOW
-    while piece.first + piece.head < at < piece.end:
-        file.seek(at - 1)
-        window = file.read(min(size, piece.end - at + 1))
-        starts = [found.end() for found in re.finditer(b"\n", window)]
-        if len(starts) > 8 or (len(window) < size and starts):
-            if quoted and any(line.count(b'"') % 2 for line in window[starts[0] : starts[-1]].split(b"\n")):
-                # From inside a quoted cell, the text soon stops looking like cells.
-                reaches = {
-                    start: cast(re.Match[bytes], _CELLS.match(window, start)).end() for start in starts[:200]
-                }
-                starts = [start for start, reach in reaches.items() if reach >= max(reaches.values())]
-            return at - 1 + starts[0]
-        at, size = piece.end if len(window) < size else at, 4 * size
-    return at
-
-
-def _read_ranges(
+def _read_below_head(
     file: BinaryIO,
     piece: Piece,
-    ranges: list[tuple[int, int]],
+    head: Table,
     options: ReadOptions,
     limits: Limits,
     keep_text: Collection[str],
 ) -> Table:
-    with TemporaryDirectory() as folder:
-        with (path := Path(folder, "piece")).open("wb") as out:
-            for start, stop in ranges:
-                out.writelines(blocks(file, start, stop))
-        part = Part("", path, path.stat().st_size)
-        source = open_part(part, piece.encoding or options.encoding, sample=False)
-        return read_among_others(replace(source, piece=piece.kind != "whole"), options, limits, keep_text)
+    ranges = [(0, piece.head), piece.fields, (piece.start, piece.stop)]
+    try:
+        with excerpt(file, piece, ranges, rows_below=piece.stop < piece.size) as source:
+            table = read_among_others(source, options, limits, keep_text)
+    except InputError as error:
+        problem = error.problem.with_row(lambda row: row - head.frame.height)
+        error.problem = _with_lines_in_file([problem], file, piece)[0]
+        raise
+    _check_one_table(table, head, piece)
+    warnings = _with_lines_in_file(beyond_head(table.warnings, head.warnings), file, piece)
+    return replace(table, frame=table.frame.slice(head.frame.height), warnings=warnings)
 
 
-def _beyond(warnings: list[Problem], of_head: list[Problem]) -> Iterator[Problem]:
-    """The head's own were given with the first piece."""
-    known = {(one.code, one.column): one.count or 0 for one in of_head}
-    for one in warnings:
-        if (before := known.get((one.code, one.column))) is None:
-            yield one
-        elif (one.count or 0) > before:
-            yield one.with_facts(count=(one.count or 0) - before)
+def _with_lines_in_file(problems: list[Problem], file: BinaryIO, piece: Piece) -> list[Problem]:
+    """Return the problems with their lines moved down by those between the head and the piece."""
+
+    def lines_in(start: int, stop: int) -> int:
+        return sum(block.count(b"\n") for block in blocks(file, piece.first + start, piece.first + stop))
+
+    if all(problem.line is None for problem in problems):
+        return problems
+    head_lines = lines_in(0, piece.head)
+    between = None  # counted only if needed, since that reads all of the file above the piece
+    moved = []
+    for problem in problems:
+        if problem.line is None or problem.line <= head_lines:
+            moved.append(problem)
+            continue
+        if between is None:
+            between = lines_in(piece.head, piece.start) - lines_in(*piece.fields)
+        moved.append(problem.with_facts(line=problem.line + between))
+    return moved
+
+
+def _check_one_table(table: Table, head: Table, piece: Piece) -> None:
+    """Refuse another header: the pieces below would be read under the first, and each keeps its own table."""
+    further = [
+        warning
+        for warning in table.warnings
+        if warning.code in _SEVERAL_TABLES and warning not in head.warnings
+    ]
+    is_outweighed = not set(head.frame.columns) <= set(table.frame.columns)
+    if further and (is_outweighed or piece.stop < piece.size):
+        start = piece.start if beyond_head(further, head.warnings) else 0
+        raise in_csv.another_header_in_piece(start=start, stop=piece.stop)
 
 
 def _read_parquet(file: BinaryIO, piece: Piece, options: ReadOptions, limits: Limits) -> Table:
@@ -150,17 +120,21 @@ def _read_parquet(file: BinaryIO, piece: Piece, options: ReadOptions, limits: Li
     from pyarrow.parquet import ParquetFile
 
     with parsing("Parquet"):
-        reader = ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        reader = ParquetFile(file, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
         heights = [reader.metadata.row_group(index).num_rows for index in range(reader.num_row_groups)]
-        firsts = [0, *accumulate(heights)]
+        starts = [0, *accumulate(heights)]
         groups = [
-            at for at in range(len(heights)) if firsts[at] < piece.stop and firsts[at + 1] > piece.start
+            index
+            for index in range(len(heights))
+            if starts[index] < piece.stop and starts[index + 1] > piece.start
         ]
-        row, batches = firsts[groups[0]] if groups else 0, []
+        row = starts[groups[0]] if groups else 0
+        batches = []
         for batch in reader.iter_batches(max(1, piece.stop - piece.start), groups, use_threads=False):
             if row + len(batch) > piece.start:
                 batches.append(batch[max(0, piece.start - row) : piece.stop - row])
-            if (row := row + len(batch)) >= piece.stop:
+            row += len(batch)
+            if row >= piece.stop:
                 break
         frame = pl.DataFrame(pa.Table.from_batches(batches, reader.schema_arrow)).rechunk()
         categories = declared_categories(reader.metadata)

@@ -9,174 +9,236 @@ from dataclasses import replace
 
 import polars as pl
 
-from shark_engine.errors import InputError, suggestion
+from shark_engine.errors import suggestion
 from shark_engine.messages import in_cells
+from shark_engine.problem import Problem
 from shark_engine.tables.options import Decimal, ReadOptions
 from shark_engine.tables.table import Table
-from shark_engine.tables.typing import amounts, cells
-from shark_engine.tables.typing.decimals import mark_assumed, mark_shown, stray_commas
-from shark_engine.tables.typing.measures import CURRENCY, Measures, Mixture, find_measures
+from shark_engine.tables.typing import cells, decimals, number_parsing
+from shark_engine.tables.typing.apply_reading import apply_reading, typed_as_vectors
+from shark_engine.tables.typing.currencies_and_units import CURRENCY, MixedUnits, UnitlessCells, find_units
+from shark_engine.tables.typing.dtypes import with_basic_dtype
 from shark_engine.tables.typing.name_words import names_an_id
-from shark_engine.tables.typing.native import as_text, plain
-from shark_engine.tables.typing.numerals import Typed, typed_as_numbers
-from shark_engine.tables.typing.several import holds_several
-from shark_engine.tables.typing.texts import typed_as_text
-from shark_engine.tables.typing.units import has_units
-from shark_engine.tables.typing.vectors import holds_vectors, to_floats
+from shark_engine.tables.typing.number_lists import holds_number_lists
+from shark_engine.tables.typing.numeric_codes import numbers_or_codes
+from shark_engine.tables.typing.readings import CellReading, TypedColumn
+from shark_engine.tables.typing.sizes_and_durations import has_units
+from shark_engine.tables.typing.text_columns import text_reading, typed_as_text
+from shark_engine.tables.typing.vectors import holds_vectors
 
 _STARTS_AS_A_NUMBER = rf"^[^\p{{L}}0-9]*(({CURRENCY})[^\p{{L}}0-9]*([0-9]|[-–—])|[0-9]|PT?[0-9]|(?i:inf))"
 _FULL_WIDTH_DIGIT = "[０-９]"  # as East Asian keyboards type them
-_NUMBER_SHARE = 0.3  # of a column's cells must start as a number for it to be tried as one
+_MIN_NUMBER_SHARE = 0.3  # of a column's cells must start as a number for it to be tried as one
 
 
-def type_columns(table: Table, keep_text: Collection[str]) -> Table:
-    """Return the table with numbers, booleans and lists in the columns of text that hold them."""
+def type_columns(
+    table: Table, keep_text: Collection[str], readings: dict[str, CellReading] | None = None
+) -> Table:
+    """Return the table with numbers, booleans and lists in the columns of text that hold them.
+
+    A column that is in `readings` is read in that way. The way that is chosen for any other is added to it.
+    """
     _check_marked_columns(table)
+    if readings is None:
+        readings = {}
     declared = [column.name for column in table.frame if column.dtype in (pl.Categorical, pl.Enum)]
     categories = [*table.categories, *declared]
     verbatim = {*keep_text, *categories, *table.derived, *table.meanings}
-    columns = {}
-    text = []
-    for column in map(plain, table.frame):
-        markers = table.options.markers(column.name)
-        columns[column.name] = column
-        if column.name in verbatim:
-            columns[column.name] = as_text(column, table.format)
-        elif column.dtype == pl.List:
-            columns[column.name] = _typed_lists(column, markers, table.format)
-        elif column.dtype != pl.String:
-            columns[column.name] = cells.without(column, markers)
-        elif not names_an_id(column.name) or _is_flag(column):
-            text.append(cells.without(column, markers))
-    typing = _Typing(table, text)
-    columns |= {name: one.column for name, one in typing.typed.items()}
-    meanings = {name: one.meaning for name, one in typing.typed.items() if one.meaning}
+    warnings = list(table.warnings)
+    typed: dict[str, TypedColumn] = {}
+    undecided = []
+    for column in map(with_basic_dtype, table.frame):
+        name = column.name
+        markers = table.options.markers(name)
+        reading = readings.get(name) or _evident_reading(column, name in verbatim)
+        if reading is None:
+            typed[name] = TypedColumn(column)  # which keeps its place among the columns
+            undecided.append(cells.with_markers_as_null(column, markers))
+        else:
+            readings[name] = reading
+            typed[name] = apply_reading(column, reading, markers, table.format, warnings)
+    typer = _TextTyper(table, warnings)
+    typer.type_all(undecided)
+    typed |= typer.typed
+    readings |= typer.readings
+    meanings = {name: column.meaning for name, column in typed.items() if column.meaning}
     return replace(
         table,
-        frame=pl.DataFrame(list(columns.values())),
-        options=typing.options,
-        warnings=typing.warnings,
+        frame=pl.DataFrame([column.column for column in typed.values()]),
+        options=typer.options,
+        warnings=warnings,
         categories=categories,
         meanings=table.meanings | meanings,
-        units=table.units | typing.units,
+        units=table.units | typer.units,
     )
 
 
-class _Typing:
+def _evident_reading(column: pl.Series, is_verbatim: bool) -> CellReading | None:
+    """Return the reading of a column, unless it is text that has to be looked into."""
+    if is_verbatim:
+        return CellReading("verbatim")
+    if column.dtype == pl.List and holds_vectors(column):
+        return CellReading("vectors")
+    if column.dtype != pl.String:
+        return CellReading("native")
+    if names_an_id(column.name) and not _is_flag(column):
+        return CellReading("verbatim")
+    return None
+
+
+class _TextTyper:
     """Types a table's columns of text together, since one may show the decimal mark of another."""
 
-    def __init__(self, table: Table, text: list[pl.Series]) -> None:
+    def __init__(self, table: Table, warnings: list[Problem]) -> None:
         self.table = table
-        self.warnings = list(table.warnings)
-        self.typed: dict[str, Typed] = {}
+        self.warnings = warnings  # which are added to
+        self.options = table.options  # with the table's decimal mark, once that is known
+        self.typed: dict[str, TypedColumn] = {}
+        self.readings: dict[str, CellReading] = {}
         self.units: dict[str, str] = {}
-        self._measures: dict[str, Measures] = {}
+        self._plain_numbers: dict[str, pl.Series] = {}
+        self._full_width: set[str] = set()
+        self._unitless: dict[str, UnitlessCells] = {}
         #: The decimal mark that each column of numbers that are not plainly written shows, if any.
         self._marks: dict[str, Decimal | None] = {}
-        self._plain = amounts.plain_numbers(text)
-        for column in text:
-            if column.name not in self._plain:
-                self._look_at(column)
-        self.options = self._with_decimal([column for column in text if column.name in self._plain])
-        for column in text:
-            if column.name not in self.typed:
-                self.typed[column.name] = self._as_numbers(column)
 
-    def _look_at(self, column: pl.Series) -> None:
+    def type_all(self, columns: list[pl.Series]) -> None:
+        self._plain_numbers = number_parsing.plain_numbers(columns)
+        for column in columns:
+            if column.name not in self._plain_numbers:
+                self._inspect(column)
+        self.options = self._options_with_decimal(columns)
+        for column in columns:
+            if column.name not in self.typed:
+                self._try_as_numbers(column)
+
+    def _inspect(self, column: pl.Series) -> None:
         """Type the column, unless it may hold numbers whose decimal mark has yet to be settled."""
         name = column.name
-        sample = cells.some_present(column)
+        sample = cells.sample_present(column)
         if sample.str.contains(_FULL_WIDTH_DIGIT).any():
-            self._plain |= amounts.plain_numbers([column.str.normalize("NFKC")])
-        if name in self._plain:
-            return
-        if holds_vectors(sample):
-            self.typed[name] = _typed_as_vectors(column)
-        elif sample.str.contains(_STARTS_AS_A_NUMBER).sum() < _NUMBER_SHARE * len(sample):
-            self.typed[name] = typed_as_text(column, sample, self.table.format)
-        elif holds_several(column, sample, self.table):
-            self.typed[name] = Typed(cells.to_lists(column.set(cells.is_missing(column), None)))
+            self._plain_numbers |= number_parsing.plain_numbers([column.str.normalize("NFKC")])
+        if name in self._plain_numbers:
+            self._full_width.add(name)
+        elif holds_vectors(sample):
+            self.typed[name] = typed_as_vectors(column)
+            is_broken = self.typed[name].column.dtype == pl.String
+            self.readings[name] = CellReading("broken_vectors" if is_broken else "vectors")
+        elif sample.str.contains(_STARTS_AS_A_NUMBER).sum() < _MIN_NUMBER_SHARE * len(sample):
+            self._keep_as_text(column, sample)
+        elif holds_number_lists(column, sample, self.table):
+            reading = CellReading("lists")
+            self.readings[name] = reading
+            self.typed[name] = apply_reading(column, reading, [], self.table.format, self.warnings)
         else:
-            self._look_at_amounts(column, sample)
+            self._inspect_units(column, sample)
 
-    def _look_at_amounts(self, column: pl.Series, sample: pl.Series) -> None:
+    def _inspect_units(self, column: pl.Series, sample: pl.Series) -> None:
+        """Type a column of sizes, durations or text. Of any other, note the unit and the decimal mark."""
         name = column.name
-        measures = find_measures(column, sample)
-        bare = measures.text if isinstance(measures, Measures) else column
-        if isinstance(measures, Mixture):
-            self.warnings.append(in_cells.mixed_units(column=name, units=list(measures.units)))
-        elif measures is None and has_units(sample):
-            self.typed[name] = self._typed(column, amounts.read_with_units(column, self.table.options))
-            return
-        elif amounts.may_be_numbers(bare, cells.some_present(bare) if measures else sample):
-            self._marks[name] = mark_shown(bare)
-            self._measures |= {name: measures} if measures else {}
-            return
-        self.typed[name] = typed_as_text(column, sample, self.table.format)
+        unitless = find_units(column, sample)
+        if isinstance(unitless, MixedUnits):
+            self.warnings.append(in_cells.mixed_units(column=name, units=list(unitless.units)))
+            self._keep_as_text(column, sample)
+        elif unitless is not None:
+            if number_parsing.may_be_numbers(unitless.text, cells.sample_present(unitless.text)):
+                self._marks[name] = decimals.mark_shown(unitless.text)
+                self._unitless[name] = unitless
+            else:
+                self._keep_as_text(column, sample)
+        elif has_units(sample):
+            amounts, reading = number_parsing.amounts_and_reading(column, self.table.options)
+            self._keep_as_numbers(column, amounts, reading)
+        elif number_parsing.may_be_numbers(column, sample):
+            self._marks[name] = decimals.mark_shown(column)
+        else:
+            self._keep_as_text(column, sample)
 
-    def _with_decimal(self, plain_columns: list[pl.Series]) -> ReadOptions:
+    def _options_with_decimal(self, columns: list[pl.Series]) -> ReadOptions:
         """Return the options with the decimal mark that most columns show, if that matters."""
         options = self.table.options
-        shown = list(self._marks.values())
-        if "," in shown or None in shown:
-            shown += [mark_shown(column) for column in plain_columns]
-            shown += ["." for column in self.table.frame if column.dtype.is_float()]
-        if options.decimal is not None or not {",", "."} & set(shown):
+        if options.decimal is not None:
             return options
-        return options.model_copy(update={"decimal": "," if shown.count(",") > shown.count(".") else "."})
+        marks = list(self._marks.values())
+        if "," in marks or None in marks:
+            marks += [decimals.mark_shown(column) for column in columns if column.name in self._plain_numbers]
+            marks += ["." for column in self.table.frame if column.dtype.is_float()]
+        if all(mark is None for mark in marks):
+            return options
+        decimal = "," if marks.count(",") > marks.count(".") else "."
+        return options.model_copy(update={"decimal": decimal})
 
-    def _as_numbers(self, column: pl.Series) -> Typed:
+    def _try_as_numbers(self, column: pl.Series) -> None:
+        numbers = self._plain_numbers.get(column.name)
+        # Where the decimal mark is a comma, a point may group digits.
+        if numbers is None or (self.options.decimal == "," and not numbers.dtype.is_integer()):
+            self._try_as_formatted_numbers(column)
+            return
+        full_width = column.name in self._full_width
+        reading = CellReading("numbers", decimal=".", full_width=full_width, plain=not full_width)
+        self._keep_as_numbers(column, numbers, reading)
+
+    def _try_as_formatted_numbers(self, column: pl.Series) -> None:
         name = column.name
-        if name in self._plain and (self.options.decimal != "," or self._plain[name].dtype.is_integer()):
-            return self._typed(column, self._plain[name])
-        measures = self._measures.get(name)
-        bare = measures.text if measures else column
-        own = self._marks[name] if name in self._marks else mark_shown(column)
-        given = self.table.options.decimal
-        decimal = given or own or mark_assumed(bare, self.options, self.warnings)
-        numbers = amounts.numbers_if_most_are(bare, decimal, self.warnings)
+        unitless = self._unitless.get(name)
+        text = column if unitless is None else unitless.text
+        shown_mark = self._marks[name] if name in self._marks else decimals.mark_shown(column)
+        guess_warnings: list[Problem] = []
+        decimal = self.table.options.decimal or shown_mark
+        if decimal is None:
+            decimal = decimals.mark_assumed(text, self.options, guess_warnings)
+        mixed_warnings: list[Problem] = []
+        numbers = number_parsing.numbers_if_most_are(text, decimal, mixed_warnings)
+        self.warnings += guess_warnings + mixed_warnings
+        units = None if unitless is None else unitless.removed
+        reading = CellReading("numbers", decimal=decimal, units=units, decimal_guessed=bool(guess_warnings))
+
         if numbers is None:
-            return typed_as_text(column, cells.some_present(column), self.table.format)
-        if own == "," and given is None and list(self._marks.values()).count(",") == 1:
-            self.warnings += stray_commas(bare, self.options)
-        if measures:
-            self.units[name] = measures.unit
-            numbers = amounts.scaled(numbers, measures.factors)
-        return self._typed(column, numbers)
+            self._keep_as_text(column, cells.sample_present(column))
+            if guess_warnings or mixed_warnings:  # each part of the table has to give them too
+                as_text = self.readings[name]
+                self.readings[name] = replace(
+                    reading, kind=as_text.kind, stripped=as_text.stripped, mixed=bool(mixed_warnings)
+                )
+            return
+        if shown_mark == "," and self._has_stray_commas(text):
+            self.warnings += decimals.stray_comma_warnings(text)
+            reading = replace(reading, stray_commas=True)
+        if unitless is not None:
+            self.units[name] = unitless.unit
+            numbers = unitless.in_one_unit(numbers)
+        self._keep_as_numbers(column, numbers, reading)
 
-    def _typed(self, column: pl.Series, numbers: pl.Series) -> Typed:
-        typed = typed_as_numbers(column, numbers)
+    def _has_stray_commas(self, text: pl.Series) -> bool:
+        """Return whether a few cells of this column are the table's only sign of a decimal comma."""
+        if self.table.options.decimal is not None:
+            return False
+        columns_with_commas = list(self._marks.values()).count(",")
+        return columns_with_commas == 1 and decimals.are_commas_stray(text, self.options)
+
+    def _keep_as_numbers(self, column: pl.Series, numbers: pl.Series, reading: CellReading) -> None:
+        typed, reading = numbers_or_codes(column, numbers, reading)
+        self.typed[column.name] = typed
+        self.readings[column.name] = reading
         if typed.meaning:
-            self.warnings += amounts.unreadable_cells(column, numbers)
-        return typed
+            self.warnings += number_parsing.unreadable_cells(column, numbers)
 
-
-def _typed_lists(column: pl.Series, markers: list[str], format: str) -> pl.Series:
-    if holds_vectors(column):
-        return to_floats(column)
-    if not markers:
-        return column
-    marked = cells.without(as_text(column, format), markers).is_null()
-    return pl.select(pl.when(~marked).then(column)).to_series()
-
-
-def _typed_as_vectors(text: pl.Series) -> Typed:
-    """A cell with no number at all, such as an error message, keeps its column as text."""
-    lists = to_floats(text)
-    return Typed(text if (lists.list.drop_nulls().list.len() == 0).any() else lists)
+    def _keep_as_text(self, column: pl.Series, sample: pl.Series) -> None:
+        reading = text_reading(column, sample, self.table.format)
+        self.readings[column.name] = reading
+        self.typed[column.name] = typed_as_text(column, reading)
 
 
 def _check_marked_columns(table: Table) -> None:
-    if isinstance(table.options.missing_values, dict) and not table.records:
-        known = set(table.frame.columns)
-        for name in table.options.missing_values:
-            if name not in known:
-                raise InputError(
-                    "unknown_column",
-                    f"`missing_values` names {name!r}, which is not a column.{suggestion(name, known)}",
-                    column=name,
-                )
+    """Refuse missing values for a column that the table lacks. Among records, one may simply be absent."""
+    if not isinstance(table.options.missing_values, dict) or table.records:
+        return
+    known = set(table.frame.columns)
+    for name in table.options.missing_values:
+        if name not in known:
+            raise in_cells.markers_of_unknown_column(column=name, hint=suggestion(name, known))
 
 
 def _is_flag(text: pl.Series) -> bool:
+    """Return whether every cell is 0 or 1, in more rows than those could be the ids of."""
     return len(text) > 2 and not text.has_nulls() and text.is_in(["0", "1"]).all()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from shark_engine.tables.gaps import on_present
-from shark_engine.tables.table import Meaning, Table
+from shark_engine.tables.table import Table
 from shark_engine.tables.typing import cells
 
 #: A cell of a column of numbers that is shown as a number. A longer one would lose digits as a float.
@@ -14,12 +14,14 @@ PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[-+]?[0-9]+)?$"
 
 def with_meanings(table: Table) -> Table:
     """Return the table with numbers or booleans in each column of text that stands for them."""
-    meant = [
-        _values(table.frame[name], meaning)
-        for name, meaning in table.meanings.items()
-        if name in table.frame and table.frame[name].dtype == pl.String
-    ]
-    return replace(table, frame=table.frame.with_columns(meant), meanings={}) if meant else table
+    converted = []
+    for name, meaning in table.meanings.items():
+        if name in table.frame and table.frame[name].dtype == pl.String:
+            convert = cells.to_booleans if meaning == "boolean" else _to_plain_numbers
+            converted.append(on_present(table.frame[name], convert))
+    if not converted:
+        return table
+    return replace(table, frame=table.frame.with_columns(converted), meanings={})
 
 
 def without_markers(column: pl.Series) -> pl.Series:
@@ -27,12 +29,9 @@ def without_markers(column: pl.Series) -> pl.Series:
     return on_present(column, cells.trimmed) if column.dtype == pl.String else column
 
 
-def _values(text: pl.Series, meaning: Meaning) -> pl.Series:
-    return on_present(text, cells.to_booleans if meaning == "boolean" else _numbers)
-
-
-def _numbers(text: pl.Series) -> pl.Series:
+def _to_plain_numbers(text: pl.Series) -> pl.Series:
+    """Return integers if every number is one, or else floats."""
     text = text.str.strip_chars()
-    reals = text.cast(pl.Float64, strict=False)
-    wholes = text.cast(pl.Int64, strict=False)
-    return wholes if wholes.count() == reals.count() else reals
+    floats = text.cast(pl.Float64, strict=False)
+    integers = text.cast(pl.Int64, strict=False)
+    return integers if integers.count() == floats.count() else floats

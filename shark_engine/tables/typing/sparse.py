@@ -9,64 +9,77 @@ import polars as pl
 from shark_engine.tables.gaps import LARGE_CELLS, spread
 from shark_engine.tables.table import Meaning, Table
 from shark_engine.tables.typing.columns import type_columns
+from shark_engine.tables.typing.readings import CellReading
 
-_RARE = 16  # a column that fewer than one row in so many has is typed without its gaps
-_MANY = 200  # such columns; fewer cost less than setting them apart
-_FEWEST_ROWS = 100
+_ROWS_PER_RARE_CELL = 16  # a column that fewer than one row in so many has is typed without its gaps
+_MIN_RARE_COLUMNS = 200  # fewer cost less than setting them apart
+_MIN_PREVIEW_ROWS = 100  # however wide the table, so that its columns can still be judged
 
 
-def type_present(table: Table, keep_text: Collection[str]) -> Table:
-    """As `type_columns`."""
+def type_sparse_columns(table: Table, keep_text: Collection[str], readings: dict[str, CellReading]) -> Table:
+    """Return what `type_columns` does, without filling the gaps of columns that few records have."""
     frame = table.frame
     if not table.records or frame.height * frame.width <= LARGE_CELLS:
-        return type_columns(table, keep_text)
+        return type_columns(table, keep_text, readings)
     columns = frame.get_columns()
-    rare = [column for column in columns[1:] if (len(column) - column.null_count()) * _RARE < frame.height]
-    if len(rare) < _MANY:
-        return type_columns(table, keep_text)
-    done, meanings = _typed_apart(rare, table, keep_text)
-    common = pl.DataFrame([column for column in columns if column.name not in done])
-    typed = type_columns(replace(table, frame=common), keep_text)
-    done |= {column.name: column for column in typed.frame}
-    ordered = [done.pop(name) for name in frame.columns if name in done]
-    return replace(typed, frame=pl.DataFrame([*ordered, *done.values()]), meanings=typed.meanings | meanings)
+    # The first column always stays with the common ones, which so keep the table's height.
+    rare = [column for column in columns[1:] if column.count() * _ROWS_PER_RARE_CELL < frame.height]
+    if len(rare) < _MIN_RARE_COLUMNS:
+        return type_columns(table, keep_text, readings)
+
+    typed_columns, rare_meanings = _type_rare_columns(rare, table, keep_text, readings)
+    common = pl.DataFrame([column for column in columns if column.name not in typed_columns])
+    typed = type_columns(replace(table, frame=common), keep_text, readings)
+    typed_columns |= {column.name: column for column in typed.frame}
+    in_order = pl.DataFrame([typed_columns[name] for name in frame.columns])
+    return replace(typed, frame=in_order, meanings=typed.meanings | rare_meanings)
 
 
 def first_records(table: Table) -> Table:
-    """Few bytes of records can make very many cells. A preview then has fewer rows, and only their keys."""
+    """Return the table for a preview: fewer rows, and only their keys, if records made very many cells."""
     height, width = table.frame.shape
     if not table.records or height * width <= 2 * LARGE_CELLS:
         return table
-    heads = (column.head(max(_FEWEST_ROWS, LARGE_CELLS // width)) for column in table.frame)
-    frame = pl.DataFrame([column.rechunk() for column in heads if column.count()])
+    kept_rows = max(_MIN_PREVIEW_ROWS, LARGE_CELLS // width)
+    heads = (column.head(kept_rows) for column in table.frame)
+    frame = pl.DataFrame([column.rechunk() for column in heads if column.count() > 0])
     if frame.is_empty():
         return table
     derived = [name for name in table.derived if name in frame]
-    rows = max(height, table.estimated_rows)
-    return replace(table, frame=frame, sampled=True, estimated_rows=rows, derived=derived)
+    estimated_rows = max(height, table.estimated_rows)
+    return replace(table, frame=frame, sampled=True, estimated_rows=estimated_rows, derived=derived)
 
 
-def _typed_apart(
-    rare: list[pl.Series], table: Table, keep_text: Collection[str]
+def _type_rare_columns(
+    rare: list[pl.Series], table: Table, keep_text: Collection[str], readings: dict[str, CellReading]
 ) -> tuple[dict[str, pl.Series], dict[str, Meaning]]:
-    """Leaves out a column that draws a warning, which has to name a row of the whole table."""
-    rows = {column.name: np.flatnonzero(column.is_not_null().to_numpy()) for column in rare}
-    # At least two gaps stay, since a full column may be typed otherwise.
-    heights = [2 ** (len(rows[column.name]) + 1).bit_length() for column in rare]
-    done = {}
+    """Return the typed columns and their meanings, by name, and add their readings to `readings`.
+
+    A column that draws a warning is left out, since that has to name a row of the whole table.
+    """
+    present_rows = {column.name: np.flatnonzero(column.is_not_null().to_numpy()) for column in rare}
+    # Columns of like counts share a frame. At least two gaps stay, since a full one may be typed otherwise.
+    heights = {name: 2 ** (len(rows) + 1).bit_length() for name, rows in present_rows.items()}
+    typed_columns = {}
     meanings = {}
-    for height in set(heights):
-        packed = [
-            column.drop_nulls().rechunk().extend_constant(None, height - len(rows[column.name]))
-            for column, own in zip(rare, heights, strict=True)
-            if own == height
-        ]
-        typed = type_columns(replace(table, frame=pl.DataFrame(packed), warnings=[]), keep_text)
-        doubtful = {notice.column for notice in typed.warnings}
+    for height in set(heights.values()):
+        packed = pl.DataFrame([_packed(column, height) for column in rare if heights[column.name] == height])
+        trial_readings = dict(readings)
+        typed = type_columns(replace(table, frame=packed, warnings=[]), keep_text, trial_readings)
+        warned_of = {warning.column for warning in typed.warnings}
         for column in typed.frame:
-            if column.name in rows and column.name not in doubtful:
-                at = rows[column.name]
-                done[column.name] = spread(column.head(len(at)), at, table.frame.height, share=True)
-                if column.name in typed.meanings:
-                    meanings[column.name] = typed.meanings[column.name]
-    return done, meanings
+            name = column.name
+            if name in warned_of:
+                continue
+            readings[name] = trial_readings[name]
+            rows = present_rows[name]
+            typed_columns[name] = spread(column.head(len(rows)), rows, table.frame.height, share=True)
+            if name in typed.meanings:
+                meanings[name] = typed.meanings[name]
+    return typed_columns, meanings
+
+
+def _packed(column: pl.Series, height: int) -> pl.Series:
+    """Return the present cells, and after them nulls up to that height."""
+    present = column.drop_nulls().rechunk()
+    return present.extend_constant(None, height - len(present))

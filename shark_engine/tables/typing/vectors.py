@@ -13,19 +13,24 @@ LONG = 8
 #: The principal components that are kept: enough to tell a hundred clusters apart.
 MOST_COMPONENTS = 128
 SAMPLE_NUMBERS = 2**24  # on which those are fitted
-_LARGEST = float(np.finfo(np.float32).max)  # a greater number counts as infinite
-_AGREEING = 0.9  # the share of short lists that must have one length
-_SAMPLE_CELLS = 100
+_LARGEST_FINITE = float(np.finfo(np.float32).max)  # a greater number counts as infinite
+#: The share of short lists that must have one length. Of long ones, a majority is enough.
+_MIN_EQUAL_SHARE = 0.9
+_SAMPLE_CELLS = 100  # few, since each may have thousands of items
 _PIECE_BYTES = 2**22  # of cells that are split or copied at once
-_FEWEST_BARE = 4  # items without brackets; fewer may be one number with grouped digits
+_MIN_ITEMS_WITHOUT_BRACKETS = 4  # fewer may be one number with grouped digits
+#: One word in so many items is a fault in its row. More words make these lists of something else.
+_ITEMS_PER_STRAY_WORD = 100
 
-_SCALAR = r"(?:np|numpy)\.(?:float|u?int)\d+\(([^()]*)\)"  # as in [np.float32(0.1), np.float32(0.2)]
+_NUMPY_SCALAR = r"(?:np|numpy)\.(?:float|u?int)\d+\(([^()]*)\)"  # as in [np.float32(0.1), np.float32(0.2)]
 _OPENING = r"^\s*(?:(?:array|tensor)\()?[\[({]*"
 _CLOSING = r"[\])}]*(?:,\s*(?:dtype|device|shape)=.*\))?\s*$"
 _ITEM = r"""[^\s,;|"']+"""
 _BRACKETED = r"^\s*(?:(?:array|tensor)\()?[\[({]"
 _STARTS_WITH_NUMBERS = _OPENING + r"""[\s"']*(np\.\w+\()?([-+]?[0-9.][-+0-9.eE]*|(?i:nan))[)"']?[\s,;|]+\S"""
-_NO_NUMBER = ["null", "none", "na", "<na>", "..."]  # items that a list of numbers may have all the same
+_STARTS_WITH_A_WORD = r"^\W*\pL"
+_ABRIDGED = _BRACKETED + r"[-+0-9.e,\s\[]+\s\.\.\.,?\s[-+0-9.e,\s]+\]"
+_PLACEHOLDERS = ["null", "none", "na", "<na>", "..."]  # items that a list of numbers may have all the same
 
 
 def holds_vectors(column: pl.Series) -> bool:
@@ -36,41 +41,53 @@ def holds_vectors(column: pl.Series) -> bool:
 
 def sample_of_numbers(column: pl.Series) -> pl.Series | None:
     """Return some of the cells as lists of floats, or None if the column does not hold lists of numbers."""
-    if column.dtype not in (pl.String, pl.List):
-        return None
-    sample = _sample(column)
-    if _is_numeric(column):
-        sample = to_floats(sample).drop_nulls()
-        return sample if len(sample) else None
+    if _is_list_of_numbers(column):
+        lists = to_floats(_sample(column)).drop_nulls()
+        return None if lists.is_empty() else lists
     if column.dtype == pl.String:
-        sample = sample.filter(~is_missing(sample))
-        starts_with_numbers = sample.str.contains(_STARTS_WITH_NUMBERS)
-        if 2 * starts_with_numbers.sum() <= len(sample):
-            return None
-        # A cell such as an error message is a fault in its row, however many words it has.
-        sample = sample.filter(starts_with_numbers | ~sample.str.contains(r"^\W*\pL"))
-    elif column.dtype != pl.List(pl.String):
+        return _numbers_in_text(_sample(column))
+    if column.dtype == pl.List(pl.String):
+        lists = _sample(column)
+        return _cast_to_floats(lists).drop_nulls() if _are_items_numbers(lists) else None
+    return None
+
+
+def _numbers_in_text(sample: pl.Series) -> pl.Series | None:
+    """Return the cells as lists of floats, or None if they do not spell such lists."""
+    sample = sample.filter(~is_missing(sample))
+    starts_with_numbers = sample.str.contains(_STARTS_WITH_NUMBERS)
+    if not _is_mostly_true(starts_with_numbers):
         return None
-    lists = _split(sample)
+    # A cell such as an error message is a fault in its row, however many words it has.
+    sample = sample.filter(starts_with_numbers | ~sample.str.contains(_STARTS_WITH_A_WORD))
+    lists = _split_items(sample)
+    if not _are_items_numbers(lists):
+        return None
+    has_brackets = _is_mostly_true(sample.str.contains(_BRACKETED))
+    if not has_brackets and commonest_length(lists) < _MIN_ITEMS_WITHOUT_BRACKETS:
+        return None
+    if is_abridged(sample):
+        return None
+    return _cast_to_floats(lists).drop_nulls()
+
+
+def _are_items_numbers(lists: pl.Series) -> bool:
+    """Return whether lists of text hold numbers, but for placeholders and a stray word."""
     items = lists.explode(empty_as_null=False).drop_nulls()
     words = items.filter(items.cast(pl.Float64, strict=False).is_null())
-    # One stray word is a fault in a row. More of them make these lists of something else.
-    strays = (~words.str.to_lowercase().is_in(_NO_NUMBER)).sum()
-    if len(words) == len(items) or strays > max(1, len(items) // 100):
-        return None
-    bare = column.dtype == pl.String and 2 * sample.str.contains(_BRACKETED).sum() <= len(sample)
-    if bare and commonest_length(lists) < _FEWEST_BARE:
-        return None
-    return None if is_abridged(sample) else _floats(lists).drop_nulls()
+    if len(words) == len(items):
+        return False
+    stray_words = (~words.str.to_lowercase().is_in(_PLACEHOLDERS)).sum()
+    return stray_words <= max(1, len(items) // _ITEMS_PER_STRAY_WORD)
+
+
+def _is_mostly_true(flags: pl.Series) -> bool:
+    return flags.sum() > len(flags) / 2
 
 
 def is_abridged(column: pl.Series) -> bool:
     """Return whether most cells are arrays of which NumPy or PyTorch printed only the ends."""
-    if column.dtype != pl.String:
-        return False
-    sample = _sample(column)
-    abridged = sample.str.contains(_BRACKETED + r"[-+0-9.e,\s\[]+\s\.\.\.,?\s[-+0-9.e,\s]+\]")
-    return 2 * abridged.sum() > len(sample)
+    return column.dtype == pl.String and _is_mostly_true(_sample(column).str.contains(_ABRIDGED))
 
 
 def has_fractions(lists: pl.Series) -> bool:
@@ -91,18 +108,22 @@ def is_equally_long(lists: pl.Series) -> bool:
     if length < 2:
         return False
     share = (lists.list.len() == length).sum() / lists.count()
-    return share > 0.5 if length >= LONG else share >= _AGREEING
+    if length >= LONG:
+        return share > 0.5
+    return share >= _MIN_EQUAL_SHARE
 
 
 def to_floats(column: pl.Series) -> pl.Series:
     """Return the cells as lists of floats. An empty cell is null, and so is an item that is no number."""
     if column.dtype in (pl.List(pl.Float32), pl.List(pl.Float64)):
         return _without_empty(column)
-    if _is_numeric(column):
-        return _floats(column)
-    if column.dtype != pl.List(pl.String):
-        column = column.cast(pl.String) if not column.dtype.is_nested() else _as_json(column)
-    return pl.concat([_floats(_split(piece)) for piece in pieces(column)]).alias(column.name)
+    if _is_list_of_numbers(column):
+        return _cast_to_floats(column)
+    if not column.dtype.is_nested():
+        column = column.cast(pl.String)
+    elif column.dtype != pl.List(pl.String):
+        column = _as_json(column)
+    return pl.concat([_cast_to_floats(_split_items(piece)) for piece in pieces(column)]).alias(column.name)
 
 
 def pieces(column: pl.Series) -> Iterator[pl.Series]:
@@ -113,18 +134,20 @@ def pieces(column: pl.Series) -> Iterator[pl.Series]:
 
 
 def to_array(lists: pl.Series, length: int) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Return the lists of `length` finite numbers as an array (found, length), and which cells they are."""
-    found = (lists.list.len() == length).fill_null(False).to_numpy(writable=True)
-    items = lists.filter(found).explode(empty_as_null=False).cast(pl.Float64)
+    """Return an array with a row for each list of `length` finite numbers, and which cells those are."""
+    is_usable = (lists.list.len() == length).fill_null(False).to_numpy(writable=True)
+    items = lists.filter(is_usable).explode(empty_as_null=False).cast(pl.Float64)
     values = items.to_numpy().reshape(-1, length)
-    finite = (np.abs(values) <= _LARGEST).all(axis=1)
-    found[found] = finite
-    return values if finite.all() else values[finite], found
+    is_finite = (np.abs(values) <= _LARGEST_FINITE).all(axis=1)
+    is_usable[is_usable] = is_finite
+    if not is_finite.all():  # otherwise no copy is needed
+        values = values[is_finite]
+    return values, is_usable
 
 
-def from_array(values: NDArray[np.float64], found: NDArray[np.bool_]) -> pl.Series:
-    """Return a list for each row of `values`, or null where it was not `found`."""
-    return only_where(pl.Series(values).arr.to_list(), pl.Series(found))
+def from_array(values: NDArray[np.float64], is_present: NDArray[np.bool_]) -> pl.Series:
+    """Return a list for each row of `values` that `is_present`, and null for any other."""
+    return only_where(pl.Series(values).arr.to_list(), pl.Series(is_present))
 
 
 def only_where(lists: pl.Series, kept: pl.Series) -> pl.Series:
@@ -134,15 +157,18 @@ def only_where(lists: pl.Series, kept: pl.Series) -> pl.Series:
     return pl.select(pl.when(kept).then(lists.alias("cell"))).to_series().alias(lists.name)
 
 
-def _is_numeric(column: pl.Series) -> bool:
+def _is_list_of_numbers(column: pl.Series) -> bool:
     return isinstance(column.dtype, pl.List) and column.dtype.inner.is_numeric()
 
 
 def _sample(column: pl.Series) -> pl.Series:
     """Return cells from all over the column. They are drawn, since faults may recur at a fixed step."""
-    rows = column.is_not_null().arg_true() if column.has_nulls() else None
-    drawn = np.random.default_rng(0).choice(column.count(), min(column.count(), _SAMPLE_CELLS), replace=False)
-    return column.gather(drawn if rows is None else rows.gather(drawn))
+    present = column.count()
+    drawn = np.random.default_rng(0).choice(present, min(present, _SAMPLE_CELLS), replace=False)
+    if not column.has_nulls():
+        return column.gather(drawn)
+    present_rows = column.is_not_null().arg_true()
+    return column.gather(present_rows.gather(drawn))
 
 
 def _as_json(column: pl.Series) -> pl.Series:
@@ -150,15 +176,17 @@ def _as_json(column: pl.Series) -> pl.Series:
     return text.str.strip_prefix('{"_":').str.strip_suffix("}")
 
 
-def _split(cells: pl.Series) -> pl.Series:
+def _split_items(cells: pl.Series) -> pl.Series:
     """Return the items of each cell, as text."""
     if cells.dtype == pl.List:
         return cells
-    cells = cells.set(is_missing(cells), None).str.replace_all(_SCALAR, "${1}")
-    return cells.str.replace(_OPENING, "").str.replace(_CLOSING, "").str.extract_all(_ITEM)
+    text = cells.set(is_missing(cells), None)
+    text = text.str.replace_all(_NUMPY_SCALAR, "${1}")
+    text = text.str.replace(_OPENING, "").str.replace(_CLOSING, "")
+    return text.str.extract_all(_ITEM)
 
 
-def _floats(lists: pl.Series) -> pl.Series:
+def _cast_to_floats(lists: pl.Series) -> pl.Series:
     return _without_empty(lists.cast(pl.List(pl.Float64), strict=False))
 
 

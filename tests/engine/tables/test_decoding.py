@@ -11,7 +11,8 @@ from shark_engine.model.warnings import merge_warnings
 from shark_engine.spec import Limits
 from shark_engine.tables import ReadOptions, preview, read_table
 from shark_engine.tables.io import decoding
-from shark_engine.tables.pieces.cutting import Piece, cut
+from shark_engine.tables.pieces.cutting import cut
+from shark_engine.tables.pieces.piece import Piece
 from shark_engine.tables.pieces.reading import read_piece
 
 REQUEST = '192.0.2.1 - {} [14/May/2024:09:00:03 +0000] "GET {} HTTP/1.1" 200 5 "-" "{}"'
@@ -55,6 +56,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(decoding, "_BLOCK_BYTES", 101)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(("row", "encoding"), [(0, None), (59, None), (30, "utf-8")])
 def test_bad_bytes_stay_in_their_cell(read, small_head, layout, row, encoding):
@@ -84,6 +86,7 @@ def test_a_backslash_of_json_keeps_its_meaning_beside_bad_bytes(read):
     assert table.frame.row(0) == ("C:\\x41\\\\xff\n.", "ö")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("above", [0, 1, 400])
 @pytest.mark.parametrize(
@@ -131,6 +134,7 @@ def in_pieces(content, folder):
     return pl.concat(table.frame for table in tables), warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["csv", "jsonl", "zeek", "key_value"])
 @pytest.mark.parametrize(
     "odd",
@@ -195,6 +199,7 @@ def test_a_row_that_begins_like_a_directive_is_kept_or_counted(read, layout):
     assert table.frame.height + sum(one.count for one in table.warnings if one.code == "skipped_lines") == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("escape", [b"\x1b", b"#033", rb"\u001b", rb"\u001B"])
 @pytest.mark.parametrize("above", [0, 60])

@@ -17,7 +17,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from shark_engine.errors import SharkError
-from shark_engine.job.pipeline import cluster
+from shark_engine.job.run import cluster
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import preview, read_table
 from shark_engine.tables.binary import xlsx_parts
@@ -117,6 +117,7 @@ def ordinary_ways(frame):
     yield workbook(empty=[], data=[["Flowers"], [], frame.columns, *frame.rows()[:9], [], *frame.rows()[9:]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("real", [False, True])
 def test_every_ordinary_way_of_saving_gives_the_same_labels(read, real):
     values = (np.random.default_rng(0).normal(4, 0.6, (60, 4)) + np.arange(60)[:, None] % 3).round(1)
@@ -130,6 +131,7 @@ def test_every_ordinary_way_of_saving_gives_the_same_labels(read, real):
     assert all(labels == found[0] for labels in found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 @seeded
 @given(
@@ -150,6 +152,7 @@ def test_a_table_reads_back(read, small_head, name, rows, wrapper):
     assert (table.sampled, table.estimated_rows) == (False, len(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*FORMATS, *PACKED])
 @settings(seeded, max_examples=100)
 @given(st.data(), st.sampled_from([read_table, preview]))

@@ -59,6 +59,7 @@ def test_regular_lines_need_no_general_reader(read, monkeypatch, end):
     )  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [
@@ -88,6 +89,7 @@ def test_options_apply_alike(read, monkeypatch, options):
     assert_agree(read, monkeypatch, "\n".join(LINES), **options)
 
 
+@pytest.mark.slow
 def test_damaged_lines_read_as_in_a_small_file(read, monkeypatch):
     rng, whole = random.Random(0), "\n".join(LINES)
     for _ in range(60):
@@ -103,13 +105,14 @@ def test_rare_keys_are_typed_as_common_ones(read, monkeypatch):
     records = ({"n": 1} | ({f"k{k}": rng.choice(kinds[k % 7])} if rng.random() < 0.3 else {}) for k in keys)
     content = json.dumps(list(records))
     dense = read(content)
-    for module, name in ((gather, "LARGE_CELLS"), (sparse, "LARGE_CELLS"), (sparse, "_MANY")):
+    for module, name in ((gather, "LARGE_CELLS"), (sparse, "LARGE_CELLS"), (sparse, "_MIN_RARE_COLUMNS")):
         monkeypatch.setattr(module, name, 0)
     shared = read(content)
     assert_frame_equal(shared.frame, dense.frame)
     assert shared.warnings == dense.warnings != []
 
 
+@pytest.mark.slow
 def test_gaps_take_no_memory(tmp_path):
     """Stored cell by cell, the gaps would take 1.4 GB."""
     path = tmp_path / "sparse.jsonl"

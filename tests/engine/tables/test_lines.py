@@ -196,6 +196,7 @@ def codes(table):
     return [warning.code for warning in table.warnings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize(
     ("end", "encoding"), [("\n", "utf-8"), ("\r\n\r\n", "utf-8-sig"), ("\r\n", "utf-16")]
@@ -345,6 +346,7 @@ def test_a_long_line_takes_no_long_time(read, name):
     assert time.perf_counter() - began < 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["key_value", "cef", "leef", "access_log", "syslog", "w3c", "lines"])
 def test_damaged_lines_are_read_or_refused_and_none_vanishes(read, format):
     rng = random.Random(format)

@@ -4,7 +4,8 @@ import json
 import polars as pl
 import pytest
 
-from shark_engine.columns.roles import match_columns, resolve_columns
+from shark_engine.columns.matching import match_columns
+from shark_engine.columns.roles import resolve_columns
 from shark_engine.spec import Spec
 from shark_engine.tables import cache, gather
 

@@ -159,6 +159,7 @@ def test_arff_values_between_spaces(read):
     assert frame.rows() == [(1, "x", 2), (3, "y z", None), (5, "x", 6), (7, "x", 0)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["zeek", "arff"])
 def test_a_damaged_row_is_refused_by_its_line_or_read_and_spares_the_others(read, format):
     rng = random.Random(0)

@@ -152,6 +152,7 @@ DAMAGE_CODES = (
 )
 
 
+@pytest.mark.slow
 @packers
 def test_damage_is_refused_or_harmless(read, pack):
     rng, content = random.Random(0), pack(HOURS)

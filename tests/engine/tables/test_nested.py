@@ -88,6 +88,7 @@ def test_a_cell_that_was_cut_short_is_counted(read):
     assert [(notice.code, notice.count) for notice in table.warnings] == [("unreadable_cells", 2)]
 
 
+@pytest.mark.slow
 def test_damaged_cells_never_lose_a_row(read):
     rng, whole = random.Random(0), CELLS["detail"][0]
     for _ in range(30):

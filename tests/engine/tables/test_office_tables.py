@@ -16,7 +16,8 @@ from shark_engine.columns.roles import resolve_columns
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions, from_frame, preview
 from shark_engine.tables.binary import xlsx_parts
-from shark_engine.tables.pieces.cutting import Piece, cut
+from shark_engine.tables.pieces.cutting import cut
+from shark_engine.tables.pieces.piece import Piece
 from shark_engine.tables.pieces.reading import read_piece
 from shark_engine.tables.read import read_untyped
 
@@ -99,6 +100,7 @@ TOTALLED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("save", [as_csv, workbook])
 @pytest.mark.parametrize("sizes", [(4, 9, 1, 6), (1100, 2, 30, 1200)])
 @pytest.mark.parametrize("layout", TOTALLED)
@@ -156,6 +158,7 @@ def test_a_shop_named_total_stays_among_subtotals(read):
     assert read(as_csv([HEADER, *below(parts)])).frame.rows() == list(map(tuple, flat(parts)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [40, 400, 4000])
 @pytest.mark.parametrize("word", ["total", "count", "mean", "max", "all", None])
 def test_a_label_that_is_an_ordinary_value_drops_nothing(read, word, size):
@@ -173,6 +176,7 @@ def pieces_of(content, most, folder):
     return [read_piece(file, piece, ReadOptions(), Limits(), ()) for piece in pieces]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["below, and a grand total", "above", "nested"])
 @pytest.mark.parametrize("sizes", [(7,) * 200, (90, 45, 130) * 5, (900, 800, 700)])
 def test_pieces_drop_the_totals_that_the_whole_drops(tmp_path, layout, sizes):

@@ -3,6 +3,7 @@ import io
 import json
 from contextlib import suppress
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -36,6 +37,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @seeded
 @given(
     ROWS,
@@ -52,6 +54,7 @@ def test_delimited_text_reads_back(read, small_head, rows, delimiter, line_end, 
     assert (frame.columns, frame.rows()) == (NAMES, rows)
 
 
+@pytest.mark.slow
 @seeded
 @given(ROWS, st.booleans())
 def test_json_reads_back(read, rows, lines):
@@ -60,6 +63,7 @@ def test_json_reads_back(read, rows, lines):
     assert (frame.columns, frame.rows()) == (NAMES, rows)
 
 
+@pytest.mark.slow
 @seeded
 @given(
     st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join),

@@ -41,6 +41,23 @@ def test_a_skippable_zstd_frame_is_passed_over(read):
     assert read(skippable + zstd.compress(b"a,b\n1,2\n") + skippable).frame.rows() == [(1, 2)]
 
 
+@pytest.mark.parametrize("name", ["x^2", "x\x01", "x\u0680"])
+@pytest.mark.parametrize("rows", [5, 200])
+@pytest.mark.parametrize("header", [True, False])
+def test_delimited_text_that_begins_like_zlib_is_read_as_text(read, small_head, name, rows, header):
+    frame = read(f"{name},0\n" + "a,1\n" * rows, header=header, format="csv").frame
+    if header:
+        assert frame.columns == [name, "0"]
+        assert frame.rows() == [("a", 1)] * rows
+    else:
+        assert frame.rows() == [(name, 0)] + [("a", 1)] * rows
+
+
+def test_a_later_table_that_begins_like_zlib_is_read_as_text(read):
+    table = read("y,x^2\n1,1\n2,4\n\nx^2,y\n9,3\n16,4\n")
+    assert table.frame.rows() == [(1, 1), (2, 4), (3, 9), (4, 16)]
+
+
 def test_a_large_log_that_begins_like_zlib_is_read_as_text(read, small_head):
     lines = ["x^2 was too large"] * 100
     assert read("\n".join(lines), format="lines").frame["message"].to_list() == lines

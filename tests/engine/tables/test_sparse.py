@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 from shark_engine.columns.conversion import convert
-from shark_engine.job.rows import KeptRows
+from shark_engine.results.layout import write_one_shard
+from shark_engine.results.rows import KeptRows
+from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import preview, read_table
 from shark_engine.tables.cache import load_table, save_table
@@ -37,6 +39,7 @@ def test_a_preview_of_very_many_cells_has_fewer_rows_and_refuses_no_later_key(tm
     check_shape(part, Spec(features=["a", "k3999"]))
 
 
+@pytest.mark.slow
 def test_shared_gaps_are_not_stored(table, tmp_path):
     assert not save_table(table, tmp_path / "frame", tmp_path / "about")
     assert not list(tmp_path.iterdir())
@@ -49,20 +52,23 @@ def test_other_gaps_are_stored_compressed(tmp_path):
     assert load_table(*paths).frame.equals(table.frame)
 
 
+@pytest.mark.slow
 def test_the_kept_rows_of_sparse_records_are_small_and_the_same(table, tmp_path):
-    KeptRows(table.frame.lazy()).save(tmp_path)
+    write_one_shard(KeptRows(table.frame.lazy()), tmp_path).save(tmp_path)
     assert (tmp_path / "table.parquet").stat().st_size < ROWS * KEYS / 10
-    kept = KeptRows.load(tmp_path.joinpath).table
+    kept = StoredJob(tmp_path.joinpath).sample().table
     assert kept.collect_schema() == table.frame.schema
     assert kept.select(pl.nth(range(6))).collect().equals(table.frame[:, :6])
 
 
+@pytest.mark.slow
 def test_a_category_keeps_its_gaps_shared(table):
     levels, _ = convert(table.frame["k2"], "category", table.options)
     assert shares_gaps(levels)
     assert levels.equals(convert(table.frame["k2"].rechunk(), "category", table.options)[0], check_names=True)
 
 
+@pytest.mark.slow
 def test_several_files_keep_their_gaps_shared(path, tmp_path):
     with zipfile.ZipFile(tmp_path / "both.zip", "w") as archive:
         archive.write(path, "first.jsonl")

@@ -131,6 +131,7 @@ def test_an_unknown_time_zone_is_refused(zone):
         ReadOptions(time_zone=zone)
 
 
+@pytest.mark.slow
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([*CELLS, "-1", None]) | st.text("0123456789-/:. TZ"), max_size=8), st.data())
 def test_a_slice_reads_as_the_whole_does(cells, data):

@@ -29,6 +29,7 @@ SADF = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "second"), [(1, 40), (14, 34), (100, 3), (100, 100)])
 @pytest.mark.parametrize("between", ["", "\n", "\nSecond export\n"])
 def test_joined_exports_are_matched_by_name(read, first, second, between):
@@ -81,6 +82,7 @@ FOOTERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("footer", FOOTERS.values(), ids=FOOTERS)
 def test_a_footer_is_skipped(read, footer):
     table = read(HEAD + flows(20) + footer)
@@ -119,6 +121,7 @@ def test_an_unquoted_list_in_the_last_column(read):
     assert (table.frame["names"][5], table.frame.height, codes(table)) == ("home,cafe", 8, {"long_rows"})
 
 
+@pytest.mark.slow
 def test_any_mixture_of_lines_is_read_or_refused(read):
     pieces = [
         HEAD,

@@ -166,6 +166,7 @@ def mutated(value, rng):
     return [mutated(item, rng) for item in value[:5]] if isinstance(value, list) else value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_damaged_response_is_read_or_refused(read, monkeypatch, layout):
     monkeypatch.setattr("shark_engine.tables.io.source.HEAD_BYTES", 200)

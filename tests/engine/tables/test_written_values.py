@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from shark_engine.tables import from_frame, read_table
 from shark_engine.tables.typing.meanings import with_meanings
-from shark_engine.tables.typing.units import to_amounts
+from shark_engine.tables.typing.sizes_and_durations import to_amounts
 
 
 def typed(cells, name="value", **others):
@@ -60,6 +60,7 @@ def test_an_unknown_unit_among_known_ones_is_reported():
     assert (amounts[-2:], warnings) == ([29 * 1024, None], ["unreadable_cells"])
 
 
+@pytest.mark.slow
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.text("0123456789.,:-+ PTDHMSdhmskKGBµ", max_size=14), min_size=1, max_size=8))
 def test_any_cell_is_an_amount_or_null(cells):

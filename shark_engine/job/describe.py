@@ -1,0 +1,55 @@
+"""What clusters and novelties alike get from the rows that are in memory: examples, and a rule."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from shark_engine.columns.kinds import Use
+from shark_engine.explain.cells import plain_rows, with_plain_numbers
+from shark_engine.job.outcome import Outcome
+from shark_engine.kernels.arrays import I64
+from shark_engine.progress import Progress
+from shark_engine.result import Anomaly, Example, Group, Rule
+from shark_engine.results.rows import KeptRows
+from shark_engine.rules.learning import learn_conditions
+from shark_engine.transform.conditions import Matcher
+
+#: For each group.
+EXAMPLES = 3
+
+
+def examples_of(rows: I64, labels: pl.DataFrame) -> list[Example]:
+    return [Example(row=row, id=labels["id"][row]) for row in rows.tolist()]
+
+
+def add_values(shown: Sequence[Example | Anomaly], kept: KeptRows, actors: Sequence[str]) -> None:
+    """Give each example or anomaly the cells of its row, without the derived columns."""
+    source = kept.frame[[name for name in kept.frame.columns if name not in kept.derived]]
+    source_actors = [name for name in actors if name not in kept.derived]
+    rows = plain_rows(source, [entry.row for entry in shown], source_actors)
+    for entry, values in zip(shown, rows, strict=True):
+        entry.values = with_plain_numbers(values, kept.reading.among_numbers)
+
+
+def add_rules(
+    outcome: Outcome, groups: Sequence[Group], places: pl.Series, shared: Sequence[str], progress: Progress
+) -> None:
+    """Give each group a rule, which the summaries will measure. Each row has its group's index, or null.
+
+    A rule must also turn away what the filters did. In a child job it must turn away the parent's other
+    clusters, by the columns in which all the opened one's rows are alike: those that are `shared`.
+    """
+    table = outcome.kept.frame
+    recipe = outcome.model.recipe
+    row_filter = recipe.groups if recipe.rollup else recipe.events
+    names = [name for name in (*row_filter.columns, *shared) if name in table]
+    names += [feature.name for feature in outcome.result.features]
+    feature_uses = outcome.model.uses
+    uses: dict[str, Use] = {}
+    for name in names:
+        uses[name] = feature_uses.get(name, "number" if table[name].dtype.is_numeric() else "category")
+    rows = Matcher(table, outcome.kept.reading.options)
+    labels = places.fill_null(len(groups)).to_numpy()
+    for group, where in zip(groups, learn_conditions(rows, uses, labels, len(groups), progress), strict=True):
+        if where is not None:
+            group.rule = Rule(where=where, precision=0, recall=0)

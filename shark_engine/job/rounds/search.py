@@ -1,0 +1,134 @@
+"""The search for clusters, in a small table or in the sample of a large one.
+
+A small table's search is shared among workers where it has enough starts. A sample's is short, and is not.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from shark_engine.algorithms.run import Run
+from shark_engine.errors import errors_at_rows
+from shark_engine.job.context import Job
+from shark_engine.job.prepare import PREPARED, Prepared, prepare
+from shark_engine.job.rounds import group, refine, sample
+from shark_engine.job.starts import FinishedRuns, into_batches, pack_runs, unpack_runs
+from shark_engine.job.state import AnyRound, ChosenK, SampleRound, SearchRound, Shards, TaskReport
+from shark_engine.matrix.stored import load_matrix
+from shark_engine.progress import Progress
+from shark_engine.search import starts
+from shark_engine.search.plan import Runs, SearchResult, Start, advance_search, run_each_start, spec_of
+from shark_engine.spec import Spec
+from shark_engine.tables import Table
+from shark_engine.transform.requests import is_grouped
+from shark_engine.transform.shape import Parent
+
+#: The shares of a small table's progress that are done after its search, after the winners have been
+#: carried over to all its rows, and after they have been measured.
+_SEARCHED = 0.8
+_CARRIED_OVER = 0.87
+FINISHED = 0.95
+
+
+class SearchReport(TaskReport):
+    runs: bytes
+
+
+def begin(job: Job, table: Table, parent: Parent | None = None) -> AnyRound:
+    """Begin with a table that is one shard, and so its own sample."""
+    prepared = prepare(table, job.spec, job.progress, job.usual_k(), job.memory_limit, parent=parent)
+    return _search(job, None, job.hold(prepared), {})
+
+
+def join_sample(job: Job, current: SampleRound, reports: Iterator[sample.SampleReport]) -> AnyRound:
+    """Go on from the rows drawn from a large table: to search them, or first to group its events."""
+    shards = current.shards
+    drawn = sample.gather(job, current, reports)
+    if isinstance(drawn, SampleRound):
+        return drawn
+    if is_grouped(job.spec) and not shards.events:
+        return group.begin(job, shards, drawn)
+    prepared = _prepare_sample(job, shards, drawn)
+    shards.rows.reading.options = prepared.kept.reading.options
+    return _search(job, shards, job.hold(prepared), {})
+
+
+def run_batch(job: Job, current: SearchRound, index: int) -> SearchReport:
+    batch = current.batches[index]
+    samples = {}
+    for slot, name in batch.samples.items():
+        samples[slot] = load_matrix(lambda file: job.storage.fetch(f"{current.prepared_key}/{file}"), name)
+    return SearchReport(
+        runs=pack_runs(run_each_start(job.spec, samples.__getitem__, batch.starts, job.progress))
+    )
+
+
+def join(job: Job, current: SearchRound, reports: Iterator[SearchReport]) -> AnyRound:
+    runs = job.held(FinishedRuns, current.runs_key).runs
+    for report in reports:
+        runs |= unpack_runs(report.runs)
+    return _search(job, None, current.prepared_key, runs)
+
+
+def _prepare_sample(job: Job, shards: Shards, drawn: sample.Sample) -> Prepared:
+    events = drawn
+    groups = None
+    if shards.grouping:  # the sample is of groups, and the roles come from that of the events
+        events = job.held(sample.Sample, shards.grouping.sample_key)
+        groups = drawn.cells
+    parent = None
+    if shards.parent_recipe and events.membership:
+        parent = Parent(
+            shards.parent_recipe, events.membership, drawn.membership if shards.grouping else None
+        )
+    table = shards.source.reading.table(events.cells)
+    origins = drawn.origins["row"]
+    with errors_at_rows(origins.item):
+        prepared = prepare(table, job.spec, job.progress, job.usual_k(), groups=groups, parent=parent)
+    return replace(prepared, per_row=pl.DataFrame([*prepared.per_row, origins.alias("origin")]))
+
+
+def _search(job: Job, shards: Shards | None, prepared_key: str, runs: Runs) -> AnyRound:
+    """Add to the `runs` until the search is done, or until the next starts are worth sharing."""
+    prepared = job.held(Prepared, prepared_key)
+    may_share = shards is None and job.shared_storage is not None
+
+    def worth_sharing(missing: list[Start]) -> bool:
+        return may_share and len(into_batches(prepared, job.spec, missing)) > 1
+
+    progress = job.progress.part(PREPARED, _SEARCHED, "fitting")
+    step = advance_search(prepared.search(job.spec), runs, progress, worth_sharing)
+    if isinstance(step, SearchResult):
+        chosen = ChosenK(k=step.k, sweep=step.sweep, warnings=step.warnings)
+        carrying = job.progress.part(_SEARCHED, _CARRIED_OVER, "fitting")
+        winners = _on_all_rows(prepared, job.spec, step.winners, runs, carrying)
+        finishing = replace(job, progress=job.progress.part(_CARRIED_OVER, FINISHED, "finishing"))
+        return refine.begin(finishing, shards, prepared_key, chosen, winners)
+    batches = into_batches(prepared, job.spec, step.starts)
+    span = progress.part(step.start, step.end)
+    return SearchRound(
+        tasks=list(range(len(batches))),
+        span=(span.start, span.end),
+        prepared_key=prepared_key,
+        runs_key=job.hold(FinishedRuns(runs)),
+        batches=batches,
+    )
+
+
+def _on_all_rows(
+    prepared: Prepared, spec: Spec, winners: list[Run], runs: Runs, progress: Progress
+) -> list[Run]:
+    """Return each algorithm's winner carried over to the whole matrix, with the seconds of all its runs."""
+    finished = []
+    for slot, winner in enumerate(winners):
+        began = time.perf_counter()
+        algorithm = spec_of(spec, slot)
+        _, matrix, searched = prepared.view(algorithm)
+        run = starts.resume_on_all_rows(
+            matrix, searched, algorithm, winner, progress.step(slot, len(winners))
+        )
+        searching = sum(tried.seconds for start, tried in runs.items() if tried and start.slot == slot)
+        finished.append(replace(run, seconds=searching + time.perf_counter() - began))
+    return finished

@@ -1,0 +1,1 @@
+"""What a finished job stores, and the queries and exports that read it."""

@@ -1,0 +1,75 @@
+"""Which of a job's rows belong to a watched group, judged by the samples that the series keeps of it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shark_engine.kernels.arrays import F32, I32, Flags
+from shark_engine.series.memory import RememberedGroup
+from shark_engine.series.novelty import LINK_SHARE
+from shark_engine.series.radius import unknown_distance
+from shark_engine.series.samples import is_novelty_key
+from shark_engine.series.space import Space, is_comparable
+
+#: A row's place among the watched groups, if it is in none of them.
+UNMATCHED = -1
+#: A bad group takes rows up to so many times the distance at which a row is unknown, since attacks vary.
+_FARTHEST_MATCH = 3
+#: A search ends at a row within the radius over this. It must be nearly exact, as two results are compared.
+_SEARCH_PRECISION = 10
+
+
+class _Matches(NamedTuple):
+    """For each new row."""
+
+    sample: I32  # the sampled row that is nearest to it
+    is_near: Flags  # whether it would count as known beside that row
+    belongs: Flags  # whether it is more like that row than like any other known row
+
+
+def recognised(
+    space: Space, known_rows: int, owners: I32, groups: Sequence[RememberedGroup], radius: float
+) -> I32:
+    """Return each new row's place among the `groups`, or `UNMATCHED`.
+
+    The space's old rows are so many `known_rows`, and then the samples. `owners` gives each sample's group.
+    """
+    known = space.old[:known_rows]
+    samples = space.old[known_rows:]
+    is_bad = np.array([group.is_bad for group in groups], np.bool_)[owners]
+    of_novelty = np.array([is_novelty_key(group.key) for group in groups], np.bool_)[owners]
+    comparable = is_comparable(samples)
+
+    places = np.full(len(space.new), UNMATCHED, np.int32)
+    # Novelties come last and so overrule clusters, whose samples may hold a novelty's rows too.
+    for of_kind in (~of_novelty, of_novelty):
+        chosen = np.flatnonzero(of_kind & comparable)
+        if not len(chosen):
+            continue
+        matches = _matches(space, known, samples[chosen], radius)
+        nearest = chosen[matches.sample]
+        # Only a bad group takes distant rows. What merely resembles a harmless one must still be reported.
+        may_be_distant = is_bad[nearest] & (places == UNMATCHED)
+        taken = matches.belongs & (matches.is_near | may_be_distant)
+        places[taken] = owners[nearest[taken]]
+    return places
+
+
+def _matches(space: Space, known: F32, samples: F32, radius: float) -> _Matches:
+    threshold = unknown_distance(radius)
+    nearly_exact = radius / _SEARCH_PRECISION
+    to_sample, sample = space.nearest(space.new, samples, near_enough=nearly_exact)
+    is_near = to_sample < threshold
+
+    # A group's own rows may be among the known ones, and must not compete with its samples.
+    is_other = space.nearest(known, samples, near_enough=radius).distances >= radius
+    others = known[is_other]
+    to_other = np.empty_like(to_sample)
+    to_other[is_near] = space.nearest(space.new[is_near], others, near_enough=nearly_exact).distances
+    to_other[~is_near] = space.nearest(space.new[~is_near], others, near_enough=threshold).distances
+
+    # A distant row belongs only if it would be linked to the sample as to a row of its own novelty.
+    distant_limit = np.minimum(LINK_SHARE * to_other, _FARTHEST_MATCH * threshold)
+    limit = np.where(is_near, to_other, distant_limit)
+    return _Matches(sample, is_near, belongs=to_sample <= limit)

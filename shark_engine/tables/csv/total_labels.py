@@ -1,0 +1,106 @@
+"""The rows that may be totals, judged by their text alone."""
+
+import re
+from typing import NamedTuple
+
+import polars as pl
+
+#: By each statistic, the words that name it.
+STATISTICS = {
+    "mean": r"average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|平均",
+    "median": r"median",
+    "count": r"count|anzahl",
+    "min": r"min|minimum",
+    "max": r"max|maximum",
+    "sum": r"(sub|grand)?total(s|e|es|t)?|(sub)?totaal|sum|suma|somme|soma|\w*summe|(ins)?gesamt\w*"
+    r"|\w*ergebnis|razem|celkem|итого?|всего|[合小总總総][计計]|overall|^all$",
+}
+#: Max and Min are also names, and seldom the only statistic, so their labels say less than these.
+CLEAR_STATISTICS = ("sum", "mean", "count")
+#: A label stands in one of the first columns.
+LABEL_COLUMNS = 4
+#: A table with totals has one this near its start or its end.
+EDGE_ROWS = 1000
+
+_AS_A_WORD = r"(?i)(^|[\s(*-])({})\.?($|[\s:()*])"  # and not in a path, a host's name or a formula
+_LABELS = {statistic: re.compile(_AS_A_WORD.format(words)) for statistic, words in STATISTICS.items()}
+_ANY_LABEL = _AS_A_WORD.format("|".join(STATISTICS.values()))
+_MAX_LABEL_BYTES = 80  # longer text is a message
+_LETTER_OR_DATE = r"\pL|\d[-/:]\d"
+
+
+class Candidate(NamedTuple):
+    """A row that may be a total."""
+
+    row: int
+    statistic: str | None  # that its label names; None if it has no label
+    stands_out: bool  # it lacks text that rows have, or has its label among numbers
+    run_start: int  # the first of the rows just above it that share their first cell
+
+
+def find_candidates(leading: pl.DataFrame) -> list[Candidate]:
+    """Return the rows that have a total's label in these leading columns, or lack text that others have."""
+    text_columns = [column for column in leading if column.dtype == pl.String]
+    if not text_columns or leading.is_empty():
+        return []
+    column_labels = []
+    blanks = []
+    labels_among_numbers = []
+    for column in text_columns:
+        has_label = is_label(column)
+        column_labels.append(pl.when(has_label).then(column))
+        if _is_mostly_text(column):
+            blanks.append(column.is_null() | (column == ""))
+        else:
+            labels_among_numbers.append(has_label)
+    labels = _without_ordinary_all(pl.select(pl.coalesce(column_labels)).to_series())
+    stands_out = pl.select(pl.any_horizontal(*blanks, *labels_among_numbers)).to_series()
+    is_candidate = labels.is_not_null()
+    if labels.count() <= 1:  # the subtotals may bear no more than their sections' names
+        is_candidate |= stands_out
+    elif blanks:
+        is_candidate |= pl.select(pl.all_horizontal(blanks)).to_series()
+    rows = is_candidate.arg_true()
+    statistics = map(_named_statistic, labels.gather(rows))
+    run_starts = _run_starts(leading.to_series(), rows)
+    return list(map(Candidate, rows, statistics, stands_out.gather(rows), run_starts))
+
+
+def is_label(column: pl.Series) -> pl.Series:
+    """Return for each cell whether it names a statistic."""
+    is_short = column.str.len_bytes() <= _MAX_LABEL_BYTES
+    return (column.str.contains(_ANY_LABEL) & is_short).fill_null(False)
+
+
+def begins_with_clear_label(cell: str) -> bool:
+    return any(_LABELS[statistic].match(cell) for statistic in CLEAR_STATISTICS)
+
+
+def _is_mostly_text(column: pl.Series) -> bool:
+    """Return whether most rows have something other than a number here, such as a name or a date."""
+    sample = column.head(EDGE_ROWS)
+    return 2 * sample.str.contains(_LETTER_OR_DATE).sum() >= len(sample)
+
+
+def _without_ordinary_all(labels: pl.Series) -> pl.Series:
+    """Return the labels without `All` if it recurs, as for all processors. pandas has one such margin."""
+    is_all = labels.str.to_lowercase() == "all"
+    if is_all.sum() > 1:
+        return labels.set(is_all.fill_null(False), None)
+    return labels
+
+
+def _run_starts(column: pl.Series, rows: pl.Series) -> pl.Series:
+    """Return for each of the rows where the run of equal cells that is just above it begins."""
+    runs = column.rle_id()
+    runs_above = runs.shift(1, fill_value=0).gather(rows)
+    return runs.search_sorted(runs_above, side="left")
+
+
+def _named_statistic(label: str | None) -> str | None:
+    if label is None:
+        return None
+    for statistic, pattern in _LABELS.items():
+        if pattern.search(label):
+            return statistic
+    return "sum"
