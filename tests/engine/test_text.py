@@ -19,6 +19,13 @@ from shark_engine.tables import from_frame, read_table
 from tests.following import after
 
 RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order():
+    RNG.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 FAILED = "Failed password for <*> from <*>"
 
 

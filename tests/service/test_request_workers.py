@@ -36,9 +36,10 @@ MIB = 2**20
 
 
 @pytest.fixture
-def run(request_workers, store):
+def run(store):
     """The outcomes of tasks that run at once. They are source text, as a worker cannot import the tests."""
     limited = store.settings.model_copy(update={"request_memory_bytes": 200 * MIB})
+    request_workers = pool.RequestWorkers()  # the shared ones may have grown past that limit
 
     async def outcome(code, long):
         names = {"mark_recording": mark_recording, "note": store.settings.data_dir / "note"}
@@ -50,7 +51,8 @@ def run(request_workers, store):
     async def together(codes, long):
         return await asyncio.gather(*(outcome(code, long) for code in codes))
 
-    return lambda *codes, long=False: asyncio.run(together(codes, long))
+    yield lambda *codes, long=False: asyncio.run(together(codes, long))
+    request_workers.close()
 
 
 class Task(NamedTuple):
