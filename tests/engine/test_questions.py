@@ -39,7 +39,7 @@ def test_auto_finds_the_true_k(noise):
 
 def test_a_distant_family_does_not_hide_the_others():
     values, _ = gaussian_clusters(1000, 20, 5)
-    values[:100] = RNG.normal(60, 1, (100, 20))
+    values[:100] = np.random.default_rng(0).normal(60, 1, (100, 20))
     assert run(values, k_max=12).result.k == 6
 
 
@@ -105,11 +105,11 @@ def test_the_metrics_are_scikit_learns():
 
 def test_stability_tells_clusters_from_slices():
     assert run(gaussian_clusters(600, 20, 4)[0], k=4).result.metrics.stability > 0.9
-    assert run(RNG.normal(size=(600, 10)), k=4).result.metrics.stability < 0.4
+    assert run(np.random.default_rng(0).normal(size=(600, 10)), k=4).result.metrics.stability < 0.4
 
 
 def test_copies_of_a_column_share_one_vote():
-    values = RNG.normal(size=(2000, 70))
+    values = np.random.default_rng(0).normal(size=(2000, 70))
     values[:, 1:5] = values[:, :1] * [2, 3, 4, 5]
     votes = prepare(from_frame(pl.DataFrame(values)), Spec()).view(Spec()).matrix.votes
     assert votes == pytest.approx([0.2] * 5 + [1] * 65, rel=0.07)
