@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from shark_engine.results.frame_field import as_arrow
+from shark_engine.tables.frame_field import as_arrow
 
 
 def write_bundle(path: Path, frames: Mapping[str, pl.DataFrame]) -> None:

@@ -11,11 +11,11 @@ from shark_engine.job.starts import StartBatch
 from shark_engine.model import Model
 from shark_engine.problem import Problem
 from shark_engine.result import Cluster, KTried, Novelty
-from shark_engine.results.frame_field import Frame
 from shark_engine.results.shards import ShardedTable
 from shark_engine.series.job_rows import ComparedColumns
 from shark_engine.series.memory import MemoryInfo
 from shark_engine.series.rare_rows import CommonRows
+from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.pieces.piece import Piece
 from shark_engine.tables.pieces.reports import Decisions
 from shark_engine.transform.recipe import Recipe

@@ -15,10 +15,10 @@ from shark_engine.job.prepare import Prepared
 from shark_engine.job.state import Shards
 from shark_engine.problem import Problem
 from shark_engine.result import Sharding
-from shark_engine.results.frame_field import Frame
 from shark_engine.results.replay import ids_of, kept_rows_of, labels_by, rows_of
 from shark_engine.results.shards import Shard
 from shark_engine.summaries.warnings import Warnings
+from shark_engine.tables.frame_field import Frame
 
 #: The fields of a result that come from the sample, and those that come from sketches.
 _SAMPLED = [

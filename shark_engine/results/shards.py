@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
-from shark_engine.results.frame_field import Frame
 from shark_engine.results.rows import Fetch, ReaderFacts, scan, write_rows
+from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.pieces.joining import cast_to_table
 
 

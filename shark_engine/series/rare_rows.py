@@ -7,11 +7,11 @@ import polars as pl
 from pydantic import BaseModel
 
 from shark_engine.kernels.arrays import I64
-from shark_engine.results.frame_field import Frame
 from shark_engine.series.job_rows import ComparedColumns, JobRows
 from shark_engine.series.memory import Memory, MemoryInfo, stacked
 from shark_engine.series.past import Past
 from shark_engine.series.radius import radius_of, unknown_distance
+from shark_engine.tables.frame_field import Frame
 
 #: A kind of row is common if the sample has so many that are alike.
 _COMMON = 8

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from shark_engine.result import Cluster, Group, Result, Timeline
-from shark_engine.results.frame_field import Frame
 from shark_engine.summaries.summary import LabelledRows, Summary
+from shark_engine.tables.frame_field import Frame
 
 _MINUTE = 60
 _HOUR = 60 * _MINUTE

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from shark_engine.explain.cells import plain_cell
 from shark_engine.result import Tally
-from shark_engine.results.frame_field import Frame
+from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.typing.addresses import in_short_form
 
 #: For each group, a shard's sketch has this many of the commonest values, and of the least hashes. The

@@ -20,12 +20,12 @@ from shark_engine.job.rounds.label import DERIVED_FILE
 from shark_engine.job.shard import membership_of
 from shark_engine.job.state import DivideRound, Grouping, RollUpRound, SampleRound, Shards, TaskReport
 from shark_engine.kernels.arrays import I32, Flags
-from shark_engine.results.frame_field import Frame
 from shark_engine.results.layout import IDS_FILE, MEMBERS_FILE, write_members
 from shark_engine.results.rows import write_rows
 from shark_engine.results.shards import Shard
 from shark_engine.summaries.warnings import Warnings
 from shark_engine.tables import Table
+from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.pieces import joining
 from shark_engine.tables.pieces.reports import Decisions, ShardReport, describe
 from shark_engine.tables.typing.dtypes import as_text

@@ -17,9 +17,9 @@ from shark_engine.job.shard import LoadedShard
 from shark_engine.job.starts import pack_runs, unpack_runs
 from shark_engine.job.state import ChosenK, LabelRound, RefineRound, Shards, TaskReport
 from shark_engine.kernels.clusters import cluster_moments
-from shark_engine.results.frame_field import Frame
 from shark_engine.search import starts
 from shark_engine.search.plan import Start
+from shark_engine.tables.frame_field import Frame
 
 #: The passes end once the centres have moved by less than this share of the rows' scatter about them.
 _SETTLED = 1e-3

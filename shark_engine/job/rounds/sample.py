@@ -10,8 +10,8 @@ from shark_engine.job.context import Job, StorableModel
 from shark_engine.job.shard import membership_of
 from shark_engine.job.state import SampleRound, Shards, TaskReport
 from shark_engine.kernels.arrays import Flags
-from shark_engine.results.frame_field import Frame
 from shark_engine.tables import ReadOptions
+from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.typing.time_options import settle_times, yearless_ends
 from shark_engine.tables.typing.times import read_times
 from shark_engine.transform.parent import Membership

@@ -1,10 +1,11 @@
 """What passes between the readers of shards and whoever decides for the table. All of it is JSON."""
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, Field
 
 from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions, Table
+from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.json.embedded import Expansion
 from shark_engine.tables.pieces.samples import ColumnSample
 from shark_engine.tables.table import Meaning
@@ -41,11 +42,9 @@ class PieceReport(BaseModel):
 
 
 class ShardReport(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
     # The shard as it was typed.
     rows: int = 0
-    columns: bytes = b""  # a frame without rows, as Arrow
+    columns: Frame = Field(default_factory=pl.DataFrame)  # without rows
     empty_columns: list[str] = []  # whose types mean nothing
     format: str = "csv"
     options: ReadOptions = ReadOptions()
@@ -65,7 +64,7 @@ class ShardReport(BaseModel):
     failure: Problem | None = None
 
     def schema_of_rows(self) -> pl.Schema:
-        return pl.read_ipc(self.columns).schema
+        return self.columns.schema
 
 
 def describe(table: Table) -> ShardReport:
@@ -73,7 +72,7 @@ def describe(table: Table) -> ShardReport:
     frame = table.frame
     return ShardReport(
         rows=frame.height,
-        columns=frame.clear().write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue(),
+        columns=frame.clear(),
         empty_columns=[column.name for column in frame if not column.count()],
         format=table.format,
         options=table.options,
