@@ -12,45 +12,15 @@ import numpy as np
 import polars as pl
 
 from benchmarks.engines import data_folder
+from benchmarks.in_process import Nights
 from benchmarks.speed.timing import print_table
 from benchmarks.synthetic import gaussian_clusters, log_lines
-from shark_engine.job.context import Job
 from shark_engine.job.outcome import Outcome
-from shark_engine.job.run import run_here
-from shark_engine.result import Verdict
-from shark_engine.series.memory import RememberedGroup
-from shark_engine.series.past import Past
-from shark_engine.spec import Spec
 from shark_engine.tables import Table, from_frame, read_table
 
 NIGHTS = 5
 #: The night, counted from 0, in which rows are first planted. More are planted in the next and last.
 FIRST_PLANTED_NIGHT = 3
-
-
-class Nights:
-    """A series in this process."""
-
-    def __init__(self, **fields: Any) -> None:
-        self.spec = Spec(**fields)
-        self.past = Past()
-
-    def run(self, table: Table) -> Outcome:
-        job_id = f"job_{self.past.memory.info.jobs}"
-        usual_k = len(self.past.memory.info.sizes) or None
-        job = Job(self.spec, id=job_id, past=lambda: self.past, usual_k=lambda: usual_k)
-        outcome = run_here(job, table)
-        assert outcome.memory
-        groups = {
-            group.key: RememberedGroup(group.key, group.summary, job_id)
-            for group in (*outcome.result.clusters, *outcome.result.novelties)
-        }
-        self.past = Past(outcome.memory, {**groups, **self.past.groups}, self.past.jobs_kept)
-        return outcome
-
-    def judge(self, key: str, verdict: Verdict) -> None:
-        judged = self.past.groups[key]._replace(verdict=verdict)
-        self.past = replace(self.past, groups={**self.past.groups, key: judged})
 
 
 class Case(NamedTuple):

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: tonight.sh CONN_LOG [SERIES]
-# Adds a Zeek conn.log to a series, and prints what is new in it and what is known to be bad.
+# Adds a Zeek conn.log to a series, and prints what is new, known to be bad, recurring or silent.
 set -euo pipefail
 log=${1:?usage: tonight.sh CONN_LOG [SERIES]}
 series=${2:-conn}
@@ -28,7 +28,18 @@ if [[ $(jq -r .status "$answer") != succeeded ]]; then
     exit 1
 fi
 
-jq -r '.id as $job | .result | "\($job): \(.rows) connections in \(.k) clusters",
-    (.novelties[] | "\(.verdict // "new") \(.key), \(.size) rows: \(.name // .summary)"),
+# Print. A summary quotes the log, so its control characters are replaced.
+jq -r '.id as $job | .result | .series as $series
+    | def finding($kind): "\($kind) \(.key), \(.size) rows: \(.name // .summary)";
+      def is_old: if $series.repeats then IN($series.job_ids[:-1][]) else . != $job end;
+      def unjudged: if .first_job_id | is_old then "returned" else "new" end;
+    "\($job): \(.rows) connections in \(.k) clusters",
+    ($series.repeats | values | "same rows as \(.)"),
+    (.warnings[] | select(.code == "few_columns_compared") | "warning: \(.message)"),
+    (.novelties[] | finding(.verdict // unjudged)),
+    (.novelties_omitted | select(. > 0) | "omitted: \(.) more novelties"),
+    (.recurring[] | finding("recurring")),
+    (.silences[] | "silent, \(.count) rows and usually \(.usual): \(.summary)"),
     (.changes.returned[]? | "returned \(.to[0]), \(.size_after) rows"),
-    (.changes.gone[]? | "gone \(.from[0]), \(.size_before) rows")' "$answer"
+    (.changes.gone[]? | "gone \(.from[0]), \(.size_before) rows")
+    | gsub("[[:cntrl:]]"; "?")' "$answer"

@@ -12,7 +12,7 @@ import typer
 from shark_cli import messages
 from shark_cli.display import progress_bar, show
 from shark_cli.failures import printable, reported, settings_from
-from shark_cli.flags import fields_from_flags, with_every_option
+from shark_cli.flags import fields_from_flags, with_options_of
 from shark_cli.inputs import input_files, one_file, rewindable
 from shark_cli.outputs import Outputs, check_paths, label_options, rule_options
 from shark_cli.remote import connect
@@ -26,7 +26,7 @@ from shark_engine.tables import ReadOptions, read_table
 from shark_store.settings import check_limits
 
 
-@with_every_option
+@with_options_of(Spec, ReadOptions)
 def cluster(
     file: Annotated[
         list[Path] | None,

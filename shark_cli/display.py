@@ -11,12 +11,13 @@ from rich.table import Column, Table
 
 from shark_cli.failures import printable
 from shark_engine.progress import Listener
-from shark_engine.result import Changes, Cluster, Group, Result, Tally
+from shark_engine.result import Changes, Cluster, Group, Novelty, Result, Tally
 
 #: These keep a result short enough to read. `--json` has all of it.
 _COLUMNS_SHOWN = 20
 _VALUES_SHOWN = 3
 _NOVELTY_CONTEXT_SHOWN = 2
+_EVIDENCE_SHOWN = 3
 #: Without a terminal, Rich takes 80 columns, which would fold most summaries.
 _PIPED_WIDTH = 120
 #: From this size on, a number is shown without its decimals.
@@ -28,9 +29,11 @@ _LEFT_ALIGNED = {
     "algorithm",
     "change",
     "column",
+    "first rows",
     "from",
     "key",
     "name",
+    "novelty",
     "summary",
     "to",
     "transform",
@@ -76,7 +79,8 @@ def show(result: Result) -> None:
     scores = [f"{name} {_cell(value)}" for name, value in result.metrics if value is not None]
     if scores:
         console.print(", ".join(scores))
-    for make_table in (_novelties, _clusters, _context, _features, _choice_of_k, _comparison):
+    _show_findings(console, result)
+    for make_table in (_clusters, _context, _features, _choice_of_k, _comparison):
         table = make_table(result)
         if table.row_count:
             console.print("", table)
@@ -86,7 +90,11 @@ def show(result: Result) -> None:
     if ignored:
         console.print(f"\nIgnored: {ignored}")
     for warning in result.warnings:
-        typer.echo(f"Warning ({printable(warning.code)}): {printable(warning.message)}", err=True)
+        show_warning(warning.code, warning.message)
+
+
+def show_warning(code: str, message: str) -> None:
+    typer.echo(printable(f"Warning ({code}): {message}"), err=True)
 
 
 def _console() -> Console:
@@ -106,9 +114,14 @@ def _headline(result: Result) -> str:
 
 def _ignored_columns(result: Result) -> str:
     ignored = [f"{column.name} ({column.reason})" for column in result.columns if column.role == "ignored"]
-    text = printable("; ".join(ignored[:_COLUMNS_SHOWN]))
-    if len(ignored) > _COLUMNS_SHOWN:
-        text += f"; and {len(ignored) - _COLUMNS_SHOWN} more"
+    return printable(_first_of(ignored, "; "))
+
+
+def _first_of(columns: list[str], separator: str) -> str:
+    """Return the first columns, and how many more there are."""
+    text = separator.join(columns[:_COLUMNS_SHOWN])
+    if len(columns) > _COLUMNS_SHOWN:
+        text += f"{separator}and {len(columns) - _COLUMNS_SHOWN} more"
     return text
 
 
@@ -123,14 +136,52 @@ def _clusters(result: Result) -> Table:
     return _table("Clusters", ["cluster", "key", "rows", "share", "summary"], rows)
 
 
-def _novelties(result: Result) -> Table:
-    rows = []
-    for novelty in result.novelties:
+def _show_findings(console: Console, result: Result) -> None:
+    """Print what the job has that earlier ones lacked, and the reverse, and how far that can be trusted."""
+    from shark_service.report import findings  # only now is the report's package loaded
+
+    returned = {novelty.key for novelty in result.novelties if findings.has_returned(novelty, result)}
+    tables = [
+        _findings("Novelties", result.novelties, returned),
+        _findings("Recurring, and not yet judged", result.recurring, set()),
+        _silences(result),
+    ]
+    for table in tables:
+        if table.row_count:
+            console.print("", table)
+    remarks = [findings.omitted(result), findings.repetition(result), findings.thin_comparison(result)]
+    if result.series and result.series.compared and result.series.compared.missing:
+        remarks.append(f"Missing from this job: {_first_of(result.series.compared.missing, ', ')}")
+    lines = [printable(remark) for remark in remarks if remark]
+    if lines:
+        console.print("", *lines, sep="\n")
+
+
+def _findings(title: str, novelties: list[Novelty], returned_keys: set[str]) -> Table:
+    """Return a table with a line for each novelty, and below it its context and its evidence."""
+    from shark_service.report.conditions import in_words
+
+    rows: list[tuple[object, ...]] = []
+    for novelty in novelties:
         summary = _marked_summary(novelty)
-        for column in novelty.context[:_NOVELTY_CONTEXT_SHOWN]:
-            summary += f"; {column.name} {_commonest(column.top, column.distinct)}"
+        if novelty.key in returned_keys:
+            summary = f"[returned] {summary}"
         rows.append((novelty.key, novelty.size, summary))
-    return _table("Novelties", ["key", "rows", "summary"], rows)
+        context = novelty.context[:_NOVELTY_CONTEXT_SHOWN]
+        actors = [f"{column.name} {_commonest(column.top, column.distinct)}" for column in context]
+        if actors:
+            rows.append(("", "", "; ".join(actors)))
+        for evidence in novelty.evidence[:_EVIDENCE_SHOWN]:
+            counts = f"{evidence.count:,} now, usually {evidence.usual:,}"
+            rows.append(("", "", f"- {evidence.kind}: {in_words(evidence.where)} ({counts})"))
+        if len(novelty.evidence) > _EVIDENCE_SHOWN:
+            rows.append(("", "", f"- and {len(novelty.evidence) - _EVIDENCE_SHOWN:,} more"))
+    return _table(title, ["key", "rows", "summary"], rows)
+
+
+def _silences(result: Result) -> Table:
+    rows = [(silence.count, silence.usual, silence.summary) for silence in result.silences]
+    return _table("Silences", ["rows", "usually", "summary"], rows)
 
 
 def _marked_summary(group: Group) -> str:

@@ -7,24 +7,27 @@ from typing import Annotated, Any
 import typer
 from pydantic.fields import FieldInfo
 
-from shark_engine.spec import Options, Spec
-from shark_engine.tables import ReadOptions
+from shark_engine.spec import Options
 from shark_service.intake.forms import from_text
 
 #: By field, the text of each time that its flag was given.
 FlagTexts = dict[str, list[str] | None]
+Command = Callable[..., None]
 
 
-def with_every_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's `**options` with a flag for each field of Spec and ReadOptions."""
-    declared = inspect.signature(command).parameters.values()
-    parameters = [parameter for parameter in declared if parameter.kind is not parameter.VAR_KEYWORD]
-    parameters += [
-        _flag(name, field) for name, field in (Spec.model_fields | ReadOptions.model_fields).items()
-    ]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+def with_options_of(*models: type[Options]) -> Callable[[Command], Command]:
+    """Return a decorator that replaces a command's `**options` with a flag for each field of the models."""
+
+    def with_flags(command: Command) -> Command:
+        declared = inspect.signature(command).parameters.values()
+        parameters = [parameter for parameter in declared if parameter.kind is not parameter.VAR_KEYWORD]
+        for model in models:
+            parameters += [_flag(name, field) for name, field in model.model_fields.items()]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return with_flags
 
 
 def fields_from_flags(model: type[Options], flags: FlagTexts) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import typer
 
 from shark_cli.cluster import cluster
 from shark_cli.failures import reported, settings_from
+from shark_cli.predict import predict
 from shark_cli.remote import rules, series
 from shark_worker.environment import gc_paused
 
@@ -121,4 +122,5 @@ def migrate(data_dir: DataDir = None) -> None:
 
 app.command()(cluster)
 app.command()(rules)
+series.command()(predict)
 app.add_typer(series, name="series")

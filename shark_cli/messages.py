@@ -19,6 +19,11 @@ def argument_is_no_name(*, text: str) -> str:
     return f"{text!r} is no name, key or id."
 
 
+@error(InputError, "invalid_condition")
+def condition_not_json(*, reason: str) -> str:
+    return f"""WHERE is not JSON: {reason}. Write it as in '{{"user": "root"}}'."""
+
+
 @error(InputError, "invalid_parameter")
 def standard_input_given_twice() -> str:
     return "Standard input can be read only once. Give - once."

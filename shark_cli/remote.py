@@ -19,7 +19,7 @@ Server = Annotated[
     str, typer.Option(metavar="URL", envvar="SHARK_URL", help="With any key in SHARK_API_KEY.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-_LOCAL = "http://127.0.0.1:8000"
+LOCAL = "http://127.0.0.1:8000"
 #: Fewer than the client's default, since someone is waiting at the terminal.
 _RETRIES = 3
 #: The table shows a group's size in this many jobs, which is a week of nightly ones.
@@ -34,7 +34,7 @@ def connect(url: str) -> Client:
 
 
 @series.command("list")
-def list_series(server: Server = _LOCAL, as_json: AsJson = False) -> None:
+def list_series(server: Server = LOCAL, as_json: AsJson = False) -> None:
     """Your series."""
     with reported(), connect(server) as client:
         states = [entry.state for entry in client.all_series()]
@@ -42,10 +42,10 @@ def list_series(server: Server = _LOCAL, as_json: AsJson = False) -> None:
 
 
 @series.command()
-def show(series: str, server: Server = _LOCAL, as_json: AsJson = False) -> None:
-    """The clusters and novelties that SERIES remembers."""
+def show(series: str, server: Server = LOCAL, as_json: AsJson = False) -> None:
+    """The clusters, novelties and judged conditions that SERIES remembers."""
     with reported(), connect(server) as client:
-        groups = client.series(_checked_name(series)).clusters()
+        groups = client.series(checked_name(series)).clusters()
     if not as_json:
         groups = [group | {"history": _recent_sizes(group["history"])} for group in groups]
     _show(series, ["key", "name", "verdict", "history", "summary"], groups, as_json)
@@ -58,41 +58,73 @@ def mark(
     name: str | None = None,
     note: str | None = None,
     verdict: Annotated[str | None, typer.Option(help="benign, suspicious or malicious.")] = None,
-    server: Server = _LOCAL,
+    server: Server = LOCAL,
     as_json: AsJson = False,
 ) -> None:
-    """Name or judge the cluster or novelty KEY. An empty value clears a field."""
+    """Name or judge the cluster, novelty or condition KEY. An empty value clears a field."""
     given = {"name": name, "note": note, "verdict": verdict}
     with reported(), connect(server) as client:
         fields = {field: text or None for field, text in given.items() if text is not None}
-        group = client.series(_checked_name(series)).mark(_checked_name(key), **fields)
+        group = client.series(checked_name(series)).mark(checked_name(key), **fields)
     _show(series, ["key", "name", "verdict", "summary"], [group], as_json)
 
 
 @series.command()
-def delete(series: str, server: Server = _LOCAL) -> None:
+def judge(
+    series: str,
+    where: str,
+    verdict: Annotated[str, typer.Option(help="benign, suspicious or malicious.")],
+    name: str | None = None,
+    note: str | None = None,
+    server: Server = LOCAL,
+    as_json: AsJson = False,
+) -> None:
+    """Judge the rows that meet WHERE, a condition in JSON such as '{"user": "root"}'."""
+    with reported(), connect(server) as client:
+        condition = _parsed_condition(where)
+        group = client.series(checked_name(series)).judge(condition, verdict, name=name, note=note)
+    _show(series, ["key", "name", "verdict", "summary"], [group], as_json)
+
+
+@series.command()
+def forget(series: str, key: str, server: Server = LOCAL) -> None:
+    """Forget the cluster, novelty or condition KEY, with its name and verdict."""
+    with reported(), connect(server) as client:
+        client.series(checked_name(series)).forget(checked_name(key))
+
+
+@series.command()
+def delete(series: str, server: Server = LOCAL) -> None:
     """Forget SERIES, with its names and verdicts. Its jobs stay."""
     with reported(), connect(server) as client:
-        client.series(_checked_name(series)).delete()
+        client.series(checked_name(series)).delete()
 
 
 def rules(
     job_id: str,
     language: Annotated[str, typer.Option("--format", help="json, sql, spl, kql or sigma.")] = "json",
     cluster: Annotated[str | None, typer.Option(help="The id or key of one cluster or novelty.")] = None,
-    server: Server = _LOCAL,
+    server: Server = LOCAL,
 ) -> None:
     """Print the rules of a job on a server."""
     with reported(), connect(server) as client:
-        answer = client.job(_checked_name(job_id)).rules(language, cluster)
+        answer = client.job(checked_name(job_id)).rules(language, cluster)
     typer.echo(answer if isinstance(answer, str) else json.dumps(answer, indent=2))
 
 
-def _checked_name(text: str) -> str:
+def checked_name(text: str) -> str:
     """Return the text, unless it is empty or all dots, which no URL can hold as a name."""
     if not text.strip("."):
         raise messages.argument_is_no_name(text=text)
     return text
+
+
+def _parsed_condition(text: str) -> Any:
+    """Return the JSON in the text. The server checks that it is a condition."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise messages.condition_not_json(reason=str(error)) from None
 
 
 def _recent_sizes(history: list[dict[str, Any]]) -> str:

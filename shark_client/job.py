@@ -20,7 +20,7 @@ _CANCELED = {"status": 409, "code": "job_canceled", "detail": "The job was cance
 
 
 class Prediction(NamedTuple):
-    labels: pl.DataFrame  # row, id, cluster, distance, anomaly, novel, unusual
+    labels: pl.DataFrame  # row, id, cluster, distance, anomaly, novel, unusual; a series adds more
     warnings: list[dict[str, Any]]
 
 
@@ -98,9 +98,7 @@ class Job:
 
     def predict(self, data: Any, /, **options: Any) -> Prediction:
         """Return the clusters of new rows, in any form that `submit` takes. The options are the reader's."""
-        with form(data, options) as parts:
-            answer = self._transport.json("POST", f"{self._path}/predict", files=parts)
-        return Prediction(_frame(answer["items"]), answer["warnings"])
+        return post_prediction(self._transport, f"{self._path}/predict", data, options)
 
     def explain(
         self,
@@ -139,6 +137,13 @@ class Job:
 
     def delete(self) -> None:
         self._transport.read("DELETE", self._path)
+
+
+def post_prediction(transport: Transport, path: str, data: Any, options: Mapping[str, Any]) -> Prediction:
+    """Post new rows to a job's or a series' `predict`, and return its answer."""
+    with form(data, options) as parts:
+        answer = transport.json("POST", path, files=parts)
+    return Prediction(_frame(answer["items"]), answer["warnings"])
 
 
 def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """A series on a service, and the names and verdicts on what it remembers."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from shark_client.forms import json_request
+from shark_client.job import Prediction, post_prediction
 from shark_client.transport import Transport, segment
 
 
@@ -27,13 +29,35 @@ class Series:
         return self._transport.pages("/v1/jobs", series=self.name)
 
     def clusters(self) -> list[dict[str, Any]]:
-        """Return the clusters and novelties that it remembers."""
+        """Return the clusters, novelties and judged conditions that it remembers."""
         return list(self._transport.json("GET", f"{self._path}/clusters"))
 
     def mark(self, key: str, /, **fields: str | None) -> dict[str, Any]:
-        """Set the `name`, `note` or `verdict` of a cluster or novelty. None clears one."""
+        """Set the `name`, `note` or `verdict` of a cluster, novelty or condition. None clears one."""
         path = f"{self._path}/clusters/{segment(key)}"
         return dict(self._transport.json("PATCH", path, **json_request(fields)))
+
+    def judge(
+        self,
+        where: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        verdict: str,
+        *,
+        name: str | None = None,
+        note: str | None = None,
+    ) -> dict[str, Any]:
+        """Give a verdict to the rows of later jobs that meet a condition, and return it with its `key`."""
+        branches = dict(where) if isinstance(where, Mapping) else where
+        given = {"where": branches, "verdict": verdict, "name": name, "note": note}
+        body = {field: value for field, value in given.items() if value is not None}
+        return dict(self._transport.json("POST", f"{self._path}/clusters", **json_request(body)))
+
+    def forget(self, key: str) -> None:
+        """Forget one cluster, novelty or condition, with its name, note and verdict."""
+        self._transport.read("DELETE", f"{self._path}/clusters/{segment(key)}")
+
+    def predict(self, data: Any, /, **options: Any) -> Prediction:
+        """Return what `Job.predict` does, with each row's `key`, `name`, `novelty` and `verdict`."""
+        return post_prediction(self._transport, f"{self._path}/predict", data, options)
 
     def delete(self) -> None:
         self._transport.read("DELETE", self._path)

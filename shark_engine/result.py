@@ -13,6 +13,7 @@ from shark_engine.problem import Problem
 ENGINE_VERSION = "3"
 
 Verdict = Literal["benign", "suspicious", "malicious"]
+EvidenceKind = Literal["new", "surge", "distant"]
 Role = Literal["feature", "id", "label", "ignored"]
 
 
@@ -176,16 +177,44 @@ class Group(Report):
     )
 
 
-class Novelty(Group):
-    """Rows unlike anything seen before; or rows judged suspicious or malicious that occur again."""
+class Evidence(Report):
+    """One reason why a novelty is listed."""
 
-    score: float = Field(description="How unlikely so many rows so far from the known ones are, in nats.")
+    kind: EvidenceKind = Field(
+        description="A value or pair of values never seen, far more rows than usual, or rows far from all."
+    )
+    where: dict[str, Any] | list[dict[str, Any]]
+    count: int = Field(description="The rows of this job that meet it.")
+    usual: int = Field(description="The rows that met it in an earlier job, on average.")
+
+
+class Novelty(Group):
+    """A finding: rows that the series has not seen before, or has seen and not accepted."""
+
+    score: float = Field(description="How seldom earlier jobs had evidence as strong, in nats.")
     first_job_id: str
+    evidence: list[Evidence] = Field(default=[], description="Strongest first.")
+
+
+class Silence(Report):
+    """What the earlier jobs always had, and this one lacks."""
+
+    where: dict[str, Any]
+    usual: int = Field(description="The rows that met it in an earlier job, on average.")
+    count: int = Field(description="The rows of this job that meet it.")
+    summary: str
+
+
+class Compared(Report):
+    columns: list[str] = Field(description="Those that both this job and earlier ones have.")
+    missing: list[str] = Field(description="Those that the series compares, and that this job lacks.")
 
 
 class SeriesPlace(Report):
     name: str
     job_ids: list[str] = Field(description="The jobs that it remembers, ending with this one.")
+    compared: Compared | None = Field(default=None, description="Null in a job of format 1 or 2.")
+    repeats: str | None = Field(default=None, description="The earlier job that had the very same rows.")
 
 
 class Cluster(Group):
@@ -259,6 +288,9 @@ class Result(Report):
     comparison: list[Comparison] = []
     changes: Changes | None = Field(default=None, description="Against the previous job.")
     novelties: list[Novelty] = Field(default=[], description="Most notable first.")
+    novelties_omitted: int = Field(default=0, description="Further ones, which stay new to the series.")
+    recurring: list[Novelty] = Field(default=[], description="Unjudged, and in the previous job too.")
+    silences: list[Silence] = []
     series: SeriesPlace | None = None
     sharding: Sharding | None = Field(default=None, description="Null if the table was one shard.")
     warnings: list[Notice]

@@ -1,6 +1,6 @@
 """The words of the store's errors. Each decorator turns a wording into the function that makes its error."""
 
-from shark_engine.errors import InputError, SharkError, error
+from shark_engine.errors import InputError, LimitError, SharkError, error
 from shark_store.errors import (
     BacklogError,
     ConflictError,
@@ -174,7 +174,7 @@ def no_such_series(*, name: str) -> str:
 @error(NotFoundError, "cluster_not_found")
 def no_such_group_in_series(*, series: str, key: str) -> str:
     return (
-        f"The series has no cluster or novelty {key[:_ID_CHARACTERS]!r}. "
+        f"The series has no cluster or novelty {key[:_ID_CHARACTERS]!r}, nor such a condition. "
         f"GET /v1/series/{series}/clusters lists them."
     )
 
@@ -182,6 +182,32 @@ def no_such_group_in_series(*, series: str, key: str) -> str:
 @error(ConflictError, "series_in_use")
 def series_in_use(*, job_id: str) -> str:
     return f"Job {job_id} of the series has not ended. Wait, or cancel it."
+
+
+@error(ConflictError, "series_empty")
+def series_without_finished_job(*, series: str) -> str:
+    return f"No job of the series {series!r} has succeeded yet, so it knows no columns. Wait for one."
+
+
+@error(ConflictError, "series_without_model")
+def series_model_deleted(*, series: str, job_id: str) -> str:
+    return (
+        f"An earlier release kept the model of the series {series!r} only with job {job_id}, "
+        "which has been deleted. Run another job in the series."
+    )
+
+
+@error(UnavailableError, "not_ready")
+def series_keeps_changing(*, series: str) -> str:
+    return f"Jobs of the series {series!r} kept ending while it was being read. Send the request again."
+
+
+@error(LimitError, "too_many_conditions")
+def series_has_too_many_conditions(*, series: str, limit: int) -> str:
+    return (
+        f"The series has {limit:,} conditions, which is the most. Join some into one with a list of values, "
+        f"or DELETE /v1/series/{series}/clusters/KEY."
+    )
 
 
 # Sources

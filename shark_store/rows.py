@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 import sqlalchemy as sa
 
 from shark_engine.result import Verdict
+from shark_engine.spec import Condition
 from shark_store.schema import Status
 
 
@@ -66,6 +67,8 @@ class JobRow(Resource):
     series: str | None = None
     night: int | None = None
     novelties: int | None = None
+    recurring: int | None = None
+    silences: int | None = None
     parent_job_id: str | None = None
     parent_cluster: str | None = None
 
@@ -86,6 +89,7 @@ class SeriesRow(Row):
     nights: int
     job_ids: list[str]
     memory: str | None
+    forgotten: dict[str, list[str]]
     created_at: float
     updated_at: float
 
@@ -101,6 +105,8 @@ class GroupRow(Row):
     first_job_id: str
     last_night: int
     history: list[dict[str, Any]]  # job_id and size, oldest first
+    where: Condition | None
+    judged_after: int | None
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ jobs = sa.Table(
     sa.Column("series", sa.Text),  # its name, among the owner's
     sa.Column("night", sa.BigInteger),  # its place in the series' order of submission
     sa.Column("novelties", sa.Integer),  # how many it found, if it looked for them
+    sa.Column("recurring", sa.Integer),  # likewise
+    sa.Column("silences", sa.Integer),  # likewise
     sa.Column("batch_id", sa.Text),
     sa.Column("webhook", sa.Text),
     sa.Column("progress", sa.Double, nullable=False),  # 0 to 1
@@ -105,15 +107,17 @@ series = sa.Table(
     sa.Column("owner", sa.Text, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("submitted", sa.BigInteger, nullable=False),  # jobs, so far
-    sa.Column("nights", sa.BigInteger, nullable=False),  # jobs that have succeeded
+    sa.Column("nights", sa.BigInteger, nullable=False),  # jobs that have succeeded, less the repeats
     sa.Column("job_ids", sa.JSON, nullable=False),  # of those that it remembers, oldest first
     sa.Column("memory", sa.Text),  # blob folder
+    # Under a job's id, the keys of the groups that were forgotten while it ran.
+    sa.Column("forgotten", sa.JSON, nullable=False, server_default="{}"),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("updated_at", sa.Double, nullable=False),
     sa.Index("series_by_name", "owner", "name", unique=True),
 )
 
-# The clusters and novelties that a series remembers.
+# The clusters, novelties and conditions that a series remembers.
 series_groups = sa.Table(
     "series_groups",
     metadata,
@@ -126,6 +130,8 @@ series_groups = sa.Table(
     sa.Column("first_job_id", sa.Text, nullable=False),
     sa.Column("last_night", sa.BigInteger, nullable=False),  # the series' `nights` when it last occurred
     sa.Column("history", sa.JSON, nullable=False),
+    sa.Column("where", sa.JSON(none_as_null=True)),  # of a condition
+    sa.Column("judged_after", sa.BigInteger),  # the series' `nights` when its verdict was last given
 )
 
 # Blob folders that no row points to any more. Listing them in the same transaction means none is forgotten.

@@ -5,8 +5,8 @@ memory, in the transaction that ends it. A transaction that locks both locks the
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -18,7 +18,11 @@ from shark_store.rows import GroupRow, SeriesRow
 from shark_store.schema import jobs, series, series_groups, trash
 from shark_store.store import Store
 
+#: The letter that begins the key of a condition that was judged directly.
+CONDITION_KIND = "w"
+
 _group = series_groups.c
+_IS_CONDITION = _group.where.is_not(None)
 
 
 class SeriesUpdate(NamedTuple):
@@ -28,6 +32,7 @@ class SeriesUpdate(NamedTuple):
     memory: str  # the blob folder of the new memory
     job_ids: list[str]  # the jobs that the series now remembers, ending with this one
     groups: Sequence[Group]  # with their histories
+    repeats: str | None = None  # the earlier job that had the same rows, and whose place this one takes
 
 
 def reserve_places(connection: sa.Connection, owner: str, names: Sequence[str | None]) -> list[int | None]:
@@ -70,26 +75,66 @@ def _count_submitted(connection: sa.Connection, owner: str, name: str, count: in
 
 def record(connection: sa.Connection, update: SeriesUpdate, remembered_jobs: int) -> None:
     """Add a job to its series, and forget the unmarked groups that the last `remembered_jobs` have lacked."""
-    before = update.series
-    succeeded = before.nights + 1
-    values = {"memory": update.memory, "nights": succeeded, "job_ids": update.job_ids, "updated_at": Now()}
-    connection.execute(series.update().where(series.c.id == before.id).values(values))
+    before = find(connection, update.series.name, update.series.owner, lock=True)
+    counted = before.nights if update.repeats else before.nights + 1
+    values = {"memory": update.memory, "nights": counted, "job_ids": update.job_ids, "forgotten": {}}
+    connection.execute(series.update().where(series.c.id == before.id).values(**values, updated_at=Now()))
     if before.memory:
         connection.execute(trash.insert().values(folder=before.memory))
-    _save_groups(connection, update, succeeded)
+    job_id = update.job_ids[-1]
+    kept = _not_forgotten(connection, before, job_id, update.groups)
+    if kept:
+        _save_groups(connection, before, job_id, kept, counted)
+    if update.repeats:
+        _replace_in_histories(connection, before, update.repeats, job_id)
     is_unmarked = sa.and_(_group.name.is_(None), _group.note.is_(None), _group.verdict.is_(None))
-    is_stale = _group.last_night <= succeeded - remembered_jobs
-    connection.execute(series_groups.delete().where(_group.series_id == before.id, is_stale, is_unmarked))
+    is_stale = _group.last_night <= counted - remembered_jobs
+    expired = series_groups.delete().where(_group.series_id == before.id, is_stale, is_unmarked)
+    connection.execute(expired.where(~_IS_CONDITION))
 
 
-def _save_groups(connection: sa.Connection, update: SeriesUpdate, job_number: int) -> None:
+def _not_forgotten(
+    connection: sa.Connection, series_row: SeriesRow, job_id: str, found: Sequence[Group]
+) -> list[Group]:
+    """Return the job's groups, each once, without those that were forgotten while it ran."""
+    by_key = {group.key: group for group in found}  # one statement may change a row only once
+    conditions = {key for key in by_key if key.startswith(CONDITION_KIND)}
+    forgotten = conditions - condition_keys(connection, series_row)  # only a request can add a condition
+    forgotten.update(series_row.forgotten.get(job_id, []))
+    return [group for key, group in by_key.items() if key not in forgotten]
+
+
+def _save_groups(
+    connection: sa.Connection, series_row: SeriesRow, job_id: str, found: Sequence[Group], job_number: int
+) -> None:
     """Insert the job's groups. One that is known already keeps its first job, name, note and verdict."""
-    shared = {"series_id": update.series.id, "first_job_id": update.job_ids[-1], "last_night": job_number}
-    by_key = {group.key: group for group in update.groups}  # one statement may change a row only once
-    rows = [group.model_dump(include={"key", "summary", "history"}) | shared for group in by_key.values()]
+    shared = {"series_id": series_row.id, "first_job_id": job_id, "last_night": job_number}
+    rows = [group.model_dump(include={"key", "summary", "history"}) | shared for group in found]
     insert = _dialect_insert(connection, series_groups)
-    changed = {name: insert.excluded[name] for name in ("summary", "history", "last_night")}
+    changed = {
+        "summary": sa.case((_IS_CONDITION, _group.summary), else_=insert.excluded.summary),
+        "history": insert.excluded.history,
+        "last_night": insert.excluded.last_night,
+    }
     connection.execute(insert.on_conflict_do_update(index_elements=["series_id", "key"], set_=changed), rows)
+
+
+def _replace_in_histories(
+    connection: sa.Connection, series_row: SeriesRow, earlier: str, job_id: str
+) -> None:
+    """Put a repeat in place of the `earlier` job, in the histories of the groups that it did not report."""
+    of_series = _group.series_id == series_row.id
+    for key, history in connection.execute(sa.select(_group.key, _group.history).where(of_series)).all():
+        replaced = [seen | {"job_id": job_id} for seen in history if seen["job_id"] == earlier]
+        if replaced:
+            others = [seen for seen in history if seen["job_id"] != earlier]
+            update = series_groups.update().where(of_series, _group.key == key)
+            connection.execute(update.values(history=others + replaced))
+
+
+def condition_keys(connection: sa.Connection, series_row: SeriesRow) -> set[str]:
+    query = sa.select(_group.key).where(_group.series_id == series_row.id, _IS_CONDITION)
+    return set(connection.scalars(query))
 
 
 def _dialect_insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
@@ -101,7 +146,7 @@ def _dialect_insert(connection: sa.Connection, table: sa.Table) -> postgresql.In
 
 def get(store: Store, name: str, owner: str) -> SeriesRow:
     with store.db.read() as connection:
-        return _find(connection, name, owner)
+        return find(connection, name, owner)
 
 
 def page(store: Store, *, cursor: str | None, limit: int, owner: str) -> tuple[list[SeriesRow], str | None]:
@@ -109,7 +154,7 @@ def page(store: Store, *, cursor: str | None, limit: int, owner: str) -> tuple[l
 
 
 def groups(store: Store, series_row: SeriesRow) -> list[GroupRow]:
-    """Return the clusters and novelties that the series remembers, with the most recently seen first."""
+    """Return the groups and conditions that the series remembers, with the most recently seen first."""
     query = (
         sa.select(series_groups)
         .where(_group.series_id == series_row.id)
@@ -119,21 +164,9 @@ def groups(store: Store, series_row: SeriesRow) -> list[GroupRow]:
         return [GroupRow.of(row) for row in connection.execute(query)]
 
 
-def mark(store: Store, name: str, owner: str, key: str, values: Mapping[str, Any]) -> GroupRow:
-    """Set the name, note or verdict of a group, and return the group."""
-    with store.db.write() as connection:
-        series_id = _find(connection, name, owner).id
-        update = series_groups.update().where(_group.series_id == series_id, records.matches(_group.key, key))
-        update = update.values({"key": _group.key, **values})  # an UPDATE must set something
-        row = connection.execute(update.returning(series_groups)).first()
-    if row is None:
-        raise messages.no_such_group_in_series(series=name, key=key)
-    return GroupRow.of(row)
-
-
 def delete(store: Store, name: str, owner: str) -> None:
     def remove(connection: sa.Connection) -> None:
-        series_row = _find(connection, name, owner, lock=True)
+        series_row = find(connection, name, owner, lock=True)
         unfinished = sa.select(jobs.c.id).where(
             jobs.c.owner == owner, jobs.c.series == name, jobs.c.finished_at.is_(None)
         )
@@ -150,7 +183,7 @@ def folder_of(series_row: SeriesRow) -> str:
     return f"series/{series_row.id}"
 
 
-def _find(connection: sa.Connection, name: str, owner: str, *, lock: bool = False) -> SeriesRow:
+def find(connection: sa.Connection, name: str, owner: str, *, lock: bool = False) -> SeriesRow:
     query = sa.select(series).where(records.matches(series.c.name, name), series.c.owner == owner)
     if lock:
         query = query.with_for_update()

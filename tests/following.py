@@ -1,7 +1,7 @@
 from shark_engine.job.context import Job
 from shark_engine.job.run import run_here
 from shark_engine.results.stored import StoredJob
-from shark_engine.series.past import past_of_job
+from shark_engine.series.previous import past_of_job
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 

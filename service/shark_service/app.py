@@ -28,13 +28,27 @@ from shark_service.routes import (
     results,
     rules,
     series,
+    series_groups,
 )
 from shark_service.webhooks import deliver
 
 log = logging.getLogger(__name__)
 
 #: The modules of routes, in the order in which /docs lists them.
-_RESOURCES = (jobs, results, new_rows, rules, report, series, batches, datasets, algorithms, health, metrics)
+_RESOURCES = (
+    jobs,
+    results,
+    new_rows,
+    rules,
+    report,
+    series,
+    series_groups,
+    batches,
+    datasets,
+    algorithms,
+    health,
+    metrics,
+)
 #: How long the requests under way have to finish when the server stops.
 _SHUTDOWN_SECONDS = 5
 

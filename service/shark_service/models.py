@@ -112,6 +112,8 @@ class JobSummary(BaseModel):
     novelties: int | None = Field(
         default=None, description="How many its result has, with a series or a previous job."
     )
+    recurring: int | None = Field(default=None, description="Likewise, how many recurring findings.")
+    silences: int | None = Field(default=None, description="Likewise, how many silences.")
 
 
 class Job(JobSummary):

@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from shark_engine.tables import ReadOptions
 from shark_service.access import OPEN_PATHS
 from shark_service.models import BatchRequest, JobRequest
+from shark_service.predicting import PredictRequest
 from shark_service.problems import documented
-from shark_service.routes.new_rows import ExplainRequest, PredictRequest
-from shark_service.routes.series import Marks
+from shark_service.routes.new_rows import ExplainRequest
+from shark_service.routes.series_groups import ConditionRequest, Marks
 
 _REF = "#/components/schemas/{model}"
 _FILE = {"type": "string", "format": "binary", "description": "The table, or a zip or tar of several."}
@@ -116,9 +117,9 @@ def _describe_new_dataset(document: dict[str, Any]) -> None:
 
 
 def _describe_new_rows(document: dict[str, Any]) -> None:
-    predict = document["paths"]["/v1/jobs/{job_id}/predict"]["post"]
     rows = _add_json_content(document, PredictRequest, _NEW_ROWS)
-    predict["requestBody"] = _body(rows | _file_form_content(document))
+    for path in ("/v1/jobs/{job_id}/predict", "/v1/series/{name}/predict"):
+        document["paths"][path]["post"]["requestBody"] = _body(rows | _file_form_content(document))
     explain = document["paths"]["/v1/jobs/{job_id}/explain"]["post"]
     explain["requestBody"] = _body(_add_json_content(document, ExplainRequest, _QUESTION))
 
@@ -127,6 +128,9 @@ def _describe_marks(document: dict[str, Any]) -> None:
     operation = document["paths"]["/v1/series/{name}/clusters/{key}"]["patch"]
     example = {"name": "Backup", "verdict": "benign"}
     operation["requestBody"] = _body(_add_json_content(document, Marks, example))
+    operation = document["paths"]["/v1/series/{name}/clusters"]["post"]
+    condition = {"where": {"port": 22}, "verdict": "suspicious", "name": "SSH"}
+    operation["requestBody"] = _body(_add_json_content(document, ConditionRequest, condition))
 
 
 def _describe_access(document: dict[str, Any]) -> None:

@@ -18,11 +18,13 @@ _MAX_ACTORS = 16
 _SAMPLE_SIZE = 200
 _DEFAULT_OPTIONS = ReadOptions()
 # Matched against a name's words, joined by spaces.
-_ACTOR_NAME = re.compile(
-    r"\b((src|dst|dest|[sd])?(host|user)(name|id)?|computer|machine|device|workstation|endpoint|server|client"
-    r"|account|acct|principal|actor|login|owner|sender|recipient|e?mail|upn|domain|fqdn|sni|src|dst|dest"
-    r"|destination|signature|process|image|exe|program|app|application)( (name|id|address|arn))?$"
+_WHO = (
+    r"(src|dst|dest|[sd])?(host|user)(name|id)?|computer|machine|device|workstation|endpoint|server|client"
+    r"|account|acct|principal|actor|login|owner|sender|recipient|e?mail|upn|src|dst|dest|destination"
 )
+_WHAT = r"domain|fqdn|sni|signature|process|image|exe|program|app|application"
+_ACTOR_NAME = re.compile(rf"\b({_WHO}|{_WHAT})( (name|id|address|arn))?$")
+_WHO_NAME = re.compile(rf"\b({_WHO})( (dns )?(name|id|address|arn|sid))?$")
 #: Mail addresses, Windows accounts and host names.
 _ACTOR_VALUE = r"(?i)^([^@\s]+@[\w-]+(\.[\w-]+)+|[\w .-]+\\[\w .$-]+|([\w-]+\.){2,}[a-z]{2,}\.?)$"
 _TIME_OF_DAY = r"(?i)^\d\d?:\d\d[\d:.,]* ?([ap]m|z)?$"
@@ -54,6 +56,11 @@ def actor_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> list[str]:
         if rank is not None:
             ranks[name] = rank
     return sorted(ranks, key=ranks.__getitem__)[:_MAX_ACTORS]
+
+
+def names_who(name: str) -> bool:
+    """Return whether a column is called after a host or a user, as opposed to what they did."""
+    return _WHO_NAME.search(as_phrase(name)) is not None
 
 
 def _actor_rank(column: pl.Series, kind: Kind) -> _Rank | None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from shark_engine.columns import numbers
 from shark_engine.columns.codes import LAST_PORT, LAST_PROTOCOL, code_of
-from shark_engine.columns.names import Hint, hint, names_a_transient_id
+from shark_engine.columns.names import Hint, hint, names_a_process_or_session, names_a_transient_id
 from shark_engine.columns.prose import reads_as_text
 from shark_engine.columns.sampling import MIN_EVIDENCE, even_sample
 from shark_engine.columns.spelling import case_matters
@@ -114,6 +114,8 @@ def classify(values: pl.Series, *, first: bool, unnamed: bool) -> Kind:
         return BOOLEAN
     if values.dtype.is_temporal():
         return TIMESTAMP
+    if names_a_process_or_session(values.name) and (values.dtype == pl.String or numbers.is_whole(values)):
+        return IDENTIFIER
     if values.dtype == pl.String:
         kind = _text_kind(values, named)
     elif may_be_index and numbers.is_index(values):
@@ -123,6 +125,11 @@ def classify(values: pl.Series, *, first: bool, unnamed: bool) -> Kind:
     if kind == IDENTIFIER and _names_groups(values):
         return FEW_IDS
     return kind
+
+
+def any_spelt_as(values: pl.Series, kind: Kind) -> bool:
+    """Return whether some of a column's present strings are spelt as this kind of address or as a time."""
+    return even_sample(values).str.contains(f"(?i)^({_SHAPES[kind]})$").any()
 
 
 def _names_groups(ids: pl.Series) -> bool:

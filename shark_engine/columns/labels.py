@@ -30,36 +30,56 @@ _SAMPLED_LEVELS = 1000
 
 
 def find_label(
-    unclaimed: Mapping[str, ColumnProfile], names: Collection[str], warnings: list[Problem]
+    unclaimed: Mapping[str, ColumnProfile],
+    names: Collection[str],
+    settled: Mapping[str, bool],
+    warnings: list[Problem],
 ) -> str | None:
-    """Return the label among the columns that the caller gave no role. `names` are all of the table's."""
+    """Return the label among the columns that the caller gave no role. `names` are all of the table's.
+
+    Of some columns, a series has `settled` whether they are the label.
+    """
     candidates = [
         name
         for name, profile in unclaimed.items()
-        if name.lower() in LABEL_NAMES and _are_classes(profile, names)
+        if name.lower() in LABEL_NAMES and settled.get(name, _are_classes(profile, names))
     ]
     if not candidates:
         return None
-    label = min(candidates, key=lambda name: LABEL_NAMES.index(name.lower()))
+    label = min(candidates, key=lambda name: (name not in settled, LABEL_NAMES.index(name.lower())))
     warnings.append(in_columns.label_held_out(column=label))
     return label
 
 
 def is_held_out(
-    profile: ColumnProfile, truth: pl.Series | None, names: Collection[str], warnings: list[Problem]
+    profile: ColumnProfile,
+    truth: pl.Series | None,
+    names: Collection[str],
+    settled: bool | None,
+    warnings: list[Problem],
 ) -> bool:
-    """Return whether a column is a second label: by its name, or by a doubtful name and by its values."""
+    """Return whether a column is a second label: by its name, or by a doubtful name and by its values.
+
+    A series may have `settled` that already.
+    """
     name = profile.values.name
-    is_named_label = names_a_label(name)
-    is_doubtful = ends_in_label(name) or may_name_a_label(name)
-    if not profile.kind.use or not (is_named_label or is_doubtful) or not _are_classes(profile, names):
+    if not settled and not (
+        profile.kind.use and is_named_like_a_label(name) and _are_classes(profile, names)
+    ):
         return False
-    if is_named_label or _values_show_a_label(profile.values, truth):
+    is_label = settled
+    if is_label is None:
+        is_label = names_a_label(name) or _values_show_a_label(profile.values, truth)
+    if is_label:
         warnings.append(in_columns.label_left_out(column=name))
         return True
     if profile.kind.use == "category":
         warnings.append(in_columns.label_as_feature(column=name))
     return False
+
+
+def is_named_like_a_label(name: str) -> bool:
+    return names_a_label(name) or ends_in_label(name) or may_name_a_label(name)
 
 
 def _values_show_a_label(values: pl.Series, truth: pl.Series | None) -> bool:

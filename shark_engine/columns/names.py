@@ -52,9 +52,14 @@ _LABEL = re.compile(
 )
 _ENDS_IN_LABEL = re.compile(r"labels?( (name|encoded|\d+))?$")
 _TRANSIENT_ID = re.compile(
-    r"\b(session|flow|conn|connection|community|tx|trans|transaction|request|trace|span|correlation"
-    r"|logon) ?id$"
+    r"\b(flow|conn|connection|community|tx|trans|transaction|request|trace|span|correlation) ?id$"
 )
+_PROCESS_OR_SESSION = re.compile(
+    r"(\b(parent)?(process|proc|thread|logon|session|sess)( (parent|group|entity|unique))?"
+    r" ?(id|guid|uuid|uid)"
+    r"|\bprocess start ?key|\b(p?pid|[ost]pid|tgid|pgid|tid))( (no|num|number|dec|decimal|hex))?$"
+)
+_ABOUT_AN_ID = re.compile(r"\b(per|has|is|by|count|num|n|same|distinct|unique)\b(?! id$|$)")
 _AMOUNT = re.compile(
     r"\b(ms|us|ns|secs?|seconds|millis|micros|nanos|taken|spent|(response|cpu|run|wait|idle|up|load) time"
     r"|latency|octets|mem|memory|rss|working ?set|used|free|capacity|volume|population|revenue|sales|gdp"
@@ -120,8 +125,14 @@ def _first_rule(phrase: str) -> Hint | None:
 
 
 def names_a_transient_id(name: str) -> bool:
-    """Return whether an id is that of a session or the like, whose values will not come again."""
+    """Return whether an id is that of a connection or the like, whose values will not come again."""
     return _TRANSIENT_ID.search(as_phrase(name)) is not None
+
+
+def names_a_process_or_session(name: str) -> bool:
+    """Return whether it is the id of a process, thread, logon or session, which is handed out at random."""
+    phrase = as_phrase(name)
+    return _PROCESS_OR_SESSION.search(phrase) is not None and _ABOUT_AN_ID.search(phrase) is None
 
 
 def names_an_amount(name: str) -> bool:

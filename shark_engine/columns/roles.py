@@ -1,8 +1,8 @@
 """The role of every column: feature, id, label or ignored, and why."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import polars as pl
@@ -11,9 +11,18 @@ from shark_engine.columns import kinds
 from shark_engine.columns.checks import check_columns
 from shark_engine.columns.conversion import convert
 from shark_engine.columns.kinds import Kind, Use
-from shark_engine.columns.labels import find_label, is_held_out
+from shark_engine.columns.labels import find_label, is_held_out, is_named_like_a_label
 from shark_engine.columns.profiling import ColumnProfile, profile_columns
 from shark_engine.columns.prose import repeats_others
+from shark_engine.columns.readings import (
+    Reading,
+    Readings,
+    Trait,
+    Traits,
+    kind_of,
+    readings_that_hold,
+    with_readings,
+)
 from shark_engine.columns.spelling import unify_spellings
 from shark_engine.errors import InputError
 from shark_engine.messages import in_columns
@@ -29,6 +38,7 @@ from shark_engine.tables.typing.name_words import names_an_id
 _MAX_COMPARED_COLUMNS = 100
 #: How many columns' reasons are given when there is no feature.
 _SHOWN_REASONS = 5
+_SECOND_LABEL = "It looks like another label."
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +51,7 @@ class Roles:
     ids: pl.Series | None
     truth: pl.Series | None
     warnings: list[Problem]
+    readings: Readings  # in a series: its own, with those of these columns
 
 
 class _Claims(NamedTuple):
@@ -54,6 +65,7 @@ class _Claims(NamedTuple):
     label: str | None
     truth: pl.Series | None
     redundant: set[str]  # text that only repeats other columns
+    second_labels: dict[str, bool]  # as far as a series has settled them
 
 
 def text_columns(spec: Spec) -> list[str]:
@@ -63,17 +75,27 @@ def text_columns(spec: Spec) -> list[str]:
 
 
 def resolve_columns(
-    table: Table, spec: Spec, declared: Mapping[str, Kind] | None = None, *, required: bool = True
+    table: Table,
+    spec: Spec,
+    declared: Mapping[str, Kind] | None = None,
+    *,
+    required: bool = True,
+    known: Readings | None = None,
 ) -> Roles:
     """Return every column's kind, role and reason, and the features, of which one may be `required`.
 
-    Derived columns have their kinds `declared`.
+    Derived columns have their kinds `declared`. In a series, the readings that are `known` hold.
     """
     check_columns(table, spec)
     typed = with_meanings(table)
     warnings: list[Problem] = []
-    profiles = profile_columns(typed, spec, declared or {}, warnings)
-    claims = _find_claims(typed, spec, profiles, warnings)
+    declared = declared or {}
+    profiles = profile_columns(typed, spec, declared, warnings)
+    held = readings_that_hold(known or {}, profiles, declared)
+    for name, reading in held.items():
+        if not profiles[name].is_uniform:
+            profiles[name] = profiles[name]._replace(kind=kind_of(reading))
+    claims = _find_claims(typed, spec, profiles, declared, held, warnings)
     columns = []
     features = []
     uses = {}
@@ -87,23 +109,68 @@ def resolve_columns(
     if required and not features:
         varied = [name for name, profile in claims.unclaimed.items() if profile.kind == kinds.DISTINCT]
         if varied and spec.features is None:  # with nothing else to go by, even bare names are text
-            return resolve_columns(table, spec.model_copy(update={"text": [*spec.text, *varied]}), declared)
+            as_text_spec = spec.model_copy(update={"text": [*spec.text, *varied]})
+            roles = resolve_columns(table, as_text_spec, declared, known=known)
+            if known is None:
+                return roles
+            texts = {name: profiles[name]._replace(kind=kinds.TEXT) for name in varied}
+            return replace(roles, readings=with_readings(roles.readings, held, texts, {}))
         raise _no_features(columns, typed, warnings)
     id_column = claims.id_column if claims.id_column in profiles else None
+    value_kinds = {name: profile.kind_of_values() for name, profile in profiles.items()}
+    value_kinds |= {name: kind_of(reading) for name, reading in held.items()}
+    readings = {}
+    if known is not None:
+        judged = {name: profile for name, profile in profiles.items() if name not in declared}
+        readings = with_readings(known, held, judged, _traits(columns, profiles, spec, claims))
     return Roles(
         columns=columns,
         features=pl.DataFrame(features),
         uses=uses,
-        kinds={name: profile.kind_of_values() for name, profile in profiles.items()},
+        kinds=value_kinds,
         id_column=id_column,
         ids=None if id_column is None else as_text(table.frame[id_column], typed.format),
         truth=claims.truth,
         warnings=warnings,
+        readings=readings,
     )
 
 
+def _traits(
+    columns: list[Column], profiles: Mapping[str, ColumnProfile], spec: Spec, claims: _Claims
+) -> Traits:
+    """Return what was found of the columns' roles, without anything that the spec decided."""
+    traits: Traits = {}
+    for column in columns:
+        name = column.name
+        kind = profiles[name].kind
+        is_found_label = name == claims.label and spec.label_column is None
+        if name not in claims.unclaimed and not is_found_label:
+            continue
+        found = traits.setdefault(name, {})
+        if spec.id_column is None and _may_be_id(kind):
+            found["id"] = name == claims.id_column
+        if spec.label_column is None and is_named_like_a_label(name):
+            found["label"] = is_found_label
+            if spec.features is None and not is_found_label:
+                found["second_label"] = column.reason == _SECOND_LABEL
+        if spec.features is None and kind.use == "text":
+            found["repeats"] = name in claims.redundant
+    return traits
+
+
+def _settled(held: Mapping[str, Reading], trait: Trait) -> dict[str, bool]:
+    """Return whether each column has this trait, where its series has settled that."""
+    return {name: reading.traits[trait] for name, reading in held.items() if trait in reading.traits}
+
+
 def _find_claims(
-    table: Table, spec: Spec, profiles: Mapping[str, ColumnProfile], warnings: list[Problem]
+    table: Table,
+    spec: Spec,
+    profiles: Mapping[str, ColumnProfile],
+    declared: Mapping[str, Kind],
+    held: Mapping[str, Reading],
+    warnings: list[Problem],
 ) -> _Claims:
     names = table.frame.columns
     if spec.features is None:
@@ -117,15 +184,18 @@ def _find_claims(
     ignored.update(name for name in names if name.startswith(prefixes) and name not in requested)
     claimed = requested | ignored | {spec.id_column, spec.label_column}
     unclaimed = {name: profile for name, profile in profiles.items() if name not in claimed}
-    label = spec.label_column or find_label(unclaimed, names, warnings)
+    label = spec.label_column or find_label(unclaimed, names, _settled(held, "label"), warnings)
     truth = None
     if label is not None and label in profiles:
         unclaimed.pop(label, None)
         classes, _ = convert(profiles[label].values, "category", table.options)
         truth = unify_spellings(classes)
-    id_column = spec.id_column or _find_id(unclaimed)
-    redundant = _redundant_texts(table, profiles, unclaimed, label)
-    return _Claims(names, requested, ignored, unclaimed, id_column, label, truth, redundant)
+    id_column = spec.id_column or _find_id(unclaimed, _settled(held, "id"))
+    # A text does not repeat the address that was taken from it.
+    addresses = [name for name, kind in declared.items() if kind == kinds.IP_ADDRESS]
+    redundant = _redundant_texts(table, profiles, unclaimed, [label, *addresses], _settled(held, "repeats"))
+    second_labels = _settled(held, "second_label")
+    return _Claims(names, requested, ignored, unclaimed, id_column, label, truth, redundant, second_labels)
 
 
 def _choose_role(
@@ -150,8 +220,9 @@ def _choose_role(
     if kind.name == "vector":
         warnings += profile.vector_warnings
         return "feature" if kind.use else "ignored", kind.reason
-    if not is_requested and is_held_out(profile, claims.truth, claims.names, warnings):
-        return "ignored", "It looks like another label."
+    settled = claims.second_labels.get(name)
+    if not is_requested and is_held_out(profile, claims.truth, claims.names, settled, warnings):
+        return "ignored", _SECOND_LABEL
     if name in claims.redundant:
         return "ignored", "It only repeats the other columns."
     if kind.use:
@@ -194,7 +265,8 @@ def _redundant_texts(
     table: Table,
     profiles: Mapping[str, ColumnProfile],
     unclaimed: Mapping[str, ColumnProfile],
-    label: str | None,
+    not_compared: Collection[str | None],
+    settled: Mapping[str, bool],
 ) -> set[str]:
     """Return the text columns that say no more than shorter ones do, of which at least one is a feature."""
     frame = table.frame
@@ -206,11 +278,13 @@ def _redundant_texts(
     comparable = [
         name
         for name in frame.columns[:_MAX_COMPARED_COLUMNS]
-        if name != label and profiles[name].kind.name != "vector"
+        if name not in not_compared and profiles[name].kind.name != "vector"
     ]
-    redundant: set[str] = set()
+    redundant = {name for name in texts if settled.get(name)}
     shortest_first = sorted(lengths, key=lengths.__getitem__)
     for name in reversed(shortest_first):
+        if name in settled:
+            continue
         others = [other for other in comparable if other != name and other not in redundant]
         shorter = [other for other in others if lengths.get(other, 0) <= lengths[name]]
         has_feature = any(other not in unclaimed or unclaimed[other].kind.use for other in shorter)
@@ -219,12 +293,13 @@ def _redundant_texts(
     return redundant
 
 
-def _find_id(unclaimed: Mapping[str, ColumnProfile]) -> str | None:
+def _find_id(unclaimed: Mapping[str, ColumnProfile], settled: Mapping[str, bool]) -> str | None:
     """Return the column that has a different identifier in every row, preferring one that is named so."""
+    for name, is_id in settled.items():
+        if is_id and name in unclaimed:
+            return name
     candidates = [
-        name
-        for name, profile in unclaimed.items()
-        if profile.kind.name in ("identifier", "hash") or profile.kind == kinds.NAMES
+        name for name, profile in unclaimed.items() if _may_be_id(profile.kind) and name not in settled
     ]
     candidates.sort(key=lambda name: (name.lower() != "id", not names_an_id(name)))
     for name in candidates:
@@ -232,6 +307,10 @@ def _find_id(unclaimed: Mapping[str, ColumnProfile]) -> str | None:
         if not profile.missing and profile.values.n_unique() == len(profile.values):
             return name
     return None
+
+
+def _may_be_id(kind: Kind) -> bool:
+    return kind.name in ("identifier", "hash") or kind == kinds.NAMES
 
 
 def _no_features(columns: list[Column], table: Table, warnings: list[Problem]) -> InputError:

@@ -1,6 +1,7 @@
 """What every kind of feature provides. A new kind is a subclass in a file, and a line in `encoding`."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ class FitOptions(NamedTuple):
     may_log: bool
     missing: Missing
     is_only_feature: bool = False
+    logged: Mapping[str, bool] = {}  # the numbers of which a series has settled whether they are logged
 
 
 class Contrast(NamedTuple):

@@ -36,7 +36,10 @@ class Number(Encoder):
         fill = 0.0 if how.missing == "zero" else _median(values, gaps)
         if gaps.any():
             values = np.where(gaps, np.float64(fill), values)
-        (scale,) = fit_scales(values[:, None], [column.name], how.method, how.may_log)
+        logged = how.logged.get(column.name) if how.may_log else False
+        (scale,) = fit_scales(
+            values[:, None], [column.name], how.method, may_log=logged is not False, must_log=logged is True
+        )
         return cls(
             kind="boolean" if column.dtype == pl.Boolean else "number",
             name=column.name,
@@ -61,7 +64,8 @@ class Number(Encoder):
 
     @property
     def is_flag(self) -> bool:
-        return self.kind == "boolean" or (self.integer and (self.low, self.high) == (0, 1))
+        is_zero_or_one = self.integer and (self.low, self.high) == (0, 1)
+        return self.kind == "boolean" or (is_zero_or_one and not self.logged)
 
     @property
     def logged(self) -> bool:

@@ -99,7 +99,13 @@ class Scales:
 
 
 def fit_scales(
-    values: Floats, names: Sequence[object], method: Method, may_log: bool, ends: F64 | None = None
+    values: Floats,
+    names: Sequence[object],
+    method: Method,
+    may_log: bool,
+    ends: F64 | None = None,
+    *,
+    must_log: bool = False,
 ) -> Scales:
     """Return a scale for each column of `values`, (n, c) and finite. `ends` are their `extremes`, if known.
 
@@ -112,6 +118,8 @@ def fit_scales(
         centres, knees = _medians_and_knees(values, lows, highs)
     else:
         centres = _medians(values)
+    if must_log:
+        knees = {index: knees.get(index) or _any_knee(values[:, index]) for index in range(len(centres))}
     for index, knee in knees.items():
         low, centre, high = _compress(np.array([lows[index], centres[index], highs[index]]), knee)
         centres[index] = centre
@@ -241,6 +249,12 @@ def _knee(probe: F64, low: float, high: float, rows: int) -> float | None:
     if first_percentile < -largest_marker or _is_light_tailed(probe, low, high, rows):
         return None
     return float(positive[len(positive) // 20])
+
+
+def _any_knee(values: Floats) -> float:
+    """Return the knee of a column that is logged whatever its tail: the 5th percentile of its magnitudes."""
+    magnitudes = np.abs(values[values != 0])
+    return float(np.quantile(magnitudes, 0.05, method="lower")) if len(magnitudes) else 1.0
 
 
 def _is_light_tailed(probe: F64, low: float, high: float, rows: int) -> bool:

@@ -14,6 +14,7 @@ from shark_engine.results.rows import Fetch
 from shark_engine.series.past import Past
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions
+from shark_engine.transform.settled import Settled
 
 
 class Folder(NamedTuple):
@@ -97,6 +98,7 @@ class Job:
     created: float | None = None  # in seconds since the epoch
     past: Callable[[], Past | None] = lambda: None  # gives None for a job that follows no other
     usual_k: Callable[[], int | None] = lambda: None  # gives the k of its series' last job
+    settled: Callable[[], Settled | None] = lambda: None  # gives how its series reads its columns
     memory_limit: int | None = None
     shared_storage: Storage | None = None
     _made: dict[str, Storable] = field(default_factory=dict)
@@ -106,6 +108,14 @@ class Job:
     def storage(self) -> Storage:
         assert self.shared_storage
         return self.shared_storage
+
+    def settled_so_far(self) -> Settled | None:
+        """Return how the jobs before it read their columns, or None if it is no part of a series."""
+        settled = self.settled()
+        if settled is not None:
+            return settled
+        past = self.past()
+        return None if past is None else past.memory.info.settled
 
     def hold(self, value: Storable) -> str:
         """Return a key for a value that a later round needs. It is stored only with a checkpoint."""

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import polars as pl
 
 from shark_engine.model import Model
-from shark_engine.result import Anomaly, Novelty, Result
+from shark_engine.result import Anomaly, Compared, Novelty, Result
 from shark_engine.results import layout as files
 from shark_engine.results.layout import MAIN, Layout
 from shark_engine.results.parts import JobLabels
@@ -38,7 +38,9 @@ class Outcome:
     anomalies: list[Anomaly]
     kept: KeptRows
     shards: StoredShards | None = None
-    recurring: Sequence[Novelty] = ()  # the named or benign groups of earlier jobs that it has rows of
+    unlisted: Sequence[Novelty] = ()  # the named or benign groups of earlier jobs that it has rows of
+    compared_columns: Compared | None = None  # with the job's past
+    repeats: str | None = None  # the earlier job of its series that had the very same rows
     memory: Memory | None = None  # what its series will know next. It is stored with the series
 
     def job_labels(self) -> JobLabels:
@@ -65,7 +67,8 @@ class Outcome:
         if "novelty" in self.labels:
             shard.marks = shard.labels[MAIN]
             layout.verdicts = [cluster.verdict for cluster in self.result.clusters]
-            layout.novelty_keys = [group.key for group in (*self.result.novelties, *self.recurring)]
+            groups = [*self.result.novelties, *self.result.recurring, *self.unlisted]
+            layout.novelty_keys = [group.key for group in groups]
         return layout
 
     @classmethod

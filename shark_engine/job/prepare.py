@@ -1,5 +1,6 @@
 """A table made ready for fitting: its features chosen and encoded, and its rows kept."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +11,10 @@ import polars as pl
 from pydantic import BaseModel
 
 from shark_engine.columns.kinds import CONSTANT
+from shark_engine.errors import InputError
 from shark_engine.features.encoder import FitOptions
 from shark_engine.features.encoding import AnyEncoder, apply_missing, fit_encoding, matrix_of
+from shark_engine.features.tails import logged_features, with_tails
 from shark_engine.features.votes import Vote, with_votes
 from shark_engine.job.limits import memory_ceiling, require_memory
 from shark_engine.kernels.arrays import I64, Flags
@@ -30,6 +33,7 @@ from shark_engine.spec import Spec
 from shark_engine.tables import Table
 from shark_engine.transform.filters import keep_rows, restore_rows
 from shark_engine.transform.recipe import Recipe
+from shark_engine.transform.settled import Settled
 from shark_engine.transform.shape import Parent, Shaped, shape
 
 #: The share of a job's progress that is done once its table is prepared.
@@ -50,6 +54,7 @@ class Description(BaseModel):
     vote_warnings: list[Problem]
     ks: list[int]  # the values of k to try
     usual_k: int | None
+    settled: Settled = Settled()  # for the next job of a series, with this job's columns
     sampled: bool  # whether the search runs on a part of the matrix
     warnings: list[Problem]
 
@@ -146,14 +151,35 @@ def prepare(
     memory_limit: int | None = None,
     groups: pl.DataFrame | None = None,
     parent: Parent | None = None,
+    settled: Settled | None = None,
 ) -> Prepared:
-    """Choose the features and encode them. `usual_k` is a series' last k. For the rest, see `shape`."""
+    """Choose the features and encode them. `usual_k` is a series' last k. For the rest, see `shape`.
+
+    A table that cannot be clustered with the roles that its series has `settled` gets roles of its own.
+    """
     progress = progress.part(PREPARED / 2, PREPARED, "preparing")
     progress()
-    shaped = shape(table, spec, groups, parent)
+
+    def read_as(readings: Settled | None) -> Prepared:
+        shaped = shape(table, spec, groups, parent, readings)
+        if memory_limit and memory_ceiling(table) > memory_limit:
+            require_memory(table, shaped.roles, memory_limit, already_read=True)
+        return _prepare(shaped, spec, progress, usual_k, is_child=parent is not None)
+
+    # Groups that are given were rolled up with the settled roles.
+    if settled is None or not settled.columns or groups is not None:
+        return read_as(settled)
+    with suppress(InputError):
+        return read_as(settled)
+    prepared = read_as(settled.model_copy(update={"columns": {}}))
+    prepared.description.settled.columns = settled.columns
+    return prepared
+
+
+def _prepare(
+    shaped: Shaped, spec: Spec, progress: Progress, usual_k: int | None, *, is_child: bool
+) -> Prepared:
     roles = shaped.roles
-    if memory_limit and memory_ceiling(table) > memory_limit:
-        require_memory(table, roles, memory_limit, already_read=True)
     complete = apply_missing(roles.features, roles.uses, spec.missing, shaped.rows.chosen)
     if not complete.frame.height:
         raise in_jobs.every_row_has_a_gap()
@@ -164,12 +190,13 @@ def prepare(
         id_column=roles.id_column,
         actors=shaped.actors,
         columns=roles.columns,
-        shared=constants if parent else [],
+        shared=constants if is_child else [],
         encoders={method: view.encoders for method, view in encoded.views.items()},
         reduced_votes=encoded.reduced_votes,
         vote_warnings=encoded.vote_warnings,
         ks=encoded.ks,
         usual_k=usual_k,
+        settled=encoded.settled or Settled(),
         sampled=any(view.sample is not view.matrix for view in encoded.views.values()),
         warnings=[*roles.warnings, *complete.warnings],
     )
@@ -183,6 +210,7 @@ class _Encoded(NamedTuple):
     ks: list[int]
     reduced_votes: dict[str, Vote]
     vote_warnings: list[Problem]
+    settled: Settled | None
 
 
 def _encode(features: pl.DataFrame, shaped: Shaped, spec: Spec, progress: Progress) -> _Encoded:
@@ -191,12 +219,16 @@ def _encode(features: pl.DataFrame, shaped: Shaped, spec: Spec, progress: Progre
     ks: list[int] = []
     reduced_votes: dict[str, Vote] = {}
     vote_warnings: list[Problem] = []
+    settled = shaped.settled
+    logged = logged_features(settled, features) if settled else {}
     scalings = list(dict.fromkeys(scaling_of(algorithm) for algorithm in (spec, *spec.compared())))
     for index, (method, adapt) in enumerate(scalings):
         span = progress.step(index, len(scalings))
-        fitting = FitOptions(method, adapt, spec.missing)
+        fitting = FitOptions(method, adapt, spec.missing, logged=logged)
         encoders = fit_encoding(features, shaped.roles.uses, fitting, span.part(0, 0.4))
         matrix = matrix_of(encoders, features, span.part(0.4, 0.9))
+        if adapt and settled:
+            settled = with_tails(settled, encoders, features)
         if adapt:
             matrix, reduced, warnings = with_votes(
                 matrix, encoders, features, spec.categorical, _origins(shaped)
@@ -207,7 +239,7 @@ def _encode(features: pl.DataFrame, shaped: Shaped, spec: Spec, progress: Progre
         if not ks:
             ks = values_of_k(matrix, spec)
         views[method] = View(encoders, matrix, search_matrix(matrix, spec, ks[-1]))
-    return _Encoded(views, ks, reduced_votes, vote_warnings)
+    return _Encoded(views, ks, reduced_votes, vote_warnings, settled)
 
 
 def _origins(shaped: Shaped) -> list[str]:

@@ -89,7 +89,7 @@ class LoadedShard:
 
     def for_series(self, labels: pl.Series, columns: ComparedColumns) -> JobRows:
         kept = kept_rows_of(self.model, self.shards.source.reading, self.rows)
-        return JobRows.of(kept.converted_frame, labels, columns)
+        return JobRows.of(kept, labels, columns)
 
     def labelled(self, groups: Sequence[Group], places: pl.Series, actors: Sequence[str]) -> LabelledRows:
         events, _ = self.times

@@ -13,6 +13,7 @@ from shark_engine.problem import Problem
 from shark_engine.result import Cluster, KTried, Novelty
 from shark_engine.results.shards import ShardedTable
 from shark_engine.series.job_rows import ComparedColumns
+from shark_engine.series.marking import Watch
 from shark_engine.series.memory import MemoryInfo
 from shark_engine.series.rare_rows import CommonRows
 from shark_engine.tables.frame_field import Frame
@@ -178,22 +179,27 @@ class LabelRound(SummaryRound):
 
 
 class Lookout(BaseModel):
-    """What a shard needs to recognise rows that the sample lacks."""
+    """What a shard needs to mark the rows that the sample lacks."""
 
     columns: ComparedColumns
     info: MemoryInfo
     known: Frame
     samples: Frame  # of the groups that are looked for
+    harmless: list[str]
+    paired: list[str]
+    watch: Watch
+    accepted: list[str]  # the findings whose rows this job makes known
 
 
 class MatchRound(SummaryRound):
     kind: Literal["match"] = "match"
     span: tuple[float, float] = (0.93, 0.98)
     groups: list[Novelty]
-    matched: Frame  # the `row` in the whole table and the `place` among the groups of the sample's own
-    clusters: list[Cluster]
+    #: Of the sample's own rows: each one's `row` in the whole table, its `novelty` and its `verdict`.
+    marks: Frame
     cluster_ids: list[int] | None
     memory_key: str
+    unfinished_key: str
     lookout: Lookout | None = None
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from shark_engine.explain.anomalies import most_anomalous
 from shark_engine.job.describe import add_values
@@ -36,6 +36,7 @@ _SAMPLED = [
     "clusters[].rule.where",
     "changes",
     "novelties[].score",
+    "novelties[].summary",
     "labels[].anomaly",
 ]
 _SKETCHED = ["clusters[].context", "novelties[].context"]
@@ -46,8 +47,8 @@ class ShardLabels(BaseModel):
 
     shard: Shard  # with the keys of its new files
     warnings: Warnings
-    notable: Frame  # the rows that are to join the sample
-    notable_rows: list[int]  # their places in the whole table
+    notable: Frame = Field(default_factory=pl.DataFrame)  # the rows that are to join the sample
+    notable_rows: list[int] = []  # their places in the whole table
 
 
 def for_whole_table(

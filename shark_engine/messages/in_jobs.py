@@ -18,10 +18,33 @@ def ignored_parameter(*, count: int, first: str) -> str:
 
 @warning("verdict_uncertain")
 def verdict_uncertain(*, key: str, lacking: list[str]) -> str:
-    names = ", ".join(repr(name[:100]) for name in lacking[:3])
-    if len(lacking) > 3:
-        names += " and others"
+    names = _some_names(lacking)
     return f"{key} was recognised without comparing {names}. Its verdict may cover other rows too."
+
+
+@warning("verdict_uncertain")
+def verdict_not_tested(*, key: str, lacking: list[str]) -> str:
+    return f"This job lacks {_some_names(lacking)}, so it may have rows of {key} that were not found."
+
+
+@warning("few_columns_compared")
+def few_columns_compared(*, compared: int, missing: list[str]) -> str:
+    total = compared + len(missing)
+    extent = f"Only {compared:,}" if compared else "None"
+    return (
+        f"{extent} of the {total:,} columns of earlier jobs could be compared, so what is new may have been "
+        f"missed. This job lacks {_some_names(missing)}."
+    )
+
+
+@error(InputError, "invalid_condition")
+def condition_tests_nothing() -> str:
+    return "`where` must test a column in each of its alternatives, or its verdict would be for any row."
+
+
+@error(InputError, "unknown_column")
+def column_not_in_series(*, column: str, hint: str) -> str:
+    return f"`where` names the column {column!r}, which no job of the series has had.{hint}"
 
 
 @warning("not_tracked")
@@ -81,6 +104,11 @@ def unknown_parent_cluster(*, key: str, hint: str, k: int) -> str:
 @error(InputError, "unknown_cluster")
 def empty_parent_cluster(*, cluster: int | str) -> str:
     return f"No row of the parent job belongs to {cluster!r}."
+
+
+def _some_names(columns: list[str]) -> str:
+    names = ", ".join(repr(name[:100]) for name in columns[:3])
+    return f"{names} and others" if len(columns) > 3 else names
 
 
 def _past_memory_limit(cause: str, limit: int) -> str:

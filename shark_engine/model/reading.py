@@ -61,7 +61,7 @@ def _text_columns(model: StoredModel) -> list[str]:
     """Return the columns whose cells must stay as they were sent, even if they look like numbers."""
     names = [feature.name for feature in model.features if feature.verbatim or _lists_fractions(feature)]
     names += model.recipe.verbatim
-    names += [source_of(name) for name in model.recipe.templates]
+    names += [source_of(name) for name in model.recipe.of_text]
     if model.id_column:
         names.append(model.id_column)
     return names

@@ -17,7 +17,10 @@ RuleFormat = Literal["json", "sql", "spl", "kql", "sigma"]
 
 class RuleOptions(Options):
     format: RuleFormat = "json"
-    cluster: str | None = Field(default=None, description="A cluster's id or key, or a novelty's key.")
+    cluster: str | None = Field(
+        default=None,
+        description="A cluster's id or key, or the key of a novelty, recurring finding or condition.",
+    )
 
 
 class KeyedRule(BaseModel):
@@ -40,14 +43,14 @@ def write_rules(result: Result, kept: KeptRows, options: RuleOptions) -> str:
     named = [_named(group, rule) for group, rule in ruled]
     if options.cluster is not None:
         return export_one(named[0], options.format, _column_types(kept))
-    # The novelties come first: their rows are in some cluster too, and in SQL the first match wins.
-    named.sort(key=lambda rule: not rule.key.startswith("n"))
+    # The findings come first: their rows are in some cluster too, and in SQL the first match wins.
+    named.sort(key=lambda rule: rule.key.startswith("c"))
     return export_all(named, options.format, _column_types(kept))
 
 
 def _asked_for(result: Result, id_or_key: str | None) -> list[Group]:
     by_key: dict[str, Group] = {cluster.key: cluster for cluster in result.clusters}
-    for novelty in result.novelties:
+    for novelty in [*result.novelties, *result.recurring]:
         by_key.setdefault(novelty.key, novelty)  # a cluster that was judged bad is listed as both
     if id_or_key is None:
         return list(by_key.values())

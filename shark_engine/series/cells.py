@@ -38,7 +38,7 @@ def to_cells(
     """Return the features, and the table's constant columns, as a series keeps them."""
     columns = [_stored(features[name], use) for name, use in uses.items()]
     for constant in constants:
-        columns += [cell.new_from_index(0, features.height) for cell in _stored_constant(constant)]
+        columns += _stored_constant(constant)
     return pl.DataFrame(columns)
 
 
@@ -65,15 +65,14 @@ def with_vectors(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _stored_constant(column: pl.Series) -> list[pl.Series]:
-    """Return a constant column's one cell as each type that the column could have once it varies."""
+    """Return a constant column as each type that it could have once it varies."""
     if column.dtype.is_nested() or not column.count():
         return []
-    cell = column.drop_nulls().head(1)
-    stored = [_stored(to_levels(cell), "category")]
+    stored = [_stored(to_levels(column), "category")]
     if column.dtype.is_numeric():
-        stored.append(_stored(cell, "number"))
+        stored.append(_stored(column, "number"))
     elif column.dtype == pl.Boolean:
-        stored.append(_stored(cell, "boolean"))
+        stored.append(_stored(column, "boolean"))
     return stored
 
 

@@ -1,10 +1,10 @@
 """What a series keeps from job to job, beside the names and verdicts that the store holds.
 
-Its three files have no version, so their keys and column names must not change.
+Its files have no version, so their keys and column names must not change.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,27 +12,34 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
-from shark_engine.kernels.arrays import I64
+from shark_engine.kernels.arrays import I32, I64
 from shark_engine.result import Verdict
 from shark_engine.series.cells import with_vectors
-from shark_engine.series.column_points import ONE_DIFFERENCE, ColumnHistory
-from shark_engine.series.space import Representatives, Space
+from shark_engine.series.counting.counted import Counted
+from shark_engine.series.distance.column_points import ONE_DIFFERENCE, ColumnHistory
+from shark_engine.series.distance.space import Representatives, Space
+from shark_engine.series.records import Records
+from shark_engine.spec import Condition
+from shark_engine.transform.settled import Settled
 
 #: Every row of a job may be compared with every known row, so these are few, and fewer in a wide space.
 _MOST_KNOWN_ROWS = 8192
 _MOST_KNOWN_COORDINATES = 2**20
 #: However wide the space is, there is room for so many.
 _LEAST_CAPACITY = 1024
+#: Of the rows that are near a known one already, about so many may still become known rows themselves.
+_SEARCHED_ROWS = 2048
 #: When there is no room, a known row that has stood for fewer rows than this goes before any other.
 _ESTABLISHED_TOTAL = 3
 
+_RECORDS_FILE = "records.json"
 #: The stored name of the column with the number of the last job that had a row like the known one.
 _LAST_JOB = "night"
 _KNOWN_SCHEMA = {_LAST_JOB: pl.Int64, "total": pl.Float64, "peak": pl.Float64}
 
 
 class RememberedGroup(NamedTuple):
-    """A cluster or novelty of an earlier job."""
+    """A cluster or novelty of an earlier job, or a condition."""
 
     key: str
     summary: str
@@ -40,6 +47,8 @@ class RememberedGroup(NamedTuple):
     name: str | None = None
     note: str | None = None
     verdict: Verdict | None = None
+    where: Condition | None = None  # of a condition that was judged directly
+    judged_after: int | None = None  # how many jobs the series had counted when the verdict was last given
 
     @property
     def is_bad(self) -> bool:
@@ -57,6 +66,10 @@ class MemoryInfo(BaseModel):
     histories: dict[str, ColumnHistory] = Field(default={}, alias="habits")  # by column
     keeps_spellings: bool = False  # false of what formats 1 and 2 stored, which read 007 as 7
     numerals: dict[str, list[str]] = {}  # by column: the numbers that it remembers from then
+    settled: Settled = Settled()
+    has_counts: bool = False  # false of what formats 1 and 2 stored
+    #: The columns that a condition may test, with whether each held numbers, times, booleans or text.
+    column_types: dict[str, str] = {}
 
     @classmethod
     def load(cls, fetch: Callable[[str], Path]) -> Self:
@@ -65,7 +78,7 @@ class MemoryInfo(BaseModel):
 
 @dataclass(frozen=True)
 class Memory:
-    """Both frames hold cells as `cells.py` describes."""
+    """The frames `known` and `samples` hold cells as `cells.py` describes."""
 
     info: MemoryInfo = field(default_factory=MemoryInfo)
     #: The rows that stand for all that the series has seen. Beside its cells, each has the last job in which
@@ -73,33 +86,52 @@ class Memory:
     known: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_KNOWN_SCHEMA))
     #: Some rows of each cluster and novelty, with its `key`.
     samples: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"key": pl.String}))
+    counted: Counted = field(default_factory=Counted)
+    records: Records = field(default_factory=Records)
 
     def save(self, folder: Path) -> None:
         (folder / "memory.json").write_text(self.info.model_dump_json(), encoding="utf-8")
         self.known.write_parquet(folder / "known.parquet", compression="lz4")
         self.samples.write_parquet(folder / "samples.parquet", compression="lz4")
+        self.counted.save(folder)
+        (folder / _RECORDS_FILE).write_text(self.records.model_dump_json(), encoding="utf-8")
 
     @classmethod
     def load(cls, fetch: Callable[[str], Path]) -> Self:
         info = MemoryInfo.load(fetch)
-        known = pl.read_parquet(fetch("known.parquet"), glob=False)
-        samples = pl.read_parquet(fetch("samples.parquet"), glob=False)
-        return cls(info, with_vectors(known), with_vectors(samples))
+        known = with_vectors(pl.read_parquet(fetch("known.parquet"), glob=False))
+        samples = with_vectors(pl.read_parquet(fetch("samples.parquet"), glob=False))
+        if not info.has_counts:
+            return cls(info, known, samples)
+        records = Records.model_validate_json(fetch(_RECORDS_FILE).read_bytes())
+        return cls(info, known, samples, Counted.load(fetch), records)
 
     def with_known_rows(
-        self, cells: pl.DataFrame, rows: I64, space: Space, radius: float, jobs_kept: int
+        self,
+        cells: pl.DataFrame,
+        rows: I64,
+        space: Space,
+        radius: float,
+        jobs_kept: int,
+        near: I32 | None = None,
     ) -> Self:
         """Return the memory after one more job, which has these `cells` and whose `rows` become known.
 
-        It forgets what none of the last `jobs_kept` jobs has had.
+        It forgets what none of the last `jobs_kept` jobs has had. Where a row is `near` a known one already,
+        that one's index is given, and otherwise −1.
         """
         job = self.info.jobs + 1
         capacity = min(_MOST_KNOWN_ROWS, max(_LEAST_CAPACITY, _MOST_KNOWN_COORDINATES // len(space.caps)))
         # In a random order, the start of the file cannot take all the room.
         rows = np.random.default_rng(0).permutation(rows)
-        assigned, chosen = _representatives(space, rows, self.known.height, radius, capacity)
+        # A row that is near a known one adds little, so only some of those are searched for a nearer one.
+        stand_ins = np.full(len(rows), -1) if near is None else near[rows]
+        stand_ins[:_SEARCHED_ROWS] = -1
+        searched = rows[stand_ins < 0]
+        assigned, chosen = _representatives(space, searched, self.known.height, radius, capacity)
+        assigned = np.append(assigned, stand_ins[stand_ins >= 0])
 
-        known = stacked(self.known, cells[rows[chosen]].with_columns(total=0.0, peak=0.0))
+        known = stacked(self.known, cells[searched[chosen]].with_columns(total=0.0, peak=0.0))
         counts = pl.Series(np.bincount(assigned, minlength=known.height), dtype=pl.Float64)
         known = known.with_columns(
             pl.when(counts > 0).then(job).otherwise(_LAST_JOB).alias(_LAST_JOB),
@@ -108,7 +140,7 @@ class Memory:
         )
         known = known.filter(pl.col(_LAST_JOB) > job - jobs_kept)
         known = without_empty_columns(_within_capacity(known, capacity))
-        return type(self)(self._next_info(space, known, len(rows), jobs_kept), known, self.samples)
+        return replace(self, info=self._next_info(space, known, len(rows), jobs_kept), known=known)
 
     def _next_info(self, space: Space, known: pl.DataFrame, job_rows: int, jobs_kept: int) -> MemoryInfo:
         """Return the info after one more job, for the columns that are still `known`."""

@@ -1,6 +1,7 @@
 """A series that began before format 3 remembers 7 for 007. It goes on reading those codes as it did."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
@@ -19,17 +20,22 @@ def comparable(memory: Memory, cells: pl.DataFrame) -> Memory:
         info = info.model_copy(update={"numerals": _remembered_numerals([known, samples], cells)})
         known = _with_short_addresses(known)
         samples = _with_short_addresses(samples)
-    return Memory(info, known, samples)
+    return replace(memory, info=info, known=known, samples=samples)
 
 
 def as_remembered(cells: pl.DataFrame, numerals: Mapping[str, list[str]]) -> pl.DataFrame:
     """Return the cells with each code that the series has only as a number written as that number."""
-    rewritten = []
-    for name in numerals.keys() & cells.columns:
-        as_numbers = _as_numerals(cells[name])
-        is_remembered = as_numbers.is_in(numerals[name]).fill_null(False)
-        rewritten.append(as_numbers.zip_with(is_remembered, cells[name]))
-    return cells.with_columns(rewritten)
+    names = numerals.keys() & cells.columns
+    return cells.with_columns(respelt(numerals, plain_name(name), cells[name]) for name in names)
+
+
+def respelt(numerals: Mapping[str, list[str]], column: str, cells: pl.Series) -> pl.Series:
+    """Return one column's cells in that way."""
+    remembered = numerals.get(stored_name(column, "category"))
+    if not remembered or cells.dtype != pl.String:
+        return cells
+    as_numbers = _as_numerals(cells)
+    return as_numbers.zip_with(as_numbers.is_in(remembered).fill_null(False), cells).alias(cells.name)
 
 
 def _remembered_numerals(remembered: list[pl.DataFrame], cells: pl.DataFrame) -> dict[str, list[str]]:

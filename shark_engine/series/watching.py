@@ -1,87 +1,124 @@
-"""The groups whose rows a series looks for one by one in every job: those that people have judged."""
+"""Which groups of earlier jobs a job looks for, and by what."""
 
 from collections.abc import Mapping, Sequence
 
-import polars as pl
+import numpy as np
 
-from shark_engine.kernels.arrays import I32
-from shark_engine.messages import in_jobs
-from shark_engine.problem import Problem
-from shark_engine.result import Novelty
-from shark_engine.series.cells import plain_name
+from shark_engine.series.comparison import RowComparison
+from shark_engine.series.counting.item_conditions import any_of
+from shark_engine.series.counting.tally import Tally
+from shark_engine.series.distance.recognition import Likeness
+from shark_engine.series.marking import Rank, Watched
 from shark_engine.series.memory import RememberedGroup
 from shark_engine.series.past import Past
-from shark_engine.series.recognition import UNMATCHED, recognised
-from shark_engine.series.samples import is_novelty_key
-from shark_engine.series.space import Space
-from shark_engine.series.wording import when_known
+from shark_engine.series.records import MOST_LISTINGS, Finding, JobRecord, Trigger
+from shark_engine.series.samples import is_cluster_key
+from shark_engine.spec import Condition
+from shark_engine.transform.conditions import branches_of
+
+#: Of two findings, the narrower takes a row. An earlier one must be much narrower to keep it from a new one.
+_NEW_ROW_WEIGHT = 0.2
 
 
-def watched_groups(past: Past) -> list[RememberedGroup]:
-    return [group for group in past.groups.values() if _is_watched(group, past)]
+def watched_groups(past: Past, repeated: JobRecord | None = None) -> list[Watched]:
+    """Return the groups to look for. The conditions of findings are added by `with_triggers`.
 
-
-def _is_watched(group: RememberedGroup, past: Past) -> bool:
-    if is_novelty_key(group.key):
-        return bool(group.name or group.note or group.verdict)
-    # The rows of the previous job's clusters are known anyway, so a benign one of those needs no watching.
-    in_previous_job = group.key in past.memory.info.sizes
-    return group.is_bad or (group.verdict == "benign" and not in_previous_job)
-
-
-def recognise(space: Space, samples: pl.DataFrame, watched: Sequence[RememberedGroup], radius: float) -> I32:
-    """Return each new row's place among the `watched`, whose `samples` are the space's last old rows."""
-    keys = [group.key for group in watched]
-    owners = samples["key"].replace_strict(keys, range(len(keys)), return_dtype=pl.Int32).cast(pl.Int32)
-    return recognised(space, len(space.old) - samples.height, owners.to_numpy(), watched, radius)
-
-
-def with_bad_clusters(
-    places: I32, labels: I32, cluster_keys: Sequence[str], watched: Sequence[RememberedGroup]
-) -> I32:
-    """Return the places with every row of each cluster that was judged bad, like its sample or not."""
-    places = places.copy()
-    bad_places = {group.key: place for place, group in enumerate(watched) if group.is_bad}
-    for cluster, key in enumerate(cluster_keys):
-        if key in bad_places:
-            places[(labels == cluster) & (places == UNMATCHED)] = bad_places[key]
-    return places
-
-
-def occurring_again(group: RememberedGroup, size: int) -> Novelty:
-    fields = group._replace(summary=when_known(group.summary))._asdict()
-    return Novelty(**fields, size=size, score=0, examples=[])
-
-
-def listed_and_recurring(found: Sequence[Novelty], job_id: str) -> tuple[list[Novelty], list[Novelty]]:
-    """Return the groups that a result lists, in its order, and the others that have rows.
-
-    It lists those that were judged bad, the malicious and the large first, and then this job's new ones.
+    A job that has `repeated` an earlier one looks for that job's findings, and for what has been judged.
     """
-    present = [group for group in found if group.size]
-    bad = [group for group in present if group.verdict in ("suspicious", "malicious")]
-    bad.sort(key=lambda group: (group.verdict, -group.size))
-    listed = bad + [group for group in present if group.first_job_id == job_id]
-    keys = {group.key for group in listed}
-    return listed, [group for group in present if group.key not in keys]
+    findings = past.memory.records.findings
+    shown = repeated.ranks if repeated else {}
+    watched = []
+    for key in dict.fromkeys([*past.groups, *findings]):
+        group = past.groups.get(key, RememberedGroup(key, "", ""))
+        rank = _rank(group, findings.get(key), past)
+        if repeated:
+            rank = _rank_in_repeat(group, rank, shown)
+        if rank is None:
+            continue
+        is_scoped = rank == Rank.HARMLESS and (is_cluster_key(key) or key in findings)
+        watched.append(
+            Watched(
+                key=key,
+                rank=rank,
+                verdict=group.verdict,
+                where=_fixed_condition(group, past),
+                likeness=_likeness(group, findings.get(key)),
+                is_scoped=is_scoped,
+                was_distant=key in findings and bool(findings[key].distant_condition),
+                shown_as=list(shown).index(key) if key in shown else None,
+            )
+        )
+    return watched
 
 
-def lacking_columns(samples: pl.DataFrame, cells: pl.DataFrame) -> dict[str, list[str]]:
-    """Return, by key, the columns that a group's first row had and that these cells cannot compare."""
-    lacking_by_key = {}
-    for row in samples.filter(pl.col("key").is_first_distinct()).iter_rows(named=True):
-        had = [name for name, cell in row.items() if ":" in name and cell is not None]
-        compared = {plain_name(name) for name in had if name in cells}
-        lacking = [name for name in dict.fromkeys(map(plain_name, had)) if name not in compared]
-        if lacking:
-            lacking_by_key[row["key"]] = lacking
-    return lacking_by_key
+def _rank(group: RememberedGroup, finding: Finding | None, past: Past) -> Rank | None:
+    if group.is_bad and is_cluster_key(group.key):
+        return Rank.BAD_CLUSTER
+    if group.is_bad:
+        return Rank.MALICIOUS if group.verdict == "malicious" else Rank.SUSPICIOUS
+    if group.verdict == "benign":
+        return Rank.HARMLESS
+    is_remembered = group.key in past.groups
+    if finding and finding.listings < MOST_LISTINGS and (is_remembered or finding.listings == 0):
+        return Rank.UNJUDGED
+    is_marked = bool(group.name or group.note or group.where)
+    return Rank.HARMLESS if is_marked and not is_cluster_key(group.key) else None
 
 
-def uncertain_verdicts(lacking: Mapping[str, list[str]], matched: Sequence[str], past: Past) -> list[Problem]:
-    """Return a warning for each judged group among those `matched` that lacked some of its columns."""
-    return [
-        in_jobs.verdict_uncertain(key=key, lacking=columns)
-        for key, columns in lacking.items()
-        if key in matched and past.groups[key].verdict
-    ]
+def _rank_in_repeat(group: RememberedGroup, rank: Rank | None, shown: Mapping[str, int]) -> Rank | None:
+    if group.verdict == "benign":
+        return rank
+    if group.key in shown and (group.is_bad or shown[group.key] == Rank.UNJUDGED):
+        return Rank(shown[group.key])
+    if rank == Rank.BAD_CLUSTER:
+        return Rank.LATE_BAD_CLUSTER
+    return None if rank == Rank.UNJUDGED and group.key not in shown else rank
+
+
+def _fixed_condition(group: RememberedGroup, past: Past) -> Condition:
+    if group.where is not None:
+        return group.where
+    return past.memory.records.rules.get(group.key, []) if group.verdict == "benign" else []
+
+
+def _likeness(group: RememberedGroup, finding: Finding | None) -> Likeness | None:
+    if group.where is not None:
+        return None
+    if is_cluster_key(group.key):
+        return "bad cluster" if group.is_bad else None
+    if finding and finding.triggers:
+        is_distant = any(not trigger.keys for trigger in finding.triggers)
+        return "unknown rows" if group.is_bad and is_distant else None
+    return "similar rows" if group.is_bad or (finding and not group.verdict) else "near rows"
+
+
+def with_triggers(
+    groups: Sequence[Watched], findings: Mapping[str, Finding], tally: Tally, compared: RowComparison
+) -> list[Watched]:
+    """Return the groups with the conditions that this job meets often enough, in the order of a watch."""
+    ready = []
+    for group in groups:
+        if group.key in findings:
+            met = [
+                trigger
+                for trigger in findings[group.key].triggers
+                if _is_met(trigger, group, tally, compared)
+            ]
+            where = any_of([branch for trigger in met for branch in branches_of(trigger.where)])
+            group = group.model_copy(update={"where": where})
+        ready.append(group)
+
+    def order(group: Watched) -> tuple[Rank, int, float]:
+        rows = np.count_nonzero(compared.meets(group.where))
+        return group.rank, group.shown_as or 0, rows * (_NEW_ROW_WEIGHT if group.is_new else 1)
+
+    return sorted(ready, key=order)
+
+
+def _is_met(trigger: Trigger, group: Watched, tally: Tally, compared: RowComparison) -> bool:
+    """Return whether the job has enough rows for a trigger. A verdict is for even one, unless on a surge."""
+    if group.verdict and trigger.kind != "surge":
+        return True
+    if trigger.keys:
+        return bool(tally.counts_of(np.array(trigger.keys)).sum() >= trigger.least_rows)
+    return bool(compared.meets(trigger.where).sum() >= trigger.least_rows)

@@ -6,6 +6,7 @@ from typing import Self
 from shark_engine.result import Group, Result
 from shark_engine.summaries.classes import Classes
 from shark_engine.summaries.context import Contexts
+from shark_engine.summaries.evidence_hits import EvidenceHits
 from shark_engine.summaries.missing_cells import MissingCells
 from shark_engine.summaries.rule_hits import RuleHits
 from shark_engine.summaries.sizes import Sizes
@@ -18,6 +19,7 @@ class Summaries(Summary):
 
     sizes: Sizes
     rule_hits: RuleHits
+    evidence_hits: EvidenceHits
     context: Contexts
     classes: Classes
     timeline: Timelines

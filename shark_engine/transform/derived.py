@@ -15,6 +15,8 @@ from shark_engine.transform.time_parts import PARTS
 from shark_engine.transform.window_lengths import window_seconds
 
 _TYPE_FIELDS = ("categorical", "numeric", "text", "vector")
+#: The suffixes of the columns that are derived from one column of the source rows.
+SUFFIXES = ("template", "ip", *PARTS)
 ROLE_FIELDS = ("ignore", *_TYPE_FIELDS)
 #: What every group may have, even where a source column has the same name.
 GROUP_COLUMNS = ("window_start", "events", *TIMING_COLUMNS)
@@ -39,7 +41,7 @@ def may_be_derived(name: str, sources: Collection[str]) -> bool:
     """Return whether a roll-up of these source columns could have a column of this name."""
     source, _, measure = name.rpartition(".")
     stem, _, suffix = source.rpartition(".")
-    is_known = source in sources or (suffix in ("template", *PARTS) and stem in sources)
+    is_known = source in sources or (suffix in SUFFIXES and stem in sources)
     return name in GROUP_COLUMNS or (measure in MEASURES and is_known)
 
 
@@ -77,8 +79,8 @@ def plan_rollup(
         elif name in actors or name in (spec.features or ()) or _values_recur(frame[name], kind):
             uses[name] = "category"
     with_roles = {column.name for column in roles.columns}
-    templates = [name for name in actors if name not in with_roles]
-    uses |= dict.fromkeys(templates, "category")
+    derived_unasked = [name for name in actors if name not in with_roles]
+    uses |= dict.fromkeys(derived_unasked, "category")
     rollup = Rollup(
         keys=list(dict.fromkeys(spec.group_by)),
         window=None if spec.window is None else window_seconds(spec.window),
@@ -115,6 +117,8 @@ def _derived_kind(name: str, origin: str | None, rollup: Rollup, source: Roles) 
     reason = _REASONS[measure].format(origin)
     if measure == "top" and origin:
         return _top_kind(source.kinds[origin], source.uses.get(origin), reason)
+    if origin and _is_unasked_address(origin, source):
+        return Kind("number", None, f"{reason} It is a feature only if it is named.")
     if measure == "mean":
         return kinds.VECTOR._replace(reason=reason)
     if measure == "sum" and origin and source.kinds[origin].name == "age_days":
@@ -122,6 +126,10 @@ def _derived_kind(name: str, origin: str | None, rollup: Rollup, source: Roles) 
     if measure == "sum" and origin not in source.uses:
         return Kind("number", None, f"{origin!r} is constant, so its sum repeats `events`.")
     return Kind("number", "number", reason)
+
+
+def _is_unasked_address(name: str, source: Roles) -> bool:
+    return source.kinds[name] == kinds.IP_ADDRESS and all(column.name != name for column in source.columns)
 
 
 def _top_kind(source_kind: Kind, source_use: Use | None, reason: str) -> Kind:

@@ -15,7 +15,7 @@ ANY = "<*>"
 #: So many different words in one place are values.
 MIN_VARIANTS = 4
 #: Marks a name's place while patterns are learnt. No template holds it.
-_SLOT = "\n"
+SLOT = "\n"
 #: A pattern with fewer letters in its fixed text would fit unrelated messages.
 _MIN_FIXED_LETTERS = 4
 #: The characters of a name.
@@ -25,7 +25,7 @@ _LONGEST_SPACED = 40
 _AFFIX_LENGTH = 4
 # These bound the time that free text takes.
 _MAX_SLOTS = 3  # in a pattern
-_MAX_PATTERNS = 200
+MAX_PATTERNS = 200
 _MAX_CHARACTERS = 50_000  # that are learnt from
 
 #: A name has no participle, and none of the small words that make a phrase.
@@ -58,24 +58,31 @@ def learn_patterns(templates: list[str], merged: Collection[str]) -> list[list[s
         if slotted == templates:
             break
         templates = list(dict.fromkeys(slotted))
-    patterns = [template for template in templates if _SLOT in template][:_MAX_PATTERNS]
-    return [pattern.split(_SLOT) for pattern in sorted(patterns, key=lambda text: (-len(text), text))]
+    patterns = [template for template in templates if SLOT in template][:MAX_PATTERNS]
+    return [pattern.split(SLOT) for pattern in sorted(patterns, key=lambda text: (-len(text), text))]
 
 
 def apply_patterns(patterns: list[list[str]], templates: pl.Series) -> pl.Series:
     """Return the templates with <*> for the names in them. The first pattern to fit wins."""
+    fitting = first_patterns(patterns, templates)
+    replacements = {template: ANY.join(patterns[index]) for template, index in fitting.items()}
+    return templates.replace(replacements) if replacements else templates
+
+
+def first_patterns(patterns: list[list[str]], templates: pl.Series) -> dict[str, int]:
+    """Return the index of the first pattern that fits each template, if one does."""
     if not patterns:
-        return templates
+        return {}
     expressions = [_NAME.join(map(re.escape, parts)) for parts in patterns]
     any_pattern = re.compile("|".join(f"({expression})" for expression in expressions))
     longest_parts = [max(parts, key=len) for parts in patterns]
     candidates = templates.filter(templates.str.contains_any(longest_parts))
-    replacements = {}
+    fitting = {}
     for template in candidates.unique():
         match = any_pattern.fullmatch(template)
         if match and match.lastindex:
-            replacements[template] = ANY.join(patterns[match.lastindex - 1])
-    return templates.replace(replacements) if replacements else templates
+            fitting[template] = match.lastindex - 1
+    return fitting
 
 
 def _worth_comparing(templates: list[str]) -> list[str]:
@@ -113,7 +120,7 @@ def _with_a_slot(templates: list[str], known: set[Place]) -> list[str]:
         widens_right = after != "" and (before, after[1:]) in varying
         if not widens_left and not widens_right:
             for name in names_by_place[before, after]:
-                slotted[before + name + after] = before + _SLOT + after
+                slotted[before + name + after] = before + SLOT + after
     return [slotted.get(template, template) for template in templates]
 
 
@@ -150,7 +157,7 @@ def _unspaced_spans(template: str) -> Iterator[tuple[int, int]]:
     """
     for run in _UNSPACED_RUN.finditer(template):
         for start in range(max(run.start(), 1), run.end()):
-            if template.endswith((ANY, _SLOT), 0, start):
+            if template.endswith((ANY, SLOT), 0, start):
                 continue
             after_colon = template.endswith((":", ": ", "\uff1a", "="), 0, start)
             last_end = min(start + _LONGEST_UNSPACED, run.end())

@@ -69,7 +69,6 @@ class ComparedColumn:
         self.column = cells.with_markers_as_null(column, options.markers(name))
         self.is_text = column.dtype == pl.String
         self.is_number = column.dtype.is_numeric()
-        self._no_rows = pl.repeat(False, len(column), eager=True)
 
     def meets(self, op: str, operand: Any) -> pl.Series:
         """Return for each cell whether it meets the operator. A list does if any of its items does."""
@@ -203,12 +202,18 @@ class ComparedColumn:
         return read_each_time(pl.Series(times), ReadOptions(time_zone=self.options.time_zone))
 
     @cached_property
+    def _no_rows(self) -> pl.Series:
+        return pl.repeat(False, len(self.column), eager=True)
+
+    @cached_property
     def numbers(self) -> Numbers:
         if self.is_text:
             floats = self.column.str.strip_chars().cast(pl.Float64, strict=False)
             integers = self._without_zeros.str.strip_chars().cast(pl.Int128, strict=False)
             return Numbers(integers, _finite_only(floats))
-        integers = self.column if self.column.dtype.is_integer() else self.column.clear(len(self.column))
+        integers = self.column
+        if not integers.dtype.is_integer():
+            integers = pl.repeat(None, len(integers), dtype=pl.Int128, eager=True)
         floats = self.column
         if floats.dtype == pl.Float32:
             floats = floats.cast(pl.String)  # so that 0.1 stays 0.1

@@ -17,6 +17,7 @@ from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.typing.addresses import in_short_form
 from shark_engine.tables.typing.dtypes import as_text
 from shark_engine.tables.typing.times import rfc3339
+from shark_engine.transform.addresses import first_addresses
 from shark_engine.transform.filters import Filter, combine_masks, keep_rows, restore_rows
 from shark_engine.transform.grouping import Groups, Rollup, roll_up, with_empty_windows
 from shark_engine.transform.parent import GROUP, Membership, in_parent_order, same_groups
@@ -28,14 +29,19 @@ from shark_engine.transform.windows import empty_windows
 _NO_LEVEL = "(no events)"
 
 
-def source_of(template: str) -> str:
-    """Return the name of the column that a column of templates is made from."""
-    return template.removesuffix(".template")
+def source_of(derived: str) -> str:
+    """Return the name of the column that a column of templates or addresses is made from."""
+    return derived.rpartition(".")[0]
 
 
 def text_of(table: Table, name: str) -> pl.Series:
     text, _ = convert(as_text(table.frame[name], table.format), "text", table.options)
     return text
+
+
+def address_column(table: Table, name: str) -> pl.Series:
+    """Return the column `SOURCE.ip` of this name."""
+    return first_addresses(as_text(table.frame[source_of(name)], table.format).cast(pl.String)).alias(name)
 
 
 class ShapedRows(NamedTuple):
@@ -49,6 +55,7 @@ class Recipe(BaseModel):
     templates: dict[str, Templates] = Field(
         default={}, description="By the name of the column that each makes."
     )
+    addresses: list[str] = Field(default=[], description="The columns of the first address in a text.")
     time_parts: dict[str, TimePart] = Field(
         default={}, description="By the name of the column that each makes."
     )
@@ -64,7 +71,12 @@ class Recipe(BaseModel):
     @property
     def derived(self) -> list[str]:
         """The columns that it adds to the source's own."""
-        return [*self.templates, *self.time_parts]
+        return [*self.of_text, *self.time_parts]
+
+    @property
+    def of_text(self) -> list[str]:
+        """The columns that it derives from text."""
+        return [*self.templates, *self.addresses]
 
     @property
     def keys(self) -> list[str]:
@@ -117,6 +129,7 @@ class Recipe(BaseModel):
             for name, templates in self.templates.items()
             if source_of(name) in table.frame
         ]
+        columns += [address_column(table, name) for name in self.addresses if source_of(name) in table.frame]
         columns += [
             part.apply(table.frame, table.options)
             for part in self.time_parts.values()
@@ -125,12 +138,12 @@ class Recipe(BaseModel):
         return replace(table, frame=table.frame.with_columns(columns))
 
     def _with_absent_text(self, table: Table) -> tuple[Table, list[Problem]]:
-        """Return the table with nulls for any text to roll up that it lacks, and for its templates."""
+        """Return the table with nulls for any text to roll up that it lacks, and for its derived columns."""
         empty = pl.lit(None, pl.String)
         warnings = []
-        for template in self.templates:
-            source = source_of(template)
-            absent = [name for name in (source, template) if name in self.uses and name not in table.frame]
+        for source in dict.fromkeys(map(source_of, self.of_text)):
+            derived = [name for name in self.of_text if source_of(name) == source]
+            absent = [name for name in (source, *derived) if name in self.uses and name not in table.frame]
             if absent:
                 table = replace(table, frame=table.frame.with_columns(empty.alias(name) for name in absent))
                 warnings.append(in_transforms.absent_source_column(column=source, count=table.frame.height))

@@ -7,7 +7,8 @@ import polars as pl
 
 from shark_engine.columns.actors import actor_columns, time_columns
 from shark_engine.columns.checks import check_names
-from shark_engine.columns.kinds import TEMPLATE
+from shark_engine.columns.kinds import IP_ADDRESS, TEMPLATE, Kind
+from shark_engine.columns.readings import Readings
 from shark_engine.columns.roles import Roles, resolve_columns, text_columns
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
@@ -20,12 +21,19 @@ from shark_engine.tables.typing.columns import type_columns
 from shark_engine.tables.typing.dtypes import as_text
 from shark_engine.tables.typing.time_options import settle_times
 from shark_engine.transform import derived
-from shark_engine.transform.added_columns import add_named_templates, add_templates, add_time_parts
+from shark_engine.transform.added_columns import (
+    add_found_addresses,
+    add_further_templates,
+    add_named_addresses,
+    add_named_templates,
+    add_time_parts,
+)
 from shark_engine.transform.event_time import read_event_times, settle_date_order, settle_split_time
 from shark_engine.transform.filters import Filter, in_source_rows, keep_rows
 from shark_engine.transform.parent import Membership
 from shark_engine.transform.recipe import Recipe, ShapedRows
-from shark_engine.transform.requests import derived_among, is_grouped, named_columns
+from shark_engine.transform.requests import derived_among, is_grouped, named_columns, requested_derived
+from shark_engine.transform.settled import MAX_DERIVED, Settled
 from shark_engine.transform.spec_checks import check_spec
 from shark_engine.transform.time_parts import PARTS, TimePart
 
@@ -42,6 +50,7 @@ class Shaped:
     source: Table  # with the options by which its times were read
     source_ids: pl.Series | None
     times: pl.Series | None  # for each source row
+    settled: Settled | None  # in a series: with what this table adds
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +62,11 @@ class Parent:
     groups: Membership | None = None  # of the groups that stand in for the table's own
 
 
-def check_shape(table: Table, spec: Spec, parent: Parent | None = None) -> None:
-    """Refuse a spec that does not fit the table. In a preview, later rows may still settle a doubt."""
+def check_shape(table: Table, spec: Spec, parent: Parent | None = None, *, in_series: bool = False) -> None:
+    """Refuse a spec that does not fit the table. In a preview, later rows may still settle a doubt.
+
+    A series may have other templates than the table alone, and so other rows and groups.
+    """
     check_spec(table, spec)
     has_filter = spec.where is not None or spec.exclude is not None
     if not (is_grouped(spec) or spec.time_column or has_filter):
@@ -63,7 +75,8 @@ def check_shape(table: Table, spec: Spec, parent: Parent | None = None) -> None:
         shape(table, spec, parent=parent)
     except InputError as error:
         is_certain = table.columns_final and error.code in ("invalid_condition", "no_time")
-        if is_certain or not table.sampled:
+        may_differ = in_series and requested_derived(spec, table.frame.columns, ["template"])
+        if is_certain or not (table.sampled or may_differ):
             raise
 
 
@@ -79,10 +92,17 @@ def shape_preview(table: Table, spec: Spec, parent: Parent | None = None) -> Sha
 
 
 def shape(
-    table: Table, spec: Spec, groups: pl.DataFrame | None = None, parent: Parent | None = None
+    table: Table,
+    spec: Spec,
+    groups: pl.DataFrame | None = None,
+    parent: Parent | None = None,
+    settled: Settled | None = None,
 ) -> Shaped:
-    """Return the rows to cluster. `groups` stand in for the table's own, if it is a sample of the events."""
-    events = shape_events(table, spec, parent)
+    """Return the rows to cluster. `groups` stand in for the table's own, if it is a sample of the events.
+
+    `settled` is how the job's series reads its columns, if it has a series.
+    """
+    events = shape_events(table, spec, parent, settled)
     return _shape_groups(events, spec, groups, parent) if is_grouped(spec) else events
 
 
@@ -94,13 +114,17 @@ def event_filters(columns: Collection[str], spec: Spec) -> tuple[Filter, Filter]
     return whole.split(set(columns) - set(derived.GROUP_COLUMNS), spec.group_by)
 
 
-def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shaped:
+def shape_events(
+    table: Table, spec: Spec, parent: Parent | None = None, settled: Settled | None = None
+) -> Shaped:
     """Return the whole recipe, but the rows and roles as they are before any roll-up."""
     check_spec(table, spec)
     if parent is None:  # a child reads times as its parent did
         table = settle_times(table)
     inherited = parent.recipe if parent else Recipe()
-    table, templates = add_named_templates(table, spec, inherited)
+    settled = settled.model_copy() if settled else None
+    table, templates = add_named_templates(table, spec, inherited, settled)
+    table, addresses = add_named_addresses(table, spec, inherited)
     table, time_parts = add_time_parts(table, spec, inherited)
     check_names(table.frame.columns, {"group_by": spec.group_by})
 
@@ -109,16 +133,23 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
     table = settle_date_order(table, event_filter.columns)
     kept, filter_warnings = _kept_events(table, event_filter, parent)
     events = _filtered(table, kept, spec)
-    roles = _source_roles(events, spec, templates, time_parts)
+    of_text = dict.fromkeys(templates, TEMPLATE) | dict.fromkeys(addresses, IP_ADDRESS)
+    roles = _source_roles(events, spec, of_text, time_parts, settled.columns if settled else None)
     roles = replace(roles, warnings=in_source_rows(roles.warnings, kept))
 
-    # Every column of text has templates, which only the roles could show.
-    wanted = [f"{name}.template" for name, kind in roles.kinds.items() if kind.use == "text"]
-    table, further = add_templates(table, [name for name in wanted if name not in table.frame], inherited)
-    if further:
-        events = replace(events, frame=events.frame.hstack(keep_rows(table.frame[list(further)], kept)))
-        roles.kinds.update(dict.fromkeys(further, TEMPLATE))
-    actors = actor_columns(events.frame, roles.kinds)
+    # Every column of text has templates and may have addresses, which only the roles could show.
+    texts = [name for name, kind in roles.kinds.items() if kind.use == "text" and name not in addresses]
+    table, further = add_further_templates(table, texts, inherited, settled)
+    table, found = add_found_addresses(table, texts, settled)
+    if settled:
+        settled.columns = roles.readings
+        settled.addresses = list(dict.fromkeys([*settled.addresses, *addresses, *found]))[:MAX_DERIVED]
+    if further or found:
+        events = replace(events, frame=events.frame.hstack(keep_rows(table.frame[[*further, *found]], kept)))
+    roles.kinds.update(dict.fromkeys(further, TEMPLATE))
+    # The addresses that were found come last, so that they displace no other actor.
+    actors = [*actor_columns(events.frame, roles.kinds), *found]
+    roles.kinds.update(dict.fromkeys(found, IP_ADDRESS))
     ids = None if roles.id_column is None else as_text(table.frame[roles.id_column], table.format)
 
     named_time = spec.time_column if spec.time_column in table.frame.columns else None
@@ -130,12 +161,15 @@ def shape_events(table: Table, spec: Spec, parent: Parent | None = None) -> Shap
 
     recipe = Recipe(
         templates=templates | further,
+        addresses=addresses + found,
         time_parts=time_parts,
         events=event_filter,
         time=time,
         groups=group_filter,
     )
-    shaped = Shaped(recipe, ShapedRows(table.frame, kept, events), roles, actors, ids, table, ids, times)
+    shaped = Shaped(
+        recipe, ShapedRows(table.frame, kept, events), roles, actors, ids, table, ids, times, settled
+    )
     if is_grouped(spec):
         _add_rollup(shaped, spec, parent)
         return shaped
@@ -167,19 +201,20 @@ def _filtered(table: Table, kept: Flags | None, spec: Spec) -> Table:
     return replace(typed, warnings=warnings)
 
 
-def _source_roles(events: Table, spec: Spec, templates: Collection[str], parts: dict[str, TimePart]) -> Roles:
+def _source_roles(
+    events: Table, spec: Spec, of_text: dict[str, Kind], parts: dict[str, TimePart], known: Readings | None
+) -> Roles:
     """Return the roles of the events' columns.
 
     A part of a time is a feature only if `features` or `numeric` names it, and wraps around in both.
     """
     sent = [name for name in events.frame.columns if name not in parts]
     requested = derived_among([*(spec.features or ()), *spec.numeric], sent, PARTS)
-    kinds = dict.fromkeys(templates, TEMPLATE)
-    kinds |= {name: part.kind(is_feature=name in requested) for name, part in parts.items()}
+    kinds = of_text | {name: part.kind(is_feature=name in requested) for name, part in parts.items()}
     if is_grouped(spec):
         spec = derived.source_spec(spec, events.frame.columns)
     spec = spec.model_copy(update={"numeric": [name for name in spec.numeric if name not in parts]})
-    return resolve_columns(events, spec, kinds, required=not is_grouped(spec))
+    return resolve_columns(events, spec, kinds, required=not is_grouped(spec), known=known)
 
 
 def _add_rollup(events: Shaped, spec: Spec, parent: Parent | None) -> None:
@@ -225,6 +260,7 @@ def _shape_groups(events: Shaped, spec: Spec, groups: pl.DataFrame | None, paren
         source=events.source,
         source_ids=events.ids,
         times=events.times if groups is None else None,
+        settled=events.settled,
     )
 
 

@@ -4,9 +4,8 @@ from shark_engine.columns.checks import check_conflicts, check_names
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
 from shark_engine.transform.conditions import check_condition
-from shark_engine.transform.derived import may_be_derived
+from shark_engine.transform.derived import SUFFIXES, may_be_derived
 from shark_engine.transform.requests import is_grouped, named_columns, requested_derived
-from shark_engine.transform.time_parts import PARTS
 from shark_engine.transform.window_lengths import window_seconds
 
 
@@ -21,7 +20,7 @@ def check_spec(table: Table, spec: Spec) -> None:
     check_conflicts(spec)
     if not table.columns_final:
         return
-    known = [*table.frame.columns, *requested_derived(spec, table.frame.columns, ["template", *PARTS])]
+    known = [*table.frame.columns, *requested_derived(spec, table.frame.columns, SUFFIXES)]
     time_column = [spec.time_column] if spec.time_column else []
     check_names(known, {"group_by": spec.group_by, "time_column": time_column})
     named = named_columns(spec)

@@ -7,7 +7,6 @@ messages, so their order does not matter.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
@@ -16,14 +15,21 @@ from pydantic import BaseModel, Field
 
 from shark_engine.transform.masking import LATEST_READING, READINGS, VALUE_RUN, MaskedColumn
 from shark_engine.transform.name_slots import ANY, MIN_VARIANTS, apply_patterns, learn_patterns
+from shark_engine.transform.template_rules import (
+    MAX_ARRANGEMENTS,
+    TemplateRule,
+    Tokens,
+    blanked,
+    first_rules,
+    outlines,
+    with_templates,
+)
 from shark_engine.transform.unspaced import LETTERS
 
 # These bound the time that free text takes, and the size of a model.
-_MAX_FITTED_FORMS = 4000
+MAX_FITTED_FORMS = 4000
 _MAX_PATTERNS = 1000
 _MAX_ROUNDS = 4
-#: A message is tried against each arrangement of <*> that patterns of its length have, up to this many.
-_MAX_ARRANGEMENTS = 30
 #: The words that a message needs for one of them to be taken for a value.
 _MIN_WORDS = 3
 #: A run of so many letters without spaces is at least two words.
@@ -32,7 +38,6 @@ _TWO_WORDS_UNSPACED = 4
 _MIN_PARTICIPLE_LETTERS = 6
 _UNSPACED = re.compile(f"[{LETTERS}]")
 
-Tokens = tuple[str, ...]
 #: By the positions of their <*> and then by their tokens, the patterns of one length.
 _Arrangements = dict[tuple[int, ...], dict[Tokens, str]]
 
@@ -45,18 +50,25 @@ class Templates(BaseModel):
     reading: Literal[1, 2] = Field(
         default=1, description="2 knows IPv6 addresses, and the scripts that have no spaces."
     )
+    rules: list[TemplateRule] = Field(default=[], description="In a series, these stand in for the patterns.")
+    widened: list[str] = Field(
+        default=[], description="The templates new in this job that only generalise one its series knew."
+    )
 
     def apply(self, column: pl.Series) -> pl.Series:
         """Return the template of each message."""
         return self.of_masked(MaskedColumn.of(column, READINGS[self.reading]))
 
     def of_masked(self, masked: MaskedColumn) -> pl.Series:
+        if self.rules:
+            fitting = first_rules(self.rules, masked.forms.unique(), self.reading)
+            return masked.for_each_cell(with_templates(masked.forms, fitting))
         return masked.for_each_cell(apply_patterns(self.names, self.merge(masked.forms)))
 
     def merge(self, forms: pl.Series) -> pl.Series:
         """Return the masked messages, each replaced by the pattern that fits it, if one does."""
-        outlines = self._outline(pl.Series(self.patterns, dtype=pl.String))
-        candidates = forms.filter(self._outline(forms).is_in(outlines.implode()))
+        of_patterns = outlines(pl.Series(self.patterns, dtype=pl.String), self.reading)
+        candidates = forms.filter(outlines(forms, self.reading).is_in(of_patterns.implode()))
         replacements = {}
         for form in candidates:
             pattern = self._pattern_of(form)
@@ -64,12 +76,13 @@ class Templates(BaseModel):
                 replacements[form] = pattern
         return forms.replace(replacements) if replacements else forms
 
-    def _outline(self, forms: pl.Series) -> pl.Series:
-        """Return what a message shares with any pattern that fits it: its start and its number of spaces."""
-        start = forms.str.head(2)
-        if self.reading > 1:  # a value may follow the first letter at once
-            start = start.str.replace(f"([{LETTERS}]).", "$1")
-        return start + forms.str.count_matches(" ", literal=True).cast(pl.String)
+    def word_patterns(self) -> dict[str, str]:
+        """Return each pattern with its template, in the order in which they are tried."""
+        ordered: dict[str, str] = {}
+        for arrangements in self._by_length.values():
+            for patterns in arrangements.values():
+                ordered |= {"".join(tokens): template for tokens, template in patterns.items()}
+        return ordered
 
     def _tokens(self, form: str) -> Tokens:
         return tuple(READINGS[self.reading].token.findall(form))
@@ -77,9 +90,9 @@ class Templates(BaseModel):
     def _pattern_of(self, form: str) -> str:
         tokens = self._tokens(form)
         for positions, patterns in self._by_length.get(len(tokens), {}).items():
-            blanked = _blanked(tokens, positions)
-            if blanked in patterns:
-                return patterns[blanked]
+            with_blanks = blanked(tokens, positions)
+            if with_blanks in patterns:
+                return patterns[with_blanks]
         return form
 
     @cached_property
@@ -89,22 +102,31 @@ class Templates(BaseModel):
             tokens = self._tokens(pattern)
             positions = tuple(index for index, token in enumerate(tokens) if token == ANY)
             arrangements = by_length[len(tokens)]
-            if positions in arrangements or len(arrangements) < _MAX_ARRANGEMENTS:
+            if positions in arrangements or len(arrangements) < MAX_ARRANGEMENTS:
                 arrangements.setdefault(positions, {})[tokens] = re.sub(VALUE_RUN, ANY, pattern)
         return by_length
 
 
 def fit_templates(column: pl.Series) -> tuple[Templates, pl.Series]:
     """Return the templates that a column of messages has, and the template of each message."""
-    reading = READINGS[LATEST_READING]
-    masked = MaskedColumn.of(column, reading)
-    counts = pl.DataFrame({"text": masked.forms, "count": masked.counts}).group_by("text").sum()
-    commonest = counts.sort("count", "text", descending=True).head(_MAX_FITTED_FORMS)["text"]
-    tokenised = list(dict.fromkeys(tuple(reading.token.findall(form)) for form in commonest))
-    templates = Templates(patterns=_learn_word_patterns(tokenised), reading=LATEST_READING)
-    merged = templates.merge(commonest)
-    templates.names = learn_patterns(list(dict.fromkeys(merged)), set(merged.filter(merged != commonest)))
+    masked = MaskedColumn.of(column, READINGS[LATEST_READING])
+    templates = learn_templates(commonest_first(masked).head(MAX_FITTED_FORMS), LATEST_READING)
     return templates, templates.of_masked(masked)
+
+
+def commonest_first(masked: MaskedColumn) -> pl.Series:
+    """Return the different masked messages."""
+    counts = pl.DataFrame({"text": masked.forms, "count": masked.counts}).group_by("text").sum()
+    return counts.sort("count", "text", descending=True)["text"]
+
+
+def learn_templates(forms: pl.Series, reading: Literal[1, 2]) -> Templates:
+    """Return the templates of these different masked messages."""
+    tokenised = list(dict.fromkeys(tuple(READINGS[reading].token.findall(form)) for form in forms))
+    templates = Templates(patterns=_learn_word_patterns(tokenised), reading=reading)
+    merged = templates.merge(forms)
+    templates.names = learn_patterns(list(dict.fromkeys(merged)), set(merged.filter(merged != forms)))
+    return templates
 
 
 def _learn_word_patterns(patterns: list[Tokens]) -> list[str]:
@@ -133,7 +155,7 @@ def _generalised(patterns: list[Tokens]) -> list[Tokens]:
         if len(group) >= MIN_VARIANTS or any(tokens[index] == ANY for tokens in group):
             for tokens in group:
                 positions[tokens].append(index)
-    return list(dict.fromkeys(_blanked(tokens, positions.get(tokens, ())) for tokens in patterns))
+    return list(dict.fromkeys(blanked(tokens, positions.get(tokens, ())) for tokens in patterns))
 
 
 def _possible_values(tokens: Tokens) -> list[int]:
@@ -165,12 +187,3 @@ def _count_fixed_words(tokens: Tokens) -> int:
 
 def _is_participle(word: str) -> bool:
     return len(word) >= _MIN_PARTICIPLE_LETTERS and word.endswith(("ed", "ing"))
-
-
-def _blanked(tokens: Tokens, positions: Iterable[int]) -> Tokens:
-    """Return the tokens with <*> for any word in these positions."""
-    blanked = list(tokens)
-    for index in positions:
-        if blanked[index][0].isalnum():
-            blanked[index] = ANY
-    return tuple(blanked)

@@ -5,7 +5,7 @@ worker has lost the unit (to a cancellation, a deadline or another worker), and 
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -182,11 +182,14 @@ def restart(store: Store, claim: Claim) -> bool:
 def succeed(
     store: Store,
     claim: Claim,
-    novelties: int | None = None,
+    counts: Mapping[str, int] | None = None,
     series_update: series.SeriesUpdate | None = None,
     settled: dict[str, int] | None = None,
 ) -> bool:
-    """End the job with the files in the claim's output folder, and the reader options that it `settled`."""
+    """End the job with the files in the claim's output folder, and the reader options that it `settled`.
+
+    `counts` has its numbers of `novelties`, `recurring` findings and `silences`, if it looked for them.
+    """
     with store.db.write() as connection:
         if _update_if_held(connection, claim, status="done") is None:
             return False
@@ -198,8 +201,8 @@ def succeed(
             "succeeded",
             output=claim.output_folder,
             progress=1,
-            novelties=novelties,
             read_options=claim.job.read_options | (settled or {}),
+            **(counts or {}),
         )
         return True
 

@@ -240,7 +240,11 @@ def test_a_series_that_remembered_7_does_not_report_007(fields):
         return outcome, outcome.memory
 
     _, memory = night(["7", "12", "30"], Memory(), **fields)
-    memory = Memory(memory.info.model_copy(update={"keeps_spellings": False}), memory.known, memory.samples)
+    memory = Memory(
+        memory.info.model_copy(update={"keeps_spellings": False, "has_counts": False}),
+        memory.known,
+        memory.samples,
+    )
     for agents in (["007", "012", "030"], ["07", "012", "030"]):
         outcome, memory = night(agents, memory)
         assert outcome.result.novelties == []
@@ -251,7 +255,11 @@ def test_a_series_that_remembered_7_does_not_report_007(fields):
 def test_an_earlier_series_of_numbers_alone_goes_on():
     table = table_of({"bytes": [row % 2 * 900 + row for row in range(90)]})
     memory = following(Past(), table, k=2).memory
-    memory = Memory(memory.info.model_copy(update={"keeps_spellings": False}), memory.known, memory.samples)
+    memory = Memory(
+        memory.info.model_copy(update={"keeps_spellings": False, "has_counts": False}),
+        memory.known,
+        memory.samples,
+    )
     outcome = following(Past(memory), table, k=2)
     assert outcome.result.novelties == []
 

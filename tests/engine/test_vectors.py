@@ -234,7 +234,7 @@ def test_a_later_job_keeps_its_keys_and_reports_a_new_topic(tmp_path, length):
     tonight = np.vstack([usual[500:1000], vectors[truth == 3][:15]])
     (novelty,) = after(tmp_path, pl.DataFrame({"v": tonight}), k=3).result.novelties
     assert novelty.size == 15
-    assert novelty.summary.startswith("v is unlike the known vectors")
+    assert novelty.summary.startswith("Unlike any earlier rows: v is unlike the known vectors")
     shorter = after(tmp_path, pl.DataFrame({"v": usual[500:1000, :20]}), k=3).result
     assert shorter.novelties == []
     assert shorter.changes is None

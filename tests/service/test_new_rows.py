@@ -90,7 +90,8 @@ def test_keys_carry_over_and_a_deleted_previous_job_only_warns(api, work, job):
     ]
     api.delete(job["links"]["self"])
     work()
-    assert [api.job(orphan)["result"]["warnings"][-1]["code"] for orphan in orphans] == ["not_tracked"] * 2
+    deleted, other = [[one["code"] for one in api.job(orphan)["result"]["warnings"]] for orphan in orphans]
+    assert (deleted[-1], other[-2:]) == ("not_tracked", ["not_tracked", "few_columns_compared"])
 
 
 def test_a_row_in_a_rare_spelling_is_explained_as_it_was_labelled(api, work):

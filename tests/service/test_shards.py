@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 from shark_store import jobs
 from shark_store.queue import units
 from shark_worker.work import run_next
+from tests.engine.series.logs import logins, plus
 
 SMALL, WHOLE = 2**17, 2**30
 
@@ -389,3 +390,62 @@ def test_cells_come_back_as_in_one_piece(api, run):
         assert [one["column"] for one in job["result"]["warnings"] if one["code"] == "mixed_units"] == ["fee"]
         asked = {"where": json.dumps({"quantity": "1 OR 1=1"})}
         assert [label["row"] for label in api.get(job["links"]["labels"], params=asked).json()] == [7000]
+
+
+@pytest.mark.slow
+def test_an_address_that_few_messages_hold_is_derived_and_can_be_filtered_on(run):
+    messages = [f"worker {row} finished task {row * 7} without any error" for row in range(12_000)]
+    for row in (5001, 9002, 9003):
+        messages[row] = f"worker {row} lost its connection to 192.0.2.7"
+    table = flows().select("bytes", message=pl.Series(messages)).write_csv().encode()
+    clusters = run(table)["result"]["clusters"]
+    assert "message.ip" in [context["name"] for cluster in clusters for context in cluster["context"]]
+    filtered = run(table, k=2, where=json.dumps({"message.ip": "192.0.2.7"}))
+    assert sum(cluster["size"] for cluster in filtered["result"]["clusters"]) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fields", [{}, {"group_by": "src"}])
+def test_a_rare_message_keeps_its_template_through_a_series(run, fields):
+    def night(users):
+        messages = [f"worker {row} finished task {row * 7} without any error" for row in range(12_000)]
+        for place, user in enumerate(users):
+            messages[5001 + place] = f"Invalid user {user} from 192.0.2.7"
+        return flows().select("bytes", "src", message=pl.Series(messages)).write_csv().encode()
+
+    run(night(["admin"]), series="nightly", **fields)
+    users = ["admin"] * 5500 + ["bob", "carol", "dave", "erin"] * 300
+    clusters = run(night(users), series="nightly", **fields)["result"]["clusters"]
+    contexts = [context for cluster in clusters for context in cluster["context"]]
+    shown = {top["value"] for context in contexts for top in context["top"]}
+    assert "Invalid user admin from <*>" in shown
+
+
+@pytest.mark.slow
+def test_findings_in_shards_are_those_of_one_shard_and_count_once(api, run, labels):
+    usual = [logins(day, rows=9000) for day in range(2)]
+    tonight = plus(logins(2, rows=9000), 2000, user="user07@example.org", src_ip="192.0.2.8", result="denied")
+    tonight = plus(tonight, 3, src_ip="203.0.113.66").filter(pl.col("user") != "user11@example.org")
+    tonight = tonight.sample(fraction=1, shuffle=True, seed=0)
+    found = {}
+    for shard_bytes in (SMALL, WHOLE):
+        name = f"s{shard_bytes}"
+        *_, job, again = [
+            run(parquet(frame), shard_bytes, series=name) for frame in (*usual, tonight, tonight)
+        ]
+        result = job["result"]
+        found[shard_bytes] = (
+            [(one["size"], one["evidence"][0]) for one in result["novelties"]],
+            result["silences"],
+        )
+        for novelty in result["novelties"]:
+            lead = novelty["evidence"][0]
+            assert labels(job, where=json.dumps(lead["where"])).height == lead["count"]
+        assert again["result"]["series"]["repeats"] == job["id"]
+        assert labels(again)["novelty"].equals(labels(job)["novelty"])
+        assert [len(one["history"]) for one in again["result"]["novelties"]] == [1, 1]
+        assert api.get(f"/v1/series/{name}").json()["jobs"] == 3
+    assert found[SMALL] == found[WHOLE]
+    novelties, (silence,) = found[SMALL]
+    assert [lead["kind"] for _, lead in novelties] == ["surge", "new"]
+    assert silence["where"] == {"user": "user11@example.org", "src_ip": "192.0.2.12"}

@@ -8,7 +8,7 @@ from alembic.config import Config
 
 from shark_engine.messages import in_jobs
 from shark_engine.result import Group
-from shark_store import jobs, migrations, series
+from shark_store import jobs, judgements, migrations, series
 from shark_store.errors import ConflictError, NotFoundError
 from shark_store.queue import units
 from shark_store.settings import Settings
@@ -26,7 +26,7 @@ def succeed(store, claim, *keys):
     before = series.get(store, claim.job.series, "")
     groups = [Group(key=key, size=1, summary="a\0", examples=[]) for key in keys]
     return units.succeed(
-        store, claim, 0, series.SeriesUpdate(before, claim.job.id, [*before.job_ids, claim.job.id], groups)
+        store, claim, None, series.SeriesUpdate(before, claim.job.id, [*before.job_ids, claim.job.id], groups)
     )
 
 
@@ -58,10 +58,10 @@ def test_only_what_is_marked_outlasts_the_remembered_jobs(store, join):
     for keys, kept in ((["c-1", "c-2"], "12"), (["c-3"], "312"), (["c-3"], "32")):
         join("a")
         succeed(store, units.claim(store, "w"), *keys)
-        series.mark(store, "a", "", "c-2", {"name": "kept"})
+        judgements.mark(store, "a", "", "c-2", {"name": "kept"})
         assert "".join(one.key[-1] for one in series.groups(store, series.get(store, "a", ""))) == kept
     with pytest.raises(NotFoundError):
-        series.mark(store, "a", "someone else", "c-2", {})
+        judgements.mark(store, "a", "someone else", "c-2", {})
 
 
 def test_a_database_of_format_1_migrates_with_its_queued_job(tmp_path, database_url):

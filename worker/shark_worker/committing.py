@@ -8,7 +8,8 @@ from pathlib import Path
 from polars.exceptions import PolarsError
 
 from shark_engine.job.outcome import Outcome
-from shark_store import disk
+from shark_engine.result import Result
+from shark_store import disk, memories
 from shark_store.queue import units
 from shark_store.queue.units import Claim
 from shark_store.store import Store
@@ -38,16 +39,25 @@ def succeed(store: Store, claim: Claim, outcome: Outcome) -> None:
     update = remembering.series_update(store, claim, outcome)
     with putting(store, claim.output_folder) as folder:
         outcome.save(folder)
-    if update and outcome.memory:
+    if update:
+        assert outcome.memory
         with putting(store, update.memory) as folder:
-            outcome.memory.save(folder)
-    novelties = len(outcome.result.novelties) if job.series or job.previous_job_id else None
+            memories.save(folder, outcome.memory, outcome.model)
+    counts = _counts_of_findings(outcome.result) if job.series or job.previous_job_id else None
     year = outcome.kept.reading.options.model_dump(include={"year"}, exclude_none=True)
-    committed = units.succeed(store, claim, novelties, update, settled=year)
+    committed = units.succeed(store, claim, counts, update, settled=year)
     if update and not committed:
         store.blobs.delete(update.memory)
     require(committed)
     log.info("The job has succeeded")
+
+
+def _counts_of_findings(result: Result) -> dict[str, int]:
+    return {
+        "novelties": len(result.novelties),
+        "recurring": len(result.recurring),
+        "silences": len(result.silences),
+    }
 
 
 def require(committed: bool) -> None:

@@ -60,6 +60,7 @@ def _job_of(store: Store, claim: Claim, progress: Progress, files: ExitStack) ->
         created=claim.job.created_at,
         past=partial(remembering.past_of, store, claim.job),
         usual_k=partial(remembering.usual_k, store, claim.job),
+        settled=partial(remembering.settled, store, claim.job),
         memory_limit=job_memory_limit(store.settings),
         shared_storage=UnitStorage(store, claim, spec, files),
     )

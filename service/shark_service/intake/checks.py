@@ -25,7 +25,7 @@ def check_one_source(**sources: bool) -> None:
         raise messages.request_with_several_tables(given=given)
 
 
-def check_storable(fields: dict[str, Any], limits: Limits) -> None:
+def check_storable(fields: dict[str, Any], limits: Limits, most_bytes: int = MAX_OPTIONS_BYTES) -> None:
     """Refuse options that are not strict JSON, or are not small, since they are stored and echoed."""
     for name, value in fields.items():
         short_name = messages.shortened(name)
@@ -35,7 +35,7 @@ def check_storable(fields: dict[str, Any], limits: Limits) -> None:
             size = len(json.dumps({name: value}, allow_nan=False, ensure_ascii=False).encode())
         except ValueError:
             raise messages.request_field_not_strict_json(name=short_name) from None
-        limit_bytes = MAX_METADATA_BYTES if name == "metadata" else MAX_OPTIONS_BYTES
+        limit_bytes = MAX_METADATA_BYTES if name == "metadata" else most_bytes
         if size > limit_bytes:
             raise messages.request_field_too_large(name=short_name, limit_bytes=limit_bytes)
 

@@ -39,5 +39,5 @@ def check_child(store: Store, request: JobRequest, owner: str) -> Child:
     with results.opened_as_parent(store, row.id) as job:
         spec = parse_options(Spec, child_spec(job.spec, job.stored.result, given, job.schema))
         table, parent = OpenedCluster(job, request.parent_cluster, spec, job.with_settled(options)).preview()
-    check_shape(table, spec, parent)
+    check_shape(table, spec, parent, in_series=request.series is not None)
     return Child(spec, options, table, parent, row.dataset_id)

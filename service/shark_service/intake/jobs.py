@@ -164,7 +164,7 @@ def check_job(
         table = previews.table(upload, request.dataset_id, listing, options, text_columns(spec))
     if table is None:
         return CheckedJob(request, spec, options, empty_preview(options), request.dataset_id)
-    check_shape(table, spec)
+    check_shape(table, spec, in_series=request.series is not None)
     check_memory(table, spec, store.settings)
     return CheckedJob(request, spec, options, table, request.dataset_id)
 

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shark_engine.results.stored import StoredJob
-from shark_service.report import charts, wording
+from shark_service.report import charts, conditions, findings, wording
 
 #: The page may use its own styles, and nothing else.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
@@ -20,7 +20,8 @@ _templates = Environment(
 _templates.filters |= {"shown": wording.shown, "percent": wording.percent, "colour": charts.colour}
 _templates.filters |= {"cell": wording.cell, "moment": wording.moment, "lasting": wording.lasting}
 _templates.filters |= {"strip": charts.strip, "sizes_by_job": charts.sizes_by_job, "as_json": wording.as_json}
-_templates.globals |= {"policy": POLICY}
+_templates.filters |= {"in_words": conditions.in_words}
+_templates.globals |= {"policy": POLICY, "findings": findings}
 
 
 def render_report(

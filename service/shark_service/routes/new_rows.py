@@ -1,41 +1,31 @@
 """Using a job's model: exporting it, labelling new rows and explaining one."""
 
-from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
-from pydantic_core import to_json
 
-from shark_engine.errors import LimitError
-from shark_engine.messages import in_jobs, in_results
+from shark_engine.messages import in_results
 from shark_engine.result import Explanation, Notice, Values, notices_of
-from shark_engine.results.export import json_array
-from shark_engine.results.gather import batch_rows
 from shark_engine.results.stored import StoredJob
 from shark_engine.spec import NotBoolean, Options, parse_options
 from shark_engine.tables import ReadOptions
-from shark_service import messages
+from shark_service import predicting
 from shark_service.context import Context
 from shark_service.intake import checks, uploads
-from shark_service.intake.inline import as_rows, write_rows
+from shark_service.intake.inline import write_rows
 from shark_service.problems import documented
 from shark_service.replies import Reply
 from shark_service.routes.results import Label, Succeeded
 from shark_store import jobs, results
-from shark_store.rows import JobRow
 from shark_store.store import Store
 
 if TYPE_CHECKING:
-    from shark_engine.model import Model
+    from shark_engine.model.fitted import Prediction
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=documented(404, 409, 422, 503))
 Index = Annotated[int, Field(ge=0, lt=2**31), NotBoolean]
-
-
-class PredictRequest(ReadOptions):
-    data: list[dict[str, Any] | list[Any]] | None = Field(default=None, description="The new rows.")
 
 
 class NewLabel(Label):
@@ -73,19 +63,7 @@ async def get_model(job: Succeeded, service: Context) -> Response:
 @router.post("/predict", response_model=Predicted, responses=documented(413, 507))
 async def predict(job: Succeeded, request: Request, service: Context) -> Response:
     """Label new rows, sent as JSON `data` or a multipart `file`. Columns are matched by name."""
-    store = service.store
-    try:
-        async with service.scratch() as folder:
-            sent = uploads.RequestBody(folder, store.settings.max_predict_bytes)
-            await uploads.receive_fields(request, sent, sent.upload.most_bytes)
-            return await service.answer(_predict, job, sent, list(request.query_params), long=True)
-    except LimitError as error:
-        limit = store.settings.max_predict_bytes
-        if error.code == "file_too_large":
-            raise messages.predict_file_too_large(limit=limit) from None
-        if error.code == "body_too_large":
-            raise messages.predict_body_too_large(limit=limit) from None
-        raise
+    return await predicting.answer(service, request, _predict, job)
 
 
 @router.post("/explain", response_model=Explanation, responses=documented(413))
@@ -102,28 +80,10 @@ def _export(store: Store, job_id: str) -> Reply:
         return Reply(stored.model_file.open("rb"))
 
 
-def _model(store: Store, job: JobRow) -> "Model":
-    with results.opened(store, job) as stored:
-        return stored.model
-
-
-def _predict(store: Store, job_id: str, sent: uploads.RequestBody, query: list[str]) -> Reply:
-    job = jobs.get(store, job_id)
-    fields = sent.fields(PredictRequest)
-    upload = sent.upload
-    data = fields.pop("data", None)
-    limits = store.settings.limits.model_copy(update={"max_file_bytes": upload.most_bytes})
-    checks.check_storable(fields, limits)
-    checks.check_one_source(file=upload.path.exists(), data=data is not None)
-    if data is not None:
-        upload.take(as_rows(data))
-        fields |= {"format": "json"}
-    model = _model(store, job)
-    labels, warnings = model.predict(model.read(upload.path, parse_options(ReadOptions, fields), limits))
-    if query:
-        warnings += notices_of([in_jobs.ignored_parameter(count=len(query), first=query[0][:100])])
-    items = json_array(labels.iter_slices(batch_rows(labels.width)))
-    return Reply.of(chain([b'{"items":'], items, [b',"warnings":', to_json(warnings), b"}"]))
+def _predict(store: Store, rows: predicting.NewRows, job_id: str) -> "Prediction":
+    with results.opened(store, jobs.get(store, job_id)) as stored:
+        model = stored.model
+    return model.predict(rows.read(model))
 
 
 def _explain(store: Store, job_id: str, sent: uploads.RequestBody) -> Reply:

@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=docum
 
 @router.get("/rules", response_model=list[KeyedRule], responses={200: {"content": {"text/plain": {}}}})
 async def get_rules(job: Succeeded, options: Annotated[RuleOptions, Query()], service: Context) -> Response:
-    """A rule for each cluster and novelty, or for the one in `cluster`."""
+    """A rule for each cluster, novelty and recurring finding, or for the one in `cluster`."""
     return await service.answer(_rules, job, options)
 
 

@@ -67,7 +67,7 @@ def begin(job: Job, shards: Shards, events: sample.Sample) -> DivideRound:
     if shards.parent_recipe and events.membership:
         parent = Parent(shards.parent_recipe, events.membership)
     table = shards.rows
-    shaped = shape_events(table.reading.table(events.cells), job.spec, parent)
+    shaped = shape_events(table.reading.table(events.cells), job.spec, parent, job.settled_so_far())
     table.reading.options = shaped.source.options
     shards.grouping = Grouping(
         recipe=shaped.recipe, id_column=shaped.roles.id_column, sample_key=job.hold(events)

@@ -24,6 +24,7 @@ from shark_engine.result import notices_of
 from shark_engine.results.layout import MAIN, labels_file, write_label_file
 from shark_engine.results.replay import labels_by
 from shark_engine.results.rows import write_rows
+from shark_engine.series.census import Census
 from shark_engine.series.job_rows import ComparedColumns, JobRows
 from shark_engine.series.rare_rows import CommonRows
 from shark_engine.summaries.all import Summaries
@@ -36,6 +37,7 @@ DERIVED_FILE = "derived.parquet"
 class LabelReport(TaskReport):
     summaries: Summaries
     stored: ShardLabels | None = None  # of a large table's shard
+    census: Census | None = None  # for a series, if the sample lacks rows
 
 
 def begin(
@@ -69,16 +71,29 @@ def label_shard(job: Job, current: LabelRound, index: int) -> LabelReport:
         )
     shard = LoadedShard(job, current.shards, index, current.model)
     labels, stored = _write_labels(job, current, shard)
-    return LabelReport(summaries=Summaries.of(_labelled(current, shard, labels["cluster"])), stored=stored)
+    notable = np.array(sorted(top_rows(labels["anomaly"])), np.int64)
+    census = None
+    if current.common and labels["cluster"].count():
+        rows = shard.for_series(labels["cluster"], current.common.columns)
+        compared = current.common.comparison(rows)
+        notable = np.union1d(notable, current.common.rare_among(compared, len(current.tasks)))
+        census = Census.of(compared, rows.digest(current.model.recipe.derived))
+    stored.notable = shard.rows.frame[notable]
+    stored.notable_rows = (notable + shard.stored.first).tolist()
+    summaries = Summaries.of(_labelled(current, shard, labels["cluster"]))
+    return LabelReport(summaries=summaries, stored=stored, census=census)
 
 
 def join(job: Job, current: LabelRound, reports: Iterator[LabelReport]) -> MatchRound | Outcome:
     prepared = job.held(Prepared, current.prepared_key)
     outcome = job.held(Outcome, current.outcome_key)
     summaries = None
+    census = None
     stored = []
     for report in reports:
         summaries = summaries.merge(report.summaries) if summaries else report.summaries
+        if report.census:
+            census = census.merge(report.census) if census else report.census
         if report.stored:
             stored.append(report.stored)
     assert summaries
@@ -88,16 +103,15 @@ def join(job: Job, current: LabelRound, reports: Iterator[LabelReport]) -> Match
     if current.shards:
         outcome, origins, warnings = for_whole_table(outcome, prepared, current.shards, stored)
     outcome.result.warnings = notices_of(warnings) + outcome.result.warnings
-    return match.begin(job, current, outcome, origins)
+    return match.begin(job, current, outcome, origins, census)
 
 
 def _common_rows(job: Job, outcome: Outcome) -> CommonRows | None:
     past = job.past()
     if past is None:
         return None
-    columns = ComparedColumns.of(outcome.result, outcome.model)
-    sample = JobRows.of(outcome.kept.converted_frame, outcome.labels["cluster"], columns)
-    return CommonRows.of(sample, columns, past)
+    columns = ComparedColumns.of(outcome.result, outcome.model, outcome.kept.frame, past.memory)
+    return CommonRows.of(JobRows.of(outcome.kept, outcome.labels["cluster"], columns), past)
 
 
 def _write_labels(job: Job, current: LabelRound, shard: LoadedShard) -> tuple[pl.DataFrame, ShardLabels]:
@@ -123,22 +137,7 @@ def _write_labels(job: Job, current: LabelRound, shard: LoadedShard) -> tuple[pl
     _, time_warnings = shard.times
     # A level that the sample lacked is no news in the job's own table.
     warnings = [warning for warning in warnings if warning.code != "unseen_levels"] + time_warnings
-    notable = _notable_rows(current, shard, labels)
-    return labels, ShardLabels(
-        shard=stored,
-        warnings=Warnings.of(stored.rows, warnings),
-        notable=shard.rows.frame[notable],
-        notable_rows=(notable + first).tolist(),
-    )
-
-
-def _notable_rows(current: LabelRound, shard: LoadedShard, labels: pl.DataFrame) -> np.ndarray:
-    """Return the shard's most anomalous rows, and for a series its rare ones."""
-    notable = np.array(sorted(top_rows(labels["anomaly"])), np.int64)
-    if current.common is None or not labels["cluster"].count():
-        return notable
-    rows = shard.for_series(labels["cluster"], current.common.columns)
-    return np.union1d(notable, current.common.rare_among(rows, len(shard.shards.rows.shards)))
+    return labels, ShardLabels(shard=stored, warnings=Warnings.of(stored.rows, warnings))
 
 
 def _labelled(current: LabelRound, shard: LoadedShard, clusters: pl.Series) -> LabelledRows:

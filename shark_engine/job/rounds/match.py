@@ -1,4 +1,4 @@
-"""In a series: the round that finds each novelty's rows in every shard, and takes their summaries."""
+"""In a series: the round that marks the rows of every shard, and takes the summaries of their groups."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,25 +6,26 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shark_engine.job.context import Job
-from shark_engine.job.describe import EXAMPLES, add_rules, add_values, examples_of
+from shark_engine.job.context import Job, StorableModel
+from shark_engine.job.describe_findings import describe_findings, places_among
 from shark_engine.job.outcome import Outcome, StoredShards
-from shark_engine.job.prepare import Description, Prepared
+from shark_engine.job.prepare import Prepared
 from shark_engine.job.shard import LoadedShard, whole_table
 from shark_engine.job.state import LabelRound, Lookout, MatchRound, TaskReport
-from shark_engine.result import Cluster, Novelty, notices_of
+from shark_engine.result import Novelty, notices_of
 from shark_engine.results.layout import MAIN, MARKS, write_label_file
 from shark_engine.results.rows import scan
 from shark_engine.results.stored import with_cluster_ids
-from shark_engine.results.verdicts import with_verdicts
-from shark_engine.series import watching
-from shark_engine.series.follow import Findings, follow
+from shark_engine.series import learning, samples
+from shark_engine.series.census import Census, Lesson
+from shark_engine.series.comparison import RowComparison
+from shark_engine.series.distance.recognition import UNMATCHED
+from shark_engine.series.follow import Followed, follow
 from shark_engine.series.job_rows import ComparedColumns, JobRows
-from shark_engine.series.memory import Memory, RememberedGroup
-from shark_engine.series.past import Past
-from shark_engine.series.radius import radius_of
-from shark_engine.series.recognition import UNMATCHED
-from shark_engine.series.samples import watched_samples
+from shark_engine.series.listing import listing_of, watched_novelties
+from shark_engine.series.marking import Marks, Watch, mark
+from shark_engine.series.memory import Memory
+from shark_engine.series.records import JobRecord
 from shark_engine.summaries.all import Summaries
 
 _MARKS_FILE = "marks.parquet"
@@ -32,80 +33,121 @@ _MARKS_FILE = "marks.parquet"
 
 class MatchReport(TaskReport):
     summaries: Summaries
+    lesson: Lesson | None = None  # of a shard that the sample does not have whole
     marks: str = ""  # the key of a stored shard's new file
 
 
+class Unfinished(StorableModel):
+    """What the join needs to complete the series' memory."""
+
+    census: Census
+    lesson: Lesson | None  # if the sample has every row
+    watch: Watch
+    record: JobRecord
+    repeats: str | None
+
+
 def begin(
-    job: Job, labelled: LabelRound, outcome: Outcome, origins: pl.Series | None
+    job: Job, labelled: LabelRound, outcome: Outcome, origins: pl.Series | None, census: Census | None
 ) -> MatchRound | Outcome:
     """Hold the outcome's rows against the job's past, if it has one. `origins` are those of a sample's."""
     past = job.past()
     if past is None:
         return outcome
-    columns = ComparedColumns.of(outcome.result, outcome.model)
-    rows = JobRows.of(outcome.kept.converted_frame, outcome.labels["cluster"], columns)
-    findings = follow(outcome.result, outcome.model, rows, outcome.map, past, job.id, job.progress)
-    groups = [*findings.novelties, *findings.recurring]
-    places = _places_of(findings, groups, outcome.labels.height)
+    result = outcome.result
+    if labelled.common:
+        columns = labelled.common.columns
+    else:
+        columns = ComparedColumns.of(result, outcome.model, outcome.kept.frame, past.memory)
+    rows = JobRows.of(outcome.kept, outcome.labels["cluster"], columns)
+    followed = follow(result, outcome.model, rows, outcome.map, census, past, job.id, job.progress)
     description = job.held(Prepared, labelled.prepared_key).description
-    outcome = _with_findings(job, outcome, findings, places, description)
-    matched = places.to_frame().with_row_index("row").drop_nulls()
-    if origins is not None:
-        matched = matched.with_columns(row=origins.gather(matched["row"]))
-        for novelty in findings.novelties:
-            for example in novelty.examples:
-                example.row = origins[example.row]
-    lookout = None
-    if labelled.shards and not labelled.shards.sample_is_whole:
-        unmet = [group for group in watching.watched_groups(past) if group.key not in findings.rows]
-        groups += [watching.occurring_again(group, 0) for group in unmet]
-        lookout = _lookout(columns, past, findings.memory, groups)
-    if not groups:
-        return outcome
+    followed.memory.info.settled = description.settled
+    result.warnings += notices_of(followed.warnings)
+
+    watch = followed.watch
+    groups = watched_novelties(followed, past)
+    marks = _label_marks(followed.marks, watch, rows, outcome.labels.height, groups)
+    outcome = replace(outcome, labels=outcome.labels.hstack(marks))
+    describe_findings(job, outcome, groups, watch, description, origins)
+    accepted = learning.accepted_now(watch, followed.memory.records.findings)
+    lesson = None
+    if census is None:
+        groups = [group for group in groups if group.key in set(marks["novelty"].unique())]
+        lesson = Lesson.of(followed.compared, watch, followed.marks, accepted)
+    unfinished = Unfinished(
+        census=followed.census.without(followed.undecided),
+        lesson=lesson,
+        watch=watch,
+        record=followed.record,
+        repeats=followed.repeats,
+    )
     return MatchRound(
         tasks=labelled.tasks,
         shards=labelled.shards,
         prepared_key=labelled.prepared_key,
         outcome_key=job.hold(outcome),
-        memory_key=job.hold(findings.memory),
+        memory_key=job.hold(followed.memory),
+        unfinished_key=job.hold(unfinished),
         model=outcome.model,
         actors=labelled.actors,
         groups=groups,
-        matched=matched,
-        clusters=outcome.result.clusters,
+        marks=marks.with_columns(row=np.arange(marks.height) if origins is None else origins),
         cluster_ids=outcome.shards.cluster_ids if outcome.shards else None,
-        lookout=lookout,
+        lookout=_lookout(followed, accepted) if census else None,
     )
 
 
 def match_shard(job: Job, current: MatchRound, index: int) -> MatchReport:
     if current.shards is None:
-        height = job.held(Outcome, current.outcome_key).labels.height
-        places = _with_matched(_no_places(height), current.matched, 0)
+        places = places_among(current.marks["novelty"], current.groups)
         return MatchReport(summaries=Summaries.of(whole_table(job, current, current.groups, places)))
     shard = LoadedShard(job, current.shards, index, current.model)
     stored_labels = scan(job.storage.fetch(shard.stored.labels[MAIN]))
-    labels = with_cluster_ids(stored_labels, current.cluster_ids).select("cluster").collect()
-    places = _recognised(current, shard, labels["cluster"])
-    places = _with_matched(places, current.matched, shard.stored.first)
+    clusters = with_cluster_ids(stored_labels, current.cluster_ids).select("cluster").collect().to_series()
+    first = shard.stored.first
+    of_sample = current.marks.filter(pl.col("row").is_between(first, first + len(clusters), closed="left"))
+    of_sample = of_sample.with_columns(pl.col("row") - first)
+    marks = _scattered(of_sample, of_sample["row"].to_numpy(), len(clusters))
+    lesson = None
+    if current.lookout and clusters.count():
+        marks, lesson = _mark_shard(current.lookout, shard, clusters, marks, current.groups)
     path, key = job.storage.result_folder().file(_MARKS_FILE)
-    write_label_file(_marked(labels, places, current.groups, current.clusters).select(MARKS), path)
-    return MatchReport(
-        summaries=Summaries.of(shard.labelled(current.groups, places, current.actors)), marks=key
-    )
+    write_label_file(marks, path)
+    labelled = shard.labelled(current.groups, places_among(marks["novelty"], current.groups), current.actors)
+    return MatchReport(summaries=Summaries.of(labelled), lesson=lesson, marks=key)
 
 
 def join(job: Job, current: MatchRound, reports: Iterator[MatchReport]) -> Outcome:
     outcome = job.held(Outcome, current.outcome_key)
+    unfinished = job.held(Unfinished, current.unfinished_key)
     summaries = None
+    lesson = unfinished.lesson
     for index, report in enumerate(reports):
         summaries = summaries.merge(report.summaries) if summaries else report.summaries
+        if report.lesson:
+            lesson = lesson.merge(report.lesson) if lesson else report.lesson
         if current.shards:
             current.shards.rows.shards[index].marks = report.marks
-    assert summaries
-    summaries.finish(current.groups, outcome.result)
-    outcome.result.novelties, recurring = watching.listed_and_recurring(current.groups, job.id)
-    outcome = replace(outcome, recurring=recurring, memory=job.held(Memory, current.memory_key))
+    past = job.past()
+    assert summaries and lesson and past
+    result = outcome.result
+    summaries.finish(current.groups, result)
+    record = unfinished.record
+    begun = job.held(Memory, current.memory_key)
+    memory = learning.finish(
+        begun, past, unfinished.census, lesson, unfinished.watch, record, result.clusters, unfinished.repeats
+    )
+    result.novelties, result.recurring, unlisted = listing_of(current.groups, unfinished.watch, record)
+    result.novelties_omitted = record.omitted_count
+    result.silences = record.silences
+    outcome = replace(
+        outcome,
+        unlisted=unlisted,
+        compared_columns=record.compared,
+        repeats=unfinished.repeats,
+        memory=memory,
+    )
     if current.shards is None:
         return outcome
     return replace(
@@ -113,72 +155,59 @@ def join(job: Job, current: MatchRound, reports: Iterator[MatchReport]) -> Outco
     )
 
 
-def _no_places(height: int) -> pl.Series:
-    return pl.repeat(None, height, dtype=pl.Int32, eager=True).alias("place")
-
-
-def _places_of(findings: Findings, groups: list[Novelty], height: int) -> pl.Series:
-    """Return each row's index among the groups, or null."""
-    places = np.full(height, UNMATCHED, np.int32)
-    for place, group in enumerate(groups):
-        places[findings.rows[group.key]] = place
-    return pl.Series("place", places).replace(UNMATCHED, None)
-
-
-def _with_findings(
-    job: Job, outcome: Outcome, findings: Findings, places: pl.Series, description: Description
-) -> Outcome:
-    """Return the outcome with its novelties described, and with each label's `novelty` and `verdict`."""
-    result = outcome.result
-    result.novelties = findings.novelties
-    result.warnings += notices_of(findings.warnings)
-    if findings.novelties:
-        for novelty in findings.novelties:
-            novelty.examples = examples_of(findings.rows[novelty.key][:EXAMPLES], outcome.labels)
-        examples = [example for novelty in findings.novelties for example in novelty.examples]
-        add_values(examples, outcome.kept, description.actors)
-        is_recurring = places.ge(len(findings.novelties)).fill_null(False)
-        add_rules(
-            outcome, findings.novelties, places.set(is_recurring, None), description.shared, job.progress
-        )
-    labels = _marked(outcome.labels, places, [*findings.novelties, *findings.recurring], result.clusters)
-    return replace(outcome, labels=labels, recurring=findings.recurring, memory=findings.memory)
-
-
-def _marked(
-    labels: pl.DataFrame, places: pl.Series, groups: list[Novelty], clusters: list[Cluster]
+def _label_marks(
+    marks: Marks, watch: Watch, rows: JobRows, height: int, groups: list[Novelty]
 ) -> pl.DataFrame:
-    of_groups = [(group.key, group.verdict) for group in groups]
-    of_clusters = [cluster.verdict for cluster in clusters]
-    return with_verdicts(labels.with_columns(place=places).lazy(), of_groups, of_clusters).collect()
+    """Return the `novelty` and `verdict` of every label. A finding that is not listed gives no key."""
+    keys = marks.keys(watch)
+    keys = keys.set(~keys.is_in([group.key for group in groups]).fill_null(False), None)
+    return _scattered(pl.DataFrame({"novelty": keys, "verdict": marks.verdicts}), rows.places, height)
 
 
-def _lookout(columns: ComparedColumns, past: Past, memory: Memory, groups: list[Novelty]) -> Lookout:
+def _scattered(marks: pl.DataFrame, places: np.ndarray, height: int) -> pl.DataFrame:
+    sources = pl.repeat(None, height, dtype=pl.UInt32, eager=True).scatter(places, np.arange(len(places)))
+    return marks.select(pl.col(MARKS).gather(sources))
+
+
+def _lookout(followed: Followed, accepted: list[str]) -> Lookout:
     """Rows are held against what was known before this job, and the groups' samples as they are after it."""
-    histories = memory.info.histories | past.memory.info.histories
-    info = past.memory.info.model_copy(update={"histories": histories, "numerals": memory.info.numerals})
-    samples = watched_samples(memory.samples, [group.key for group in groups])
-    return Lookout(columns=columns, info=info, known=past.memory.known, samples=samples)
+    compared = followed.compared
+    before = compared.memory
+    after = followed.memory
+    info = before.info.model_copy(update={"histories": after.info.histories | before.info.histories})
+    sampled = [
+        group.key for group in followed.watch.groups if group.likeness or group.key in compared.harmless
+    ]
+    return Lookout(
+        columns=compared.rows.columns,
+        info=info,
+        known=before.known,
+        samples=samples.watched_samples(after.samples, sampled),
+        harmless=list(compared.harmless),
+        paired=compared.paired,
+        watch=followed.watch,
+        accepted=accepted,
+    )
 
 
-def _recognised(current: MatchRound, shard: LoadedShard, clusters: pl.Series) -> pl.Series:
-    """Return each row's index among the groups, or null, by its likeness to their samples."""
-    lookout = current.lookout
-    places = _no_places(len(clusters))
-    if lookout is None or not clusters.count():
-        return places
+def _mark_shard(
+    lookout: Lookout, shard: LoadedShard, clusters: pl.Series, of_sample: pl.DataFrame, groups: list[Novelty]
+) -> tuple[pl.DataFrame, Lesson]:
+    """Return the marks of a shard's labels, and its lesson. A row of the sample keeps its group."""
     memory = Memory(lookout.info, lookout.known)
     rows = shard.for_series(clusters, lookout.columns).as_remembered(memory)
-    space = rows.space(memory, lookout.samples)
-    watched = [RememberedGroup(group.key, "", "", verdict=group.verdict) for group in current.groups]
-    recognised = watching.recognise(space, lookout.samples, watched, radius_of(space))
-    cluster_keys = [cluster.key for cluster in current.clusters]
-    recognised = watching.with_bad_clusters(recognised, rows.labels, cluster_keys, watched)
-    is_matched = recognised != UNMATCHED
-    return places.scatter(rows.places[is_matched], recognised[is_matched])
-
-
-def _with_matched(places: pl.Series, matched: pl.DataFrame, first: int) -> pl.Series:
-    """Return a shard's places, with those that its rows were given as part of the sample."""
-    here = matched.filter(pl.col("row").is_between(first, first + len(places), closed="left"))
-    return places.scatter(here["row"] - first, here["place"])
+    compared = RowComparison(rows, memory, lookout.samples, lookout.harmless, lookout.paired)
+    watch = lookout.watch
+    marks = mark(watch, compared)
+    places = {group.key: place for place, group in enumerate(watch.groups)}
+    given = (
+        of_sample["novelty"]
+        .gather(rows.places)
+        .replace_strict(places, default=UNMATCHED, return_dtype=pl.Int32)
+    )
+    marks = marks._replace(
+        places=np.where(marks.places == UNMATCHED, given.cast(pl.Int32).to_numpy(), marks.places)
+    )
+    return _label_marks(marks, watch, rows, len(clusters), groups), Lesson.of(
+        compared, watch, marks, lookout.accepted
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from shark_engine.columns.kinds import classify
 from shark_engine.job.context import Job, StorableModel
 from shark_engine.job.shard import membership_of
 from shark_engine.job.state import SampleRound, Shards, TaskReport
@@ -14,8 +15,13 @@ from shark_engine.tables import ReadOptions
 from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.typing.time_options import settle_times, yearless_ends
 from shark_engine.tables.typing.times import read_times
+from shark_engine.transform.added_columns import add_named_addresses
+from shark_engine.transform.addresses import first_addresses
+from shark_engine.transform.masking import mask
 from shark_engine.transform.parent import Membership
+from shark_engine.transform.recipe import Recipe, source_of
 from shark_engine.transform.requests import requested_derived
+from shark_engine.transform.settled import Settled
 from shark_engine.transform.shape import event_filters
 
 #: The sample takes about as much memory as a shard, within these bounds.
@@ -24,6 +30,10 @@ _MOST_ROWS = 2**17
 _ROWS_PER_CLUSTER = 50  # a cluster needs some dozens to get a centre
 #: Beyond these, a column gives its extremes only if none of its cells was drawn.
 _MOST_COLUMNS = 256
+#: So many cells show at little cost that a column is full of addresses.
+_GLANCE = 200
+#: More rare messages of a column would give them too much weight in the sample.
+_MOST_RARE_FORMS = 100
 #: Drawing again is worth a round if the filter calls for this many times the rate.
 _REDRAW_FACTOR = 1.5
 #: The rows that fail the filter then matter less: they only show a rule what to turn away.
@@ -117,6 +127,9 @@ def _passing(job: Job, shards: Shards, frame: pl.DataFrame, membership: Membersh
     if shards.grouping:
         row_filter = shards.grouping.recipe.groups
     else:
+        if job.spec.where or job.spec.exclude:  # addresses need no fitting
+            table, _ = add_named_addresses(shards.rows.reading.table(frame), job.spec, Recipe())
+            frame = table.frame
         row_filter, _ = event_filters(frame.columns, job.spec)
     passes = None
     if set(row_filter.columns) <= set(frame.columns):
@@ -141,21 +154,58 @@ def _settle_times(job: Job, shards: Shards, cells: pl.DataFrame) -> bool:
 def _with_notable_rows(
     job: Job, frame: pl.DataFrame, drawn: Flags, passes: Flags, options: ReadOptions
 ) -> Flags:
-    """Return the rows that were drawn, and those with a column's extremes or its latest time.
+    """Return the rows that were drawn, and those with a column's extremes, latest time or IP address.
 
     The extremes give a column's true range, and show one that few rows have. Ages count from the latest time.
+    A series also gets a row of each form of message, so that it can keep that message's template.
     """
     taken = drawn.copy()
     failing = None if passes.all() else pl.Series(~passes)
     for index, column in enumerate(frame):
         if index < _MOST_COLUMNS or not column.filter(drawn).count():
             taken[_extremes(column, failing)] = True
+        if index < _MOST_COLUMNS and column.dtype == pl.String:
+            taken[_address_not_drawn(column, drawn)] = True
+    settled = job.settled_so_far()
+    if settled is not None:
+        for column in _with_templates(job, settled, frame, drawn):
+            taken[_forms_not_drawn(column, drawn)] = True
     for age in requested_derived(job.spec, frame.columns, ["age_days"]):
         source, _, _ = age.rpartition(".")
         latest = read_times(frame[source], options).values.arg_max()
         if latest is not None:
             taken[latest] = True
     return taken
+
+
+def _address_not_drawn(column: pl.Series, drawn: Flags) -> list[int]:
+    """Return the first row that holds an IP address if no drawn row does, since a text then has `NAME.ip`."""
+    if first_addresses(column.filter(drawn).head(_GLANCE)).count():
+        return []
+    has_address = first_addresses(column).is_not_null()
+    if has_address.filter(drawn).any():
+        return []
+    return has_address.arg_true().head(1).to_list()
+
+
+def _with_templates(job: Job, settled: Settled, frame: pl.DataFrame, drawn: Flags) -> list[pl.Series]:
+    """Return the columns of strings that have templates in the series, or that are likely to get them."""
+    templates = [*settled.templates, *requested_derived(job.spec, frame.columns, ["template"])]
+    named = {*map(source_of, templates), *job.spec.text}
+    columns = []
+    for column in frame[:, :_MOST_COLUMNS].select(pl.col(pl.String)):
+        cells = column.filter(drawn).drop_nulls()
+        is_unread = column.name not in settled.columns and len(cells) > 0
+        if column.name in named or (is_unread and classify(cells, first=False, unnamed=False).use == "text"):
+            columns.append(column)
+    return columns
+
+
+def _forms_not_drawn(column: pl.Series, drawn: Flags) -> list[int]:
+    """Return the first row of each masked message that no drawn row has."""
+    forms = mask(column)
+    is_missed = forms.is_first_distinct() & ~forms.is_in(forms.filter(drawn).unique().implode())
+    return is_missed.arg_true().head(_MOST_RARE_FORMS).to_list()
 
 
 def _extremes(column: pl.Series, failing: pl.Series | None) -> list[int]:

@@ -38,7 +38,15 @@ class SearchReport(TaskReport):
 
 def begin(job: Job, table: Table, parent: Parent | None = None) -> AnyRound:
     """Begin with a table that is one shard, and so its own sample."""
-    prepared = prepare(table, job.spec, job.progress, job.usual_k(), job.memory_limit, parent=parent)
+    prepared = prepare(
+        table,
+        job.spec,
+        job.progress,
+        job.usual_k(),
+        job.memory_limit,
+        parent=parent,
+        settled=job.settled_so_far(),
+    )
     return _search(job, None, job.hold(prepared), {})
 
 
@@ -86,7 +94,15 @@ def _prepare_sample(job: Job, shards: Shards, drawn: sample.Sample) -> Prepared:
     table = shards.source.reading.table(events.cells)
     origins = drawn.origins["row"]
     with errors_at_rows(origins.item):
-        prepared = prepare(table, job.spec, job.progress, job.usual_k(), groups=groups, parent=parent)
+        prepared = prepare(
+            table,
+            job.spec,
+            job.progress,
+            job.usual_k(),
+            groups=groups,
+            parent=parent,
+            settled=job.settled_so_far(),
+        )
     return replace(prepared, per_row=pl.DataFrame([*prepared.per_row, origins.alias("origin")]))
 
 

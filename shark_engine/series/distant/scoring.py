@@ -34,7 +34,7 @@ import numpy as np
 
 from shark_engine.kernels.arrays import F32, F64
 from shark_engine.matrix import probe_rows
-from shark_engine.series.space import Space, is_comparable
+from shark_engine.series.distance.space import Space, is_comparable
 
 #: In nats, so that no single row outranks a group by its distance alone.
 _MOST_EXCESS = 3.0

@@ -3,9 +3,11 @@
 import numpy as np
 
 from shark_engine.matrix import probe_rows
-from shark_engine.series.column_points import ONE_DIFFERENCE
-from shark_engine.series.space import Space
+from shark_engine.series.distance.column_points import ONE_DIFFERENCE
+from shark_engine.series.distance.space import Space
 
+#: Two rows are of one group if they are nearer than this share of their distance from the known rows.
+LINK_SHARE = 0.85
 #: Well under one difference, so that a row never stands for one that differs from it in a way worth telling.
 _LEAST_RADIUS = 0.35
 #: The radius is somewhat more than the median distance to a neighbour, so that most rows have one within it.

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from shark_engine.kernels.arrays import F32, I32
 from shark_engine.matrix import probe_rows
-from shark_engine.series.amounts import AmountScale
 from shark_engine.series.cells import VECTORS
-from shark_engine.series.tokens import OldRowCounts, token_points
-from shark_engine.series.vectors import vector_points
+from shark_engine.series.distance.amounts import AmountScale
+from shark_engine.series.distance.tokens import OldRowCounts, token_points
+from shark_engine.series.distance.vectors import vector_points
 
 #: What another level costs. All other distances are measured against it.
 ONE_DIFFERENCE = 1.0

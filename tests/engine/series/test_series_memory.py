@@ -1,12 +1,14 @@
 import json
 
 import numpy as np
+import polars as pl
 
-from benchmarks.novelty import Nights
+from benchmarks.in_process import Nights
+from shark_engine.series.distant.scoring import Scorer
 from shark_engine.series.job_rows import ComparedColumns, JobRows
 from shark_engine.series.memory import Memory
+from shark_engine.series.past import Past
 from shark_engine.series.rare_rows import CommonRows
-from shark_engine.series.scoring import Scorer
 from shark_engine.tables import from_frame
 from tests.samples import night
 
@@ -18,19 +20,31 @@ def test_a_memory_keeps_its_stored_names_on_disk_and_in_a_checkpoint(tmp_path):
 
     outcome.memory.save(tmp_path)
     stored = json.loads((tmp_path / "memory.json").read_text())
-    assert list(stored) == ["nights", "sizes", "rows", "habits", "keeps_spellings", "numerals"]
+    assert list(stored) == [
+        "nights",
+        "sizes",
+        "rows",
+        "habits",
+        "keeps_spellings",
+        "numerals",
+        "settled",
+        "has_counts",
+        "column_types",
+    ]
     assert list(stored["habits"]["number:bytes"]) == ["unit", "churns"]
     assert list(stored["habits"]["number:bytes"]["unit"]) == ["size", "origin", "logged", "settled"]
     loaded = Memory.load(tmp_path.joinpath)
     assert loaded.info == outcome.memory.info
     assert loaded.known.columns[:3] == ["night", "total", "peak"]
 
-    columns = ComparedColumns.of(outcome.result, outcome.model)
-    rows = JobRows.of(outcome.kept.converted_frame, outcome.labels["cluster"], columns)
-    common = CommonRows.of(rows, columns, series.past)
+    columns = ComparedColumns.of(outcome.result, outcome.model, outcome.kept.frame)
+    rows = JobRows.of(outcome.kept, outcome.labels["cluster"], columns)
+    common = CommonRows.of(rows, series.past)
     restored = CommonRows.model_validate_json(common.model_dump_json())
     assert restored.info == common.info
-    assert np.array_equal(restored.rare_among(rows, 2), common.rare_among(rows, 2))
+    assert np.array_equal(
+        restored.rare_among(restored.comparison(rows), 2), common.rare_among(common.comparison(rows), 2)
+    )
 
 
 def test_a_score_worked_by_hand():
@@ -43,3 +57,19 @@ def test_a_score_worked_by_hand():
     assert np.isclose(scorer.score(size=1, distance=50), np.log(900) + 3)
     assert np.isclose(scorer.least_score(2), np.log(100) + 1)
     assert np.isclose(scorer.least_score(1), np.log(100 * 10) + 1)
+
+
+def test_benign_clusters_of_a_series_without_counts_go_on_clearing_rows_with_flags():
+    def flagged(day):
+        rows = night(day)
+        return from_frame(rows.with_columns(local=pl.Series(["T", "F"] * 300), synced=rows["proto"] == "tcp"))
+
+    series = Nights(k=3)
+    series.run(flagged(0))
+    memory = series.past.memory
+    stored = Memory(memory.info.model_copy(update={"has_counts": False}), memory.known, memory.samples)
+    series.past = Past(
+        stored, {key: group._replace(verdict="benign") for key, group in series.past.groups.items()}
+    )
+    outcome = series.run(flagged(1))
+    assert outcome.result.novelties == [] and outcome.labels["verdict"].count() >= 590

@@ -14,8 +14,8 @@ import polars as pl
 
 from shark_engine.kernels import near
 from shark_engine.kernels.arrays import F32, F64, I32, I64, Flags
-from shark_engine.series.column_points import ONE_DIFFERENCE, ColumnHistory, column_points
-from shark_engine.series.tokens import OldRowCounts
+from shark_engine.series.distance.column_points import ONE_DIFFERENCE, ColumnHistory, column_points
+from shark_engine.series.distance.tokens import OldRowCounts
 
 _NO_ROW = -1
 
@@ -128,11 +128,14 @@ class Space:
         near.between(points, np.ascontiguousarray(points.T), self.caps, distances)
         return distances
 
+    def costs(self, points: F32, others: F32) -> F32:
+        """Return what each coordinate adds to the distance between each point and its other."""
+        gaps = np.nan_to_num(np.abs(points - others))
+        return np.asarray(np.minimum(gaps * np.minimum(gaps, 1) / 2, self.caps))
+
     def column_costs(self, points: F32, others: F32) -> F64:
         """Return what each column adds, on average, to the distance between a point and its other."""
-        gaps = np.nan_to_num(np.abs(points - others))
-        costs = np.minimum(gaps * np.minimum(gaps, 1) / 2, self.caps)
-        return np.asarray(np.bincount(self.columns, costs.mean(axis=0)), np.float64)
+        return np.asarray(np.bincount(self.columns, self.costs(points, others).mean(axis=0)), np.float64)
 
 
 def is_comparable(points: F32) -> Flags:

@@ -1,16 +1,19 @@
 """Which of a job's rows belong to a watched group, judged by the samples that the series keeps of it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from shark_engine.kernels.arrays import F32, I32, Flags
-from shark_engine.series.memory import RememberedGroup
-from shark_engine.series.novelty import LINK_SHARE
-from shark_engine.series.radius import unknown_distance
-from shark_engine.series.samples import is_novelty_key
-from shark_engine.series.space import Space, is_comparable
+from shark_engine.series.distance.radius import LINK_SHARE, unknown_distance
+from shark_engine.series.distance.space import Space, is_comparable
+
+#: Which rows a group's sample finds:
+#: - `near rows`: only those near it. What merely resembles a harmless group must still be reported.
+#: - `similar rows`, `bad cluster`: also those that are farther, but more like it than like any known row.
+#: - `unknown rows`: the same, by those of its rows that are unlike the known ones. Conditions find the rest.
+Likeness = Literal["near rows", "similar rows", "bad cluster", "unknown rows"]
 
 #: A row's place among the watched groups, if it is in none of them.
 UNMATCHED = -1
@@ -28,29 +31,30 @@ class _Matches(NamedTuple):
     belongs: Flags  # whether it is more like that row than like any other known row
 
 
-def recognised(
-    space: Space, known_rows: int, owners: I32, groups: Sequence[RememberedGroup], radius: float
-) -> I32:
-    """Return each new row's place among the `groups`, or `UNMATCHED`.
+def recognised(space: Space, owners: I32, likenesses: Sequence[Likeness | None], radius: float) -> I32:
+    """Return each new row's place among some groups, or `UNMATCHED`.
 
-    The space's old rows are so many `known_rows`, and then the samples. `owners` gives each sample's group.
+    The space's old rows are the known rows, and then samples. `owners` gives each sample's place, if any.
     """
-    known = space.old[:known_rows]
-    samples = space.old[known_rows:]
-    is_bad = np.array([group.is_bad for group in groups], np.bool_)[owners]
-    of_novelty = np.array([is_novelty_key(group.key) for group in groups], np.bool_)[owners]
-    comparable = is_comparable(samples)
+    known = space.old[: len(space.old) - len(owners)]
+    samples = space.old[len(known) :]
+    # The last entry is that of the samples without a place.
+    likeness = np.array([*likenesses, None])[owners]
+    is_usable = is_comparable(samples) & (owners != UNMATCHED)
+    is_partial = is_usable & (likeness == "unknown rows")
+    from_known = space.nearest(np.nan_to_num(samples[is_partial]), known, unknown_distance(radius)).distances
+    is_usable[is_partial] = from_known >= unknown_distance(radius)
+    of_cluster = likeness == "bad cluster"
 
     places = np.full(len(space.new), UNMATCHED, np.int32)
     # Novelties come last and so overrule clusters, whose samples may hold a novelty's rows too.
-    for of_kind in (~of_novelty, of_novelty):
-        chosen = np.flatnonzero(of_kind & comparable)
+    for of_kind in (of_cluster, ~of_cluster):
+        chosen = np.flatnonzero(of_kind & is_usable)
         if not len(chosen):
             continue
         matches = _matches(space, known, samples[chosen], radius)
         nearest = chosen[matches.sample]
-        # Only a bad group takes distant rows. What merely resembles a harmless one must still be reported.
-        may_be_distant = is_bad[nearest] & (places == UNMATCHED)
+        may_be_distant = (likeness[nearest] != "near rows") & (places == UNMATCHED)
         taken = matches.belongs & (matches.is_near | may_be_distant)
         places[taken] = owners[nearest[taken]]
     return places

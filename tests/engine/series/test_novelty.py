@@ -2,9 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.novelty import Nights, cases, trial
+from benchmarks.in_process import Nights
+from benchmarks.novelty import cases, trial
+from shark_engine.series.distant.wording import _clause
 from shark_engine.series.past import Past
-from shark_engine.series.wording import _clause
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
 from tests.samples import night
@@ -25,7 +26,7 @@ def test_a_small_new_group_is_explained_and_outranks_a_lone_oddity():
     first, second, third = results([night(0), night(1), tonight])
     assert sizes([first, second, third]) == [[], [], [12, 1]]
     tool = third.novelties[0]
-    assert "dst_port is 1177, not seen before" in tool.summary
+    assert tool.summary.startswith("First sighting of src_ip 10.0.3.7 and dst_port 1177")
     assert (tool.context[0].top[0].value, tool.first_seen.day) == ("10.0.3.7", 7)
     assert tool.examples[0].values["dst_port"] == 1177
     assert (tool.rule.precision, tool.rule.recall) == (1, 1)
@@ -65,7 +66,10 @@ def test_columns_may_come_and_go_and_a_constant_one_may_change():
     frames += [night(4).with_columns(action=pl.Series(["deny"] * 6 + ["allow"] * 594))]
     found = results(frames, k=3)
     assert sizes(found) == [[], [], [], [], [6]]
-    assert found[4].novelties[0].summary == "action is deny, not seen before"
+    assert (
+        found[4].novelties[0].summary
+        == "First sighting of action deny; src_ip is 10.0.0.7 and dst_port is 443."
+    )
 
 
 @pytest.mark.slow
@@ -195,7 +199,9 @@ def test_a_night_without_the_telling_column_does_not_widen_a_verdict():
     assert "'dst_port'" in next(one.message for one in blind.warnings if one.code == "verdict_uncertain")
     assert nights.reported(night(3)) == []
     again = nights.on(on_port(night(4), 4444, 7)).result
-    assert [(one.size, one.summary) for one in again.novelties] == [(7, "dst_port is 4444")]
+    assert [(one.size, one.summary) for one in again.novelties] == [
+        (7, "First sighting of dst_port 4444; src_ip is 10.0.2.7 and proto is tcp.")
+    ]
     assert not again.warnings
 
 
@@ -205,7 +211,12 @@ def test_a_night_of_another_log_gets_no_verdict_and_the_keys_return_after_it():
     before = nights.on(night(1, tool=12)).result
     nights.judge(before.novelties[0].key, "malicious")
     other = nights.on(night(2).rename(lambda name: f"other_{name}")).result
-    assert not other.novelties and [one.code for one in other.warnings] == ["not_tracked"]
+    assert not other.novelties
+    assert [one.code for one in other.warnings] == [
+        "not_tracked",
+        "few_columns_compared",
+        "verdict_uncertain",
+    ]
     after = nights.on(night(3, tool=12)).result
     assert [one.key for one in after.clusters] == [one.key for one in before.clusters]
     assert len(after.changes.returned) == len(after.changes.gone) == 3
@@ -217,4 +228,4 @@ def test_a_night_of_another_log_gets_no_verdict_and_the_keys_return_after_it():
 
 def test_a_summary_holds_a_level_against_another():
     here, there = pl.Series(["shutdown"] * 5), pl.Series(["shutdown"] * 3 + ["timeout"] * 2)
-    assert _clause("reason", here, there, 0) == "reason is shutdown against timeout"
+    assert _clause("reason", here, there) == "reason is shutdown against timeout"

@@ -1,0 +1,1 @@
+"""A series on real logs that are cut into consecutive periods."""

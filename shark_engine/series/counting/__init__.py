@@ -1,0 +1,1 @@
+"""What is new, surging or silent, found by counting values against a series' own history."""

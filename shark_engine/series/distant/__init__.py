@@ -1,0 +1,1 @@
+"""The groups of rows that are far from all known ones."""

@@ -1,0 +1,107 @@
+"""A series' memory and latest model, in the forms that the engine takes.
+
+Importing this loads the kernels, which the API's own process must not do.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from polars.exceptions import PolarsError
+
+from shark_engine.errors import SharkError
+from shark_engine.model import Model
+from shark_engine.results.layout import MODEL_FILE
+from shark_engine.series.memory import Memory, MemoryInfo, RememberedGroup
+from shark_engine.series.past import Past
+from shark_store import jobs, messages, results, series
+from shark_store.errors import NotFoundError
+from shark_store.rows import GroupRow, SeriesRow
+from shark_store.store import Store
+
+T = TypeVar("T")
+
+#: A read is repeated only if a job ended during it, and a job takes far longer than a read.
+_MOST_READS = 5
+
+
+def save(folder: Path, memory: Memory, model: Model) -> None:
+    """Write the files of a memory's folder. With the model there, predicting needs none of the jobs."""
+    memory.save(folder)
+    model.save(folder / MODEL_FILE)
+
+
+def info(store: Store, name: str, owner: str) -> MemoryInfo | None:
+    """Return all of the series' memory but its rows, or None if no job of it has succeeded."""
+    return _read_latest(store, name, owner, _info)
+
+
+def past(store: Store, name: str, owner: str) -> Past:
+    """Return what the series' next job is held against."""
+    return _read_latest(store, name, owner, _past)
+
+
+def model_and_past(store: Store, name: str, owner: str) -> tuple[Model, Past]:
+    """Return the model of the series' latest job, and what the series has known since that job."""
+    return _read_latest(store, name, owner, _model_and_past)
+
+
+def _read_latest(store: Store, name: str, owner: str, read: Callable[[Store, SeriesRow], T]) -> T:
+    """Return what `read` makes of the series, and begin again if a job replaces its memory meanwhile."""
+    for _ in range(_MOST_READS):
+        row = series.get(store, name, owner)
+        try:
+            return read(store, row)
+        except (OSError, PolarsError, SharkError):
+            if _is_current(store, row):
+                raise
+    raise messages.series_keeps_changing(series=name)
+
+
+def _is_current(store: Store, row: SeriesRow) -> bool:
+    return series.get(store, row.name, row.owner).memory == row.memory
+
+
+def _info(store: Store, row: SeriesRow) -> MemoryInfo | None:
+    return MemoryInfo.load(partial(store.blobs.file_of, row.memory)) if row.memory else None
+
+
+def _past(store: Store, row: SeriesRow) -> Past:
+    groups = {group.key: _remembered(group) for group in series.groups(store, row)}
+    if not _is_current(store, row):  # the groups may be those of a later job
+        raise messages.series_keeps_changing(series=row.name)
+    memory = Memory.load(partial(store.blobs.file_of, row.memory)) if row.memory else Memory()
+    return Past(memory, groups, store.settings.series_jobs)
+
+
+def _remembered(group: GroupRow) -> RememberedGroup:
+    return RememberedGroup(
+        key=group.key,
+        summary=group.summary,
+        first_job_id=group.first_job_id,
+        name=group.name,
+        note=group.note,
+        verdict=group.verdict,
+        where=group.where,
+        judged_after=group.judged_after,
+    )
+
+
+def _model_and_past(store: Store, row: SeriesRow) -> tuple[Model, Past]:
+    if not row.memory:
+        raise messages.series_without_finished_job(series=row.name)
+    known = _past(store, row)
+    model_file = store.blobs.find(f"{row.memory}/{MODEL_FILE}")
+    model = Model.load(model_file) if model_file else _model_of_latest_job(store, row)
+    return model, known
+
+
+def _model_of_latest_job(store: Store, row: SeriesRow) -> Model:
+    """Return the model of a series that format 2 stored, which kept it only with the job."""
+    job_id = row.job_ids[-1]
+    try:
+        with results.opened(store, jobs.get(store, job_id)) as stored:
+            return stored.model
+    except NotFoundError:
+        raise messages.series_model_deleted(series=row.name, job_id=job_id) from None
