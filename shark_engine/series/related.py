@@ -29,12 +29,14 @@ def related_clues(
     for incident in strong:
         for actor in sorted(actors.telling(incident.rows)):
             strengths[actor] = max(strengths.get(actor, 0), incident.strength)
-    clues = []
-    for (name, code), strength in strengths.items():
+    # A host's name and its address are two actors with the same items. The stronger claim is the last.
+    clues: dict[int, Clue] = {}
+    for (name, code), strength in sorted(strengths.items(), key=lambda entry: entry[1]):
         its_rows = np.flatnonzero((actors.fields[name].codes == code) & is_free)
         for assessment in assessments:
-            clues += _unusual_items(assessment, its_rows, _INHERITED_SHARE * strength)
-    return clues
+            for clue in _unusual_items(assessment, its_rows, _INHERITED_SHARE * strength):
+                clues[int(clue.keys[0])] = clue
+    return list(clues.values())
 
 
 def _unusual_items(assessment: Assessment, rows: I64, strength: float) -> list[Clue]:

@@ -150,6 +150,7 @@ def test_a_rare_act_counts_against_an_actor_that_is_under_suspicion():
     assert Series(plus(logins(0), 1, app="sudo", **actor), logins(1), logins(2)).on(with_sudo).novelties == []
     _scan, sudo = series.on(plus(with_sudo, 900, at=5000, app="scanner", **actor)).novelties
     assert series.rows(sudo) == [600, 601, 602]
+    assert len({str(entry.where) for entry in sudo.evidence}) == len(sudo.evidence)
 
 
 def test_an_upgrade_of_a_browser_is_no_news_but_another_program_is():
