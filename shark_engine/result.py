@@ -13,6 +13,7 @@ from shark_engine.problem import Problem
 ENGINE_VERSION = "3"
 
 Verdict = Literal["benign", "suspicious", "malicious"]
+BAD_VERDICTS: tuple[Verdict, ...] = ("suspicious", "malicious")
 EvidenceKind = Literal["new", "surge", "distant"]
 Role = Literal["feature", "id", "label", "ignored"]
 

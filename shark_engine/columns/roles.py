@@ -38,7 +38,8 @@ from shark_engine.tables.typing.name_words import names_an_id
 _MAX_COMPARED_COLUMNS = 100
 #: How many columns' reasons are given when there is no feature.
 _SHOWN_REASONS = 5
-_SECOND_LABEL = "It looks like another label."
+SECOND_LABEL = "It looks like another label."
+NAMED_IN_IGNORE = "Named in `ignore`."
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +154,7 @@ def _traits(
         if spec.label_column is None and is_named_like_a_label(name):
             found["label"] = is_found_label
             if spec.features is None and not is_found_label:
-                found["second_label"] = column.reason == _SECOND_LABEL
+                found["second_label"] = column.reason == SECOND_LABEL
         if spec.features is None and kind.use == "text":
             found["repeats"] = name in claims.redundant
     return traits
@@ -209,7 +210,7 @@ def _choose_role(
     if name == claims.label:
         return "label", "Named in `label_column`." if spec.label_column else "Named like a label."
     if name in claims.ignored:
-        return "ignored", "Named in `ignore`."
+        return "ignored", NAMED_IN_IGNORE
     if spec.features is not None and not is_requested:
         return "ignored", "Not named in `features`."
     if profile.is_uniform:
@@ -222,7 +223,7 @@ def _choose_role(
         return "feature" if kind.use else "ignored", kind.reason
     settled = claims.second_labels.get(name)
     if not is_requested and is_held_out(profile, claims.truth, claims.names, settled, warnings):
-        return "ignored", _SECOND_LABEL
+        return "ignored", SECOND_LABEL
     if name in claims.redundant:
         return "ignored", "It only repeats the other columns."
     if kind.use:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from shark_engine.columns.roles import SECOND_LABEL
 from shark_engine.messages import in_jobs
 from shark_engine.result import Result
 from shark_engine.spec import Spec
@@ -33,7 +34,6 @@ _SINGLE_ROLES = ("id_column", "label_column")
 _NOT_FEATURES = (*_SINGLE_ROLES, "ignore")
 _KINDS = ("categorical", "numeric", "text", "vector")
 _ROLES = ("features", *_KINDS, *_NOT_FEATURES)
-_SECOND_LABEL = "It looks like another label."
 
 
 def child_spec(parent: Spec, result: Result, given: Fields, sources: Collection[str]) -> Fields:
@@ -68,7 +68,7 @@ def _detected_roles(parent: Spec, result: Result) -> Fields:
     by_role = {column.role: column.name for column in result.columns}
     if result.events is not None:  # groups are named by their keys
         by_role.pop("id", None)
-    second_labels = [column.name for column in result.columns if column.reason == _SECOND_LABEL]
+    second_labels = [column.name for column in result.columns if column.reason == SECOND_LABEL]
     return {
         "id_column": parent.id_column or by_role.get("id"),
         "label_column": parent.label_column or by_role.get("label"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
 from shark_engine.messages import in_jobs
@@ -11,7 +10,6 @@ from shark_engine.result import Compared
 from shark_engine.series import samples
 from shark_engine.series.cells import plain_name
 from shark_engine.series.comparison import RowComparison
-from shark_engine.series.distance.recognition import UNMATCHED
 from shark_engine.series.marking import Marks, Watch
 from shark_engine.series.past import Past
 from shark_engine.transform.conditions import condition_columns
@@ -46,7 +44,7 @@ def coverage_warnings(
     if had_past and len(columns.columns) <= len(columns.missing):
         warnings.append(in_jobs.few_columns_compared(compared=len(columns.columns), missing=columns.missing))
     lacking = samples.lacking_columns(compared.samples, compared.rows.cells)
-    present = [watch.groups[place] for place in np.unique(marks.places) if place != UNMATCHED]
+    present = marks.groups_with_rows(watch)
     by_fewer = {group.key: lacking[group.key] for group in present if group.likeness and group.key in lacking}
     return warnings + _uncertain_verdicts(past, columns.missing, by_fewer)
 

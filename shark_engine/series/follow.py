@@ -143,7 +143,7 @@ def _with_rows(marks: Marks, watch: Watch, rows_by_key: dict[str, I64]) -> Marks
 
 def _omitted(watch: Watch, marks: Marks, findings: dict[str, Finding]) -> list[str]:
     """Return the keys of the findings that have never been listed, and for which there is no room now."""
-    present = [watch.groups[place].key for place in np.unique(marks.places) if place != UNMATCHED]
+    present = [group.key for group in marks.groups_with_rows(watch)]
     unlisted = [key for key in present if key in findings and not findings[key].listings]
     # One that has waited goes first, or stronger ones could keep it out for good.
     unlisted.sort(key=lambda key: (findings[key].last_job, -findings[key].score, key))

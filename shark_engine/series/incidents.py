@@ -11,11 +11,12 @@ from shark_engine.series.distance.recognition import UNMATCHED
 
 #: A clue is part of an incident that has this share of its rows.
 _MOSTLY = 0.5
+#: It is also if it has most of the incident's rows, and those are this share of its own.
+_LEAST_PART = 0.25
+#: One set of rows stands for another if it has this share of them.
 _NEARLY_ALL = 0.9
 #: A distant group differs in more columns than a pair has.
 _DISTANT_FIELDS = 3
-#: It is also if it has most of the incident's rows, and those are this share of its own.
-_LEAST_PART = 0.25
 #: A new kind of row that is at most this share of an incident may be a finding of its own.
 _SMALL_SHARE = 0.2
 #: Among rows that the incident's evidence describes, it must be smaller still, but have so many rows.

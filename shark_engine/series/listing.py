@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shark_engine.result import Novelty
+from shark_engine.result import BAD_VERDICTS, Novelty
 from shark_engine.series.findings import summary_now
 from shark_engine.series.follow import Followed
 from shark_engine.series.marking import Rank, Watch
@@ -57,7 +57,7 @@ def listing_of(groups: Sequence[Novelty], watch: Watch, record: JobRecord) -> Li
     for group in sorted(groups, key=lambda group: (-group.score, group.key)):
         if not group.size:
             continue
-        if group.verdict in ("suspicious", "malicious"):
+        if group.verdict in BAD_VERDICTS:
             bad.append(group)
         elif ranks[group.key] == Rank.HARMLESS:
             listing.unlisted.append(group)

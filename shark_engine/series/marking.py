@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from shark_engine.kernels.arrays import I32, I64, Flags
-from shark_engine.result import Verdict
+from shark_engine.result import BAD_VERDICTS, Verdict
 from shark_engine.series.comparison import RowComparison
 from shark_engine.series.counting.fields import Field
 from shark_engine.series.counting.scopes import within
@@ -55,7 +55,7 @@ class Watched(BaseModel):
 
     @property
     def is_bad(self) -> bool:
-        return self.verdict in ("suspicious", "malicious")
+        return self.verdict in BAD_VERDICTS
 
     @property
     def gives_key(self) -> bool:
@@ -87,6 +87,9 @@ class Marks(NamedTuple):
     def keys(self, watch: Watch) -> pl.Series:
         keys = pl.Series([group.key for group in watch.groups], dtype=pl.String)
         return keys.gather(pl.Series(self.places).replace(UNMATCHED, None))
+
+    def groups_with_rows(self, watch: Watch) -> list[Watched]:
+        return [watch.groups[place] for place in np.unique(self.places) if place != UNMATCHED]
 
     def reported_places(self, watch: Watch) -> I32:
         """Return the places, but `UNMATCHED` for the rows of harmless groups."""

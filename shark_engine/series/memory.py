@@ -13,7 +13,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
 from shark_engine.kernels.arrays import I32, I64
-from shark_engine.result import Verdict
+from shark_engine.result import BAD_VERDICTS, Verdict
 from shark_engine.series.cells import with_vectors
 from shark_engine.series.counting.counted import Counted
 from shark_engine.series.distance.column_points import ONE_DIFFERENCE, ColumnHistory
@@ -52,7 +52,7 @@ class RememberedGroup(NamedTuple):
 
     @property
     def is_bad(self) -> bool:
-        return self.verdict in ("suspicious", "malicious")
+        return self.verdict in BAD_VERDICTS
 
 
 class MemoryInfo(BaseModel):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
-from functools import partial
+from functools import cache, partial
 
 from shark_engine.job import run
 from shark_engine.job.checkpoint import load_checkpoint, save_checkpoint
@@ -58,7 +58,7 @@ def _job_of(store: Store, claim: Claim, progress: Progress, files: ExitStack) ->
         progress,
         id=claim.job.id,
         created=claim.job.created_at,
-        past=partial(remembering.past_of, store, claim.job),
+        past=cache(partial(remembering.past_of, store, claim.job)),
         usual_k=partial(remembering.usual_k, store, claim.job),
         settled=partial(remembering.settled, store, claim.job),
         memory_limit=job_memory_limit(store.settings),

@@ -73,7 +73,8 @@ def begin(
     accepted = learning.accepted_now(watch, followed.memory.records.findings)
     lesson = None
     if census is None:
-        groups = [group for group in groups if group.key in set(marks["novelty"].unique())]
+        present = set(marks["novelty"].unique())
+        groups = [group for group in groups if group.key in present]
         lesson = Lesson.of(followed.compared, watch, followed.marks, accepted)
     unfinished = Unfinished(
         census=followed.census.without(followed.undecided),

@@ -11,6 +11,7 @@ from shark_engine.columns import kinds
 from shark_engine.columns.actors import names_who
 from shark_engine.columns.conversion import present
 from shark_engine.columns.names import hint, names_a_process_or_session, names_a_transient_id
+from shark_engine.columns.roles import NAMED_IN_IGNORE, SECOND_LABEL
 from shark_engine.columns.sampling import even_sample
 from shark_engine.result import Column
 from shark_engine.tables.typing.cells import is_missing
@@ -25,8 +26,8 @@ _MOST_FIELDS = 100
 _VALUE_KINDS = ("category", "boolean", "protocol", "port", "text", "ip_address", "mac_address", "hash")
 #: A column that is left out of the features for one of these reasons is not compared either.
 _NOT_COMPARED = (
-    "Named in `ignore`.",
-    "It looks like another label.",
+    NAMED_IN_IGNORE,
+    SECOND_LABEL,
     kinds.SOURCE_PORT.reason,
     kinds.EPHEMERAL_PORT.reason,
     kinds.SOURCE_FILE.reason,
