@@ -1,5 +1,6 @@
 """A series in this process, with what the store would keep of it."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ from shark_engine.job.context import Job
 from shark_engine.job.outcome import Outcome
 from shark_engine.job.run import run_here
 from shark_engine.result import Verdict, new_key
+from shark_engine.rules.backtest import EarlierJob
 from shark_engine.series.memory import RememberedGroup
 from shark_engine.series.past import Past
 from shark_engine.spec import Condition, Spec
@@ -18,13 +20,14 @@ class Nights:
         self.spec = Spec(**fields)
         self.past = Past()
         self.sent = 0
+        self.outcomes: tuple[tuple[str, Outcome], ...] = ()  # of the remembered jobs, with their ids
 
     def run(self, table: Table) -> Outcome:
         info = self.past.memory.info
         job = Job(
             self.spec,
             id=f"job_{self.sent}",
-            past=lambda: self.past,
+            past=lambda: replace(self.past, earlier_jobs=self._earlier_jobs),
             usual_k=lambda: len(info.sizes) or None,
             settled=lambda: info.settled if info.jobs else None,
         )
@@ -37,7 +40,17 @@ class Nights:
         }
         self.past = Past(outcome.memory, {**groups, **self.past.groups}, self.past.jobs_kept)
         self.sent += 1
+        others = [entry for entry in self.outcomes if entry[0] != outcome.repeats]
+        self.outcomes = (*others, (job.id, outcome))[-self.past.jobs_kept :]
         return outcome
+
+    def _earlier_jobs(self, columns: Collection[str], but: str | None) -> Iterator[EarlierJob]:
+        for job_id, outcome in reversed(self.outcomes):
+            if job_id != but:
+                keys = [cluster.key for cluster in outcome.result.clusters]
+                yield EarlierJob.of(
+                    outcome.kept.table, outcome.labels.lazy(), keys, outcome.result.rows, columns
+                )
 
     def judge(self, key: str, verdict: Verdict | None) -> None:
         self._remember(self.past.groups[key]._replace(verdict=verdict))

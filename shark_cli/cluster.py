@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -21,6 +22,7 @@ from shark_engine.progress import Progress
 from shark_engine.result import Result
 from shark_engine.results.export import write_labels
 from shark_engine.results.rule_files import write_rules
+from shark_engine.results.rule_source import source_of_rows
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions, read_table
 from shark_store.settings import check_limits
@@ -51,7 +53,9 @@ def cluster(
     report: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the HTML report here.")] = None,
     rules: Annotated[
         Path | None,
-        typer.Option(dir_okay=False, help="Write the rules here: .json, .sql, .spl, .kql or .yml (Sigma)."),
+        typer.Option(
+            dir_okay=False, help="Write the rules to .json, .sql, .spl, .kql, .dsl or .yml (Sigma)."
+        ),
     ] = None,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Run on this service, with any key in SHARK_API_KEY.")
@@ -155,9 +159,8 @@ def _run_here(
             page = render_report(StoredJob(Path(folder).joinpath), printable(title))
         outputs.report.write_text(page, encoding="utf-8")
     if outputs.rules:
-        outputs.rules.write_text(
-            write_rules(outcome.result, outcome.kept, outputs.rule_options), encoding="utf-8"
-        )
+        source = partial(source_of_rows, outcome.kept, outcome.model.recipe)
+        outputs.rules.write_text(write_rules(outcome.result, source, outputs.rule_options), encoding="utf-8")
     return outcome.result
 
 

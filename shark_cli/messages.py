@@ -73,4 +73,4 @@ def label_flag_needs_file(*, option: str) -> str:
 
 @error(InputError, "invalid_parameter")
 def rules_suffix_unknown() -> str:
-    return "--rules must end in .json, .sql, .spl, .kql or .yml."
+    return "--rules must end in .json, .sql, .spl, .kql, .dsl or .yml."

@@ -19,6 +19,8 @@ Server = Annotated[
     str, typer.Option(metavar="URL", envvar="SHARK_URL", help="With any key in SHARK_API_KEY.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Language = Annotated[str, typer.Option("--format", help="json, sql, spl, kql, sigma or dsl.")]
+Dialect = Annotated[str | None, typer.Option(help="Of sql: standard, mysql, clickhouse or spark.")]
 LOCAL = "http://127.0.0.1:8000"
 #: Fewer than the client's default, since someone is waiting at the terminal.
 _RETRIES = 3
@@ -86,6 +88,22 @@ def judge(
     _show(series, ["key", "name", "verdict", "summary"], [group], as_json)
 
 
+@series.command("rules")
+def series_rules(
+    series: str,
+    language: Language = "json",
+    dialect: Dialect = None,
+    verdict: Annotated[
+        list[str] | None, typer.Option(help="Only those with this verdict. Repeatable.")
+    ] = None,
+    server: Server = LOCAL,
+) -> None:
+    """Print the rules of all that SERIES remembers."""
+    with reported(), connect(server) as client:
+        answer = client.series(checked_name(series)).rules(language, dialect=dialect, verdict=verdict)
+    _print_rules(answer)
+
+
 @series.command()
 def forget(series: str, key: str, server: Server = LOCAL) -> None:
     """Forget the cluster, novelty or condition KEY, with its name and verdict."""
@@ -102,13 +120,18 @@ def delete(series: str, server: Server = LOCAL) -> None:
 
 def rules(
     job_id: str,
-    language: Annotated[str, typer.Option("--format", help="json, sql, spl, kql or sigma.")] = "json",
+    language: Language = "json",
+    dialect: Dialect = None,
     cluster: Annotated[str | None, typer.Option(help="The id or key of one cluster or novelty.")] = None,
     server: Server = LOCAL,
 ) -> None:
     """Print the rules of a job on a server."""
     with reported(), connect(server) as client:
-        answer = client.job(checked_name(job_id)).rules(language, cluster)
+        answer = client.job(checked_name(job_id)).rules(language, cluster, dialect)
+    _print_rules(answer)
+
+
+def _print_rules(answer: object) -> None:
     typer.echo(answer if isinstance(answer, str) else json.dumps(answer, indent=2))
 
 

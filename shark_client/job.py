@@ -1,6 +1,7 @@
 """A job on a service, and everything that it can give."""
 
 import io
+import json
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -89,12 +90,17 @@ class Job:
     def model(self) -> dict[str, Any]:
         return dict(self._transport.json("GET", f"{self._path}/model"))
 
-    def rules(self, format: str = "json", cluster: int | str | None = None) -> Any:
-        """Return a list of `key` and `rule`; or text, for the formats `sql`, `spl`, `kql` and `sigma`."""
-        query = _without_none({"format": format, "cluster": cluster})
-        if format == "json":
-            return self._transport.json("GET", f"{self._path}/rules", params=query)
-        return self._transport.read("GET", f"{self._path}/rules", params=query).decode()
+    def rules(
+        self, format: str = "json", cluster: int | str | None = None, dialect: str | None = None
+    ) -> Any:
+        """Return a list of `key` and `rule`; or text, for `sql`, `spl`, `kql`, `sigma` and `dsl`."""
+        return get_rules(self._transport, self._path, format=format, cluster=cluster, dialect=dialect)
+
+    def findings(self, format: str = "ocsf", index: str | None = None) -> Any:
+        """Return a list of OCSF events; or for the formats `bulk` and `hec`, the bytes to send on."""
+        query = _without_none({"format": format, "index": index})
+        body = self._transport.read("GET", f"{self._path}/findings", params=query)
+        return [json.loads(line) for line in body.splitlines()] if format == "ocsf" else body
 
     def predict(self, data: Any, /, **options: Any) -> Prediction:
         """Return the clusters of new rows, in any form that `submit` takes. The options are the reader's."""
@@ -137,6 +143,12 @@ class Job:
 
     def delete(self) -> None:
         self._transport.read("DELETE", self._path)
+
+
+def get_rules(transport: Transport, path: str, **options: Any) -> Any:
+    """Return the rules of the job or series at this path."""
+    text = transport.read("GET", f"{path}/rules", params=_without_none(options)).decode()
+    return json.loads(text) if options["format"] == "json" else text
 
 
 def post_prediction(transport: Transport, path: str, data: Any, options: Mapping[str, Any]) -> Prediction:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from shark_client.forms import json_request
-from shark_client.job import Prediction, post_prediction
+from shark_client.job import Prediction, get_rules, post_prediction
 from shark_client.transport import Transport, segment
 
 
@@ -50,6 +50,18 @@ class Series:
         given = {"where": branches, "verdict": verdict, "name": name, "note": note}
         body = {field: value for field, value in given.items() if value is not None}
         return dict(self._transport.json("POST", f"{self._path}/clusters", **json_request(body)))
+
+    def rules(
+        self,
+        format: str = "json",
+        cluster: str | None = None,
+        dialect: str | None = None,
+        verdict: str | Sequence[str] | None = None,
+    ) -> Any:
+        """Return what `Job.rules` does, for all that it remembers or for the groups with some verdicts."""
+        return get_rules(
+            self._transport, self._path, format=format, cluster=cluster, dialect=dialect, verdict=verdict
+        )
 
     def forget(self, key: str) -> None:
         """Forget one cluster, novelty or condition, with its name, note and verdict."""

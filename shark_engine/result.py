@@ -146,12 +146,30 @@ class Changes(Report):
     )
 
 
-class Rule(Report):
-    """A condition that finds a group's rows, measured on all the job's rows."""
+class Backtest(Report):
+    """What a rule finds in the earlier jobs of its series."""
 
-    where: dict[str, Any] | list[dict[str, Any]]
+    jobs: int = Field(description="The earlier jobs that it was tried on.")
+    rows: int = Field(description="The rows of theirs that it was tried on.")
+    hits: int = Field(description="Those of them that it finds.")
+
+
+class Figures(Report):
+    """How well a rule finds a group's rows, measured on all the job's rows."""
+
     precision: float = Field(description="The share of the rows that it finds which are the group's.")
     recall: float = Field(description="The share of the group's rows that it finds.")
+    backtest: Backtest | None = Field(default=None, description="Null outside a series.")
+
+
+class Rule(Figures):
+    """A condition that finds a group's rows."""
+
+    where: dict[str, Any] | list[dict[str, Any]]
+    caution: str | None = Field(default=None, description="Why it should not be deployed as it is.")
+    ignoring_case: Figures | None = Field(
+        default=None, description="Its figures where letter case is ignored, as in Sigma, if it tests any."
+    )
 
 
 class Sighting(Report):
@@ -216,6 +234,9 @@ class SeriesPlace(Report):
     job_ids: list[str] = Field(description="The jobs that it remembers, ending with this one.")
     compared: Compared | None = Field(default=None, description="Null in a job of format 1 or 2.")
     repeats: str | None = Field(default=None, description="The earlier job that had the very same rows.")
+    digest: str | None = Field(
+        default=None, description="A hash of its rows, which a repeat shares. Null in a job of format 1 or 2."
+    )
 
 
 class Cluster(Group):

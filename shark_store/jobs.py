@@ -219,8 +219,18 @@ def fail(connection: sa.Connection, job_id: str, error: SharkError) -> None:
     end(connection, job_id, "failed", error=record_of(error))
 
 
-def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -> None:
-    """End the job, unless it has ended already. Every job ends through this function."""
+def end(
+    connection: sa.Connection,
+    job_id: str,
+    status: Status,
+    *,
+    findings: list[dict[str, Any]] | None = None,
+    **values: Any,
+) -> None:
+    """End the job, unless it has ended already. Every job ends through this function.
+
+    `findings` are for its webhook, which may be delivered after the job's result is deleted.
+    """
     row = connection.execute(_END, {"job": job_id, "status": status, "stage": status, **values}).first()
     if row is None:
         return
@@ -236,7 +246,7 @@ def end(connection: sa.Connection, job_id: str, status: Status, **values: Any) -
             folders.append(shards_folder(job_id))
         connection.execute(trash.insert(), [{"folder": folder} for folder in folders])
     if job.webhook:
-        outbox.add(connection, job.webhook, f"job.{status}", vars(job))
+        outbox.add(connection, job.webhook, f"job.{status}", vars(job) | {"findings": findings})
     if job.batch_id:
         batch_state.job_ended(connection, job.batch_id)
 

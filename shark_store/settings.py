@@ -14,6 +14,7 @@ _NAME = r"[\w.@-]{1,64}"
 _API_KEY = r"[!-+\--~]+"  # printable ASCII, without spaces and commas
 _SECRET = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}=*)?"  # 24 or more bytes in base64
 _HOST = r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d+)?"  # a name or an address, with or without a port
+_PUBLIC_URL = rf"https?://{_HOST}(/[\w.~%-]*)*"  # with or without a path
 _PREFIX = r"(s3://[\w.-]+|(?=/))(/[^/*\0]+)*/?"  # in a bucket, or an absolute path
 _SOURCE = re.compile(rf"((?P<name>{_NAME})=)?(?P<prefix>{_PREFIX})", re.ASCII)
 
@@ -28,6 +29,7 @@ class Settings(BaseSettings, Limits):
     api_keys: str | None = Field(default=None, repr=False)
     allow_unauthenticated: bool = False
     allowed_hosts: str | None = None
+    public_url: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     data_dir: Path = Path("shark-data")
     workers: int | None = Field(default=None, ge=1)
@@ -64,6 +66,13 @@ class Settings(BaseSettings, Limits):
         if len(_names_by_key(keys)) < len(keys.split(",")):
             raise ValueError("a key is listed twice; give each name keys of its own")
         return keys
+
+    @field_validator("public_url")
+    @classmethod
+    def _check_public_url(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(_PUBLIC_URL, url, re.ASCII):
+            raise ValueError("it must be http://HOST or https://HOST, with or without a port and a path")
+        return url
 
     @field_validator("webhook_secret")
     @classmethod

@@ -9,6 +9,8 @@ import pytest
 
 from shark_worker.environment import gc_paused
 from tests import servers
+from tests.engines.fixtures import sql_engine, start_engine  # noqa: F401
+from tests.engines.opensearch import opensearch_server
 
 # A developer's own settings must not point the tests at a real database, broker or file store.
 for name in [name for name in os.environ if name.upper().startswith("SHARK_")]:
@@ -42,7 +44,7 @@ def pytest_addoption(parser):
 
 def is_slow(item):
     in_slow_folder = item.path.parent.name in ("acceptance", "chaos")
-    needs_a_server = {"postgresql", "s3_port"} & set(item.fixturenames)
+    needs_a_server = {"postgresql", "s3_port", "opensearch"} & set(item.fixturenames)
     return bool(in_slow_folder or needs_a_server or item.get_closest_marker("slow"))
 
 
@@ -58,7 +60,11 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
         items[:] = [item for item in items if not is_slow(item)]
     for item in items:
-        if "server" in item.fixturenames:  # all its users go to one process, so that it starts once
+        # All the users of a server go to one process, so that it starts once.
+        # A test with a second group would go to yet another, so those that use OpenSearch have none.
+        if "opensearch" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("opensearch"))
+        elif "server" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("server"))
 
 
@@ -86,6 +92,13 @@ def postgresql():
 def s3_port(tmp_path_factory):
     with servers.s3_server(tmp_path_factory.mktemp("s3")) as port:
         yield port
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    """The URL of an OpenSearch. Its tests share it, so each names an index of its own."""
+    with opensearch_server() as url:
+        yield url
 
 
 @pytest.fixture

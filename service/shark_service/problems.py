@@ -2,7 +2,7 @@
 
 import errno
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -52,13 +52,18 @@ def answer_with_problems(app: FastAPI) -> None:
         app.add_exception_handler(kind, _answer)
 
 
+def _last_name(location: Sequence[str | int]) -> str:
+    """Return the name of a faulty parameter. That of a repeated one is followed by a position."""
+    return next((part for part in reversed(location) if isinstance(part, str)), "")
+
+
 async def _answer(request: Request, error: Exception) -> Response:
     match error:
         case SharkError():
             return problem_response(error)
         case RequestValidationError():
             faults = [
-                {"name": messages.shortened(str(fault["loc"][-1])), "reason": fault["msg"]}
+                {"name": messages.shortened(_last_name(fault["loc"])), "reason": fault["msg"]}
                 for fault in error.errors()
             ]
             return problem_response(messages.invalid_request_parameters(faults=faults))

@@ -14,7 +14,6 @@ import httpx
 from standardwebhooks import Webhook
 
 from shark_engine.errors import InputError
-from shark_service.models import Batch, JobSummary
 from shark_service.routes import batches, jobs
 from shark_service.webhook_urls import allowed_url
 from shark_store import logs, outbox
@@ -153,10 +152,12 @@ def _pause_asked_for(retry_after: str) -> float:
 
 
 def _body(message: Message) -> str:
-    subject: Batch | JobSummary
-    if _is_of_batch(message):
-        subject = batches.present(CountedBatch(**message.subject))
-    else:
-        subject = jobs.summary(JobRow(**message.subject))
+    fields = dict(message.subject)
+    findings = fields.pop("findings", None)
+    subject = (
+        batches.present(CountedBatch(**fields)) if _is_of_batch(message) else jobs.summary(JobRow(**fields))
+    )
     data = subject.model_dump(mode="json", by_alias=True)
+    if findings is not None:
+        data["findings"] = findings
     return json.dumps({"type": message.event, "timestamp": data["finished_at"], "data": data})

@@ -23,7 +23,7 @@ _WHO = (
     r"|account|acct|principal|actor|login|owner|sender|recipient|e?mail|upn|src|dst|dest|destination"
 )
 _WHAT = r"domain|fqdn|sni|signature|process|image|exe|program|app|application"
-_ACTOR_NAME = re.compile(rf"\b({_WHO}|{_WHAT})( (name|id|address|arn))?$")
+_ACTOR_NAME = re.compile(rf"\b({_WHO}|{_WHAT})( (dns )?(name|id|address|arn))?$")
 _WHO_NAME = re.compile(rf"\b({_WHO})( (dns )?(name|id|address|arn|sid))?$")
 #: Mail addresses, Windows accounts and host names.
 _ACTOR_VALUE = r"(?i)^([^@\s]+@[\w-]+(\.[\w-]+)+|[\w .-]+\\[\w .$-]+|([\w-]+\.){2,}[a-z]{2,}\.?)$"

@@ -9,10 +9,12 @@ from shark_engine.explain.cells import plain_rows, with_plain_numbers
 from shark_engine.job.outcome import Outcome
 from shark_engine.kernels.arrays import I64
 from shark_engine.progress import Progress
-from shark_engine.result import Anomaly, Example, Group, Rule
+from shark_engine.result import Anomaly, Example, Group
 from shark_engine.results.rows import KeptRows
+from shark_engine.rules.cautions import unmeasured_rule
 from shark_engine.rules.learning import learn_conditions
 from shark_engine.transform.conditions import Matcher
+from shark_engine.transform.grouping import Rollup
 
 #: For each group.
 EXAMPLES = 3
@@ -20,6 +22,12 @@ EXAMPLES = 3
 
 def examples_of(rows: I64, labels: pl.DataFrame) -> list[Example]:
     return [Example(row=row, id=labels["id"][row]) for row in rows.tolist()]
+
+
+def places_among(keys: pl.Series, groups: Sequence[Group]) -> pl.Series:
+    """Return each row's index among the groups, or null."""
+    places = {group.key: place for place, group in enumerate(groups)}
+    return keys.replace_strict(places, default=None, return_dtype=pl.Int32).cast(pl.Int32).alias("place")
 
 
 def add_values(shown: Sequence[Example | Anomaly], kept: KeptRows, actors: Sequence[str]) -> None:
@@ -50,6 +58,15 @@ def add_rules(
         uses[name] = feature_uses.get(name, "number" if table[name].dtype.is_numeric() else "category")
     rows = Matcher(table, outcome.kept.reading.options)
     labels = places.fill_null(len(groups)).to_numpy()
-    for group, where in zip(groups, learn_conditions(rows, uses, labels, len(groups), progress), strict=True):
+    preferred = _most_exportable(recipe.rollup) if recipe.rollup else []
+    conditions = learn_conditions(rows, uses, labels, len(groups), progress, preferred)
+    for group, where in zip(groups, conditions, strict=True):
         if where is not None:
-            group.rule = Rule(where=where, precision=0, recall=0)
+            group.rule = unmeasured_rule(where)
+
+
+def _most_exportable(rollup: Rollup) -> list[list[str]]:
+    """Return ever larger sets of the groups' columns. Every language can compute the first."""
+    totals = [name for name in rollup.sources if name.endswith((".sum", ".distinct"))]
+    computable = [name for name in rollup.sources if name != "regularity"]
+    return [[*rollup.keys, "events"], [*rollup.keys, "events", *totals], computable]

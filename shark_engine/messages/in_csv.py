@@ -62,7 +62,8 @@ def too_few_names(*, count: int, width: int) -> str:
 
 
 @warning("renamed_columns")
-def renamed_columns(*, count: int, examples: list[list[str]]) -> str:
+def renamed_columns(*, count: int, examples: list[list[str]], sent: dict[str, str] | None = None) -> str:
+    """`sent` has every old name by its new one, for the exports of rules."""
     shown = ", ".join(f"{old!r} is now {new!r}" for old, new in examples)
     return f"{count} column name(s) were trimmed or made unique, for example: {shown}."
 

@@ -64,6 +64,11 @@ def no_rules_for_vectors() -> str:
     return "This job has no rules, because its features are vectors, which no condition can test."
 
 
+@error(InputError, "no_rules")
+def group_without_rule(*, key: str) -> str:
+    return f"The series has no rule for {key}. The next job with its rows makes one, unless they are vectors."
+
+
 @error(InputError, "unknown_row")
 def no_such_row(*, asked: int, rows: int) -> str:
     return f"There is no row {asked}. The rows are 0 to {rows - 1}."

@@ -1,11 +1,17 @@
-"""Messages about rules that a language cannot express exactly."""
+"""Messages about rules that no query on the source table expresses exactly."""
 
 from shark_engine.errors import InputError, error
 
-_HELD = {"number": "numbers", "boolean": "true and false", "text": "text", "list": "lists"}
+_HELD = {"number": "numbers", "boolean": "true and false", "text": "text", "list": "lists", "time": "times"}
+_OBSTACLES = {
+    "added": "the reader adds this column, so the source does not have it",
+    "repeated": "the source has several columns of that name",
+    "joined": "the source has its lists as text",
+    "units": "the job is from an earlier release, which did not keep how its amounts were written",
+}
 
 
-def _refusal(column: str, reason: str) -> str:
+def refusal(column: str, reason: str) -> str:
     return f"The rule's test of column {column[:200]!r} cannot be exported: {reason}."
 
 
@@ -16,106 +22,81 @@ def rule_condition_invalid(*, cause: str, column: str | None) -> str:
 
 @error(InputError, "rule_not_exportable")
 def rule_column_unknown(*, column: str) -> str:
-    return _refusal(column, "the source has no such column")
-
-
-@error(InputError, "rule_not_exportable")
-def rule_column_derived(*, column: str) -> str:
-    return _refusal(column, "SHARK derives this column, so the source does not have it")
+    return refusal(column, "the source has no such column")
 
 
 @error(InputError, "rule_not_exportable")
 def rule_operator_without_export(*, column: str, operator: str) -> str:
-    return _refusal(column, f"`{operator}` has no export")
+    return refusal(column, f"`{operator}` has no export")
 
 
 @error(InputError, "rule_not_exportable")
 def rule_operand_without_export(*, column: str, column_type: str, operator: str, shown: str) -> str:
-    return _refusal(
+    return refusal(
         column, f"it holds {_HELD[column_type]}, for which `{operator}` with {shown} has no export"
     )
 
 
 @error(InputError, "rule_not_exportable")
 def rule_integer_too_large(*, column: str, value: int) -> str:
-    return _refusal(column, f"{value} is too large to stay exact in 64 bits")
-
-
-@error(InputError, "rule_not_exportable")
-def sql_name_invalid(*, column: str) -> str:
-    return _refusal(column, "a name in SQL cannot be empty or hold a NUL character")
-
-
-@error(InputError, "rule_not_exportable")
-def sql_name_ambiguous(*, column: str, other: str) -> str:
-    return _refusal(column, f"SQLite or PostgreSQL cannot tell its name from {other[:200]!r}")
-
-
-@error(InputError, "rule_not_exportable")
-def sql_list_column(*, column: str) -> str:
-    return _refusal(column, "it holds lists, which SQLite and PostgreSQL do not test alike")
+    return refusal(column, f"{value} is too large to stay exact in 64 bits")
 
 
 @error(InputError, "rule_not_exportable")
 def rule_text_with_nul(*, column: str, language: str) -> str:
-    return _refusal(column, f"{language} text cannot hold a NUL character")
+    return refusal(column, f"{language} text cannot hold a NUL character")
 
 
 @error(InputError, "rule_not_exportable")
-def spl_name_invalid(*, column: str) -> str:
-    return _refusal(column, "SPL has no safe way to quote this name")
+def rule_column_unusable(*, column: str, obstacle: str) -> str:
+    return refusal(column, _OBSTACLES[obstacle])
 
 
 @error(InputError, "rule_not_exportable")
-def spl_missing_list(*, column: str) -> str:
-    return _refusal(column, "Splunk cannot tell an empty list from a missing one")
+def rule_amount_irregular(*, column: str, cell: str) -> str:
+    return refusal(column, f"a cell such as {cell[:60]!r} is not one number with a unit")
 
 
 @error(InputError, "rule_not_exportable")
-def spl_number_inexact(*, column: str, value: float) -> str:
-    return _refusal(column, f"Splunk computes in floats, which cannot tell {value} from its neighbours")
+def rule_time_irregular(*, column: str) -> str:
+    return refusal(column, "its times are not in one column, as ISO 8601 in a known zone or as Unix time")
 
 
 @error(InputError, "rule_not_exportable")
-def kql_name_invalid(*, column: str) -> str:
-    return _refusal(column, "a name in Kusto has only letters, digits, spaces, `_`, `.` and `-`")
+def rule_time_in_zone(*, column: str, zone: str) -> str:
+    return refusal(column, f"it follows the clocks of {zone}, and an export has only UTC")
 
 
 @error(InputError, "rule_not_exportable")
-def kql_empty_text(*, column: str) -> str:
-    return _refusal(column, "Kusto cannot tell empty text from a missing cell")
+def rule_derived_without_text(*, column: str) -> str:
+    return refusal(column, "SHARK derives it from a column that is not text, or never derived it")
 
 
 @error(InputError, "rule_not_exportable")
-def kql_order_in_list(*, column: str, operator: str) -> str:
-    return _refusal(column, f"a `where` in KQL cannot apply `{operator}` to each item of a list")
+def rule_messages_alike(*, column: str, limit: int) -> str:
+    return refusal(column, f"no {limit} patterns tell its messages from the others")
 
 
 @error(InputError, "rule_not_exportable")
-def kql_line_break_in_list(*, column: str) -> str:
-    return _refusal(column, "a `where` in KQL cannot look for a line break in each item of a list")
+def rule_addresses_irregular(*, column: str) -> str:
+    return refusal(column, "no short regular expression finds the same addresses in its text")
 
 
 @error(InputError, "rule_not_exportable")
-def kql_control_character(*, column: str, character: str) -> str:
-    return _refusal(column, f"KQL documents no escape for the character {character!r}")
+def rule_measure_without_export(*, column: str) -> str:
+    return refusal(column, "SHARK derives it in a way that no query repeats")
 
 
 @error(InputError, "rule_not_exportable")
-def sigma_name_invalid(*, column: str) -> str:
-    return _refusal(column, "a field's name in Sigma cannot be empty or hold `|`")
+def rule_holds_without_events(*, column: str) -> str:
+    return refusal(column, "it holds for a window without events, of which a query sees nothing")
 
 
 @error(InputError, "rule_not_exportable")
-def sigma_list_column(*, column: str) -> str:
-    return _refusal(column, "it holds lists, and Sigma does not define how those match")
+def rule_mixes_events_and_groups(*, column: str) -> str:
+    return refusal(column, "it is a column of events, and the rule also tests their groups")
 
 
 @error(InputError, "rule_not_exportable")
-def sigma_number_inexact(*, column: str, value: float) -> str:
-    return _refusal(column, f"pySigma would round {value} to a float")
-
-
-@error(InputError, "rule_not_exportable")
-def sigma_without_columns() -> str:
-    return "A Sigma rule needs a source column, and there is none."
+def rule_node_without_writer(*, column: str, node: str) -> str:
+    return refusal(column, f"this language has no form for `{node}`")

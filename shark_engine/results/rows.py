@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.gaps import LARGE_CELLS, shared_gaps
-from shark_engine.tables.table import Meaning
+from shark_engine.tables.readings import Meaning, Notation
 
 #: Gives a local path for a stored file. It raises FileNotFoundError if there is no such file.
 Fetch = Callable[[str], Path]
@@ -31,6 +31,8 @@ class ReaderFacts(BaseModel):
     counters: list[str] = []
     meanings: dict[str, Meaning] = {}
     units: dict[str, str] = {}
+    notations: dict[str, Notation] = {}
+    sent_names: dict[str, str] = {}
 
     @classmethod
     def of(cls, table: Table) -> Self:

@@ -1,26 +1,38 @@
 """A job's rules as JSON, or as text in another system's language."""
 
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-import polars as pl
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, ValidationInfo, field_validator
 
 from shark_engine.errors import suggestion
-from shark_engine.exports import ColumnType, NamedRule, export_all, export_one
+from shark_engine.exports import Dialect, NamedRule, Source, export_all, export_one
 from shark_engine.messages import in_results
-from shark_engine.result import Group, Result, Rule
-from shark_engine.results.rows import KeptRows
+from shark_engine.result import BAD_VERDICTS, Group, Result, Rule, Verdict
 from shark_engine.spec import Options
 
-RuleFormat = Literal["json", "sql", "spl", "kql", "sigma"]
+RuleFormat = Literal["json", "sql", "spl", "kql", "sigma", "dsl"]
 
 
 class RuleOptions(Options):
     format: RuleFormat = "json"
+    dialect: Dialect | None = Field(default=None, description="Of `sql`. The default is `standard`.")
     cluster: str | None = Field(
         default=None,
         description="A cluster's id or key, or the key of a novelty, recurring finding or condition.",
     )
+
+    @field_validator("dialect")
+    @classmethod
+    def _only_of_sql(cls, dialect: Dialect | None, info: ValidationInfo) -> Dialect | None:
+        if dialect and info.data.get("format", "sql") != "sql":  # an invalid format has its own error
+            raise ValueError("only the format `sql` has dialects")
+        return dialect
+
+
+class SeriesRuleOptions(RuleOptions):
+    cluster: str | None = Field(default=None, description="The key of a cluster, novelty or condition.")
+    verdict: list[Verdict] = Field(default=[], description="Only those with this one. It may be repeated.")
 
 
 class KeyedRule(BaseModel):
@@ -31,21 +43,34 @@ class KeyedRule(BaseModel):
 _KEYED_RULES = TypeAdapter(list[KeyedRule])
 
 
-def write_rules(result: Result, kept: KeptRows, options: RuleOptions) -> str:
-    """Return the file's text. Of the `kept` rows, only the columns matter."""
-    ruled = [(group, group.rule) for group in _asked_for(result, options.cluster) if group.rule]
-    if not ruled:
+def write_rules(result: Result, source: Callable[[], Source], options: RuleOptions) -> str:
+    """Return the file of a job's rules. Only an export asks for the `source`, which takes reading rows."""
+    rules = [
+        NamedRule(group.key, title_of(group.key, group.name), group.summary, group.verdict, group.rule)
+        for group in _asked_for(result, options.cluster)
+        if group.rule
+    ]
+    if not rules:
         if all(feature.transform == "vector" for feature in result.features):
             raise in_results.no_rules_for_vectors()
         raise in_results.no_rules_in_old_job()
+    return rules_file(rules, source, options)
+
+
+def rules_file(rules: Sequence[NamedRule], source: Callable[[], Source], options: RuleOptions) -> str:
+    """Return the text of some rules. If the options ask for one group, its rule is the only one."""
     if options.format == "json":
-        return _KEYED_RULES.dump_json([KeyedRule(key=group.key, rule=rule) for group, rule in ruled]).decode()
-    named = [_named(group, rule) for group, rule in ruled]
+        return _KEYED_RULES.dump_json([KeyedRule(key=named.key, rule=named.rule) for named in rules]).decode()
+    dialect = options.dialect or "standard"
     if options.cluster is not None:
-        return export_one(named[0], options.format, _column_types(kept))
-    # The findings come first: their rows are in some cluster too, and in SQL the first match wins.
-    named.sort(key=lambda rule: rule.key.startswith("c"))
-    return export_all(named, options.format, _column_types(kept))
+        return export_one(rules[0], options.format, source(), dialect)
+    # In SQL the first match wins, and a finding's rows are in some cluster too.
+    ordered = sorted(rules, key=lambda named: (named.verdict not in BAD_VERDICTS, named.key.startswith("c")))
+    return export_all(ordered, options.format, source(), dialect)
+
+
+def title_of(key: str, name: str | None) -> str:
+    return name or f"SHARK {key}"
 
 
 def _asked_for(result: Result, id_or_key: str | None) -> list[Group]:
@@ -60,25 +85,3 @@ def _asked_for(result: Result, id_or_key: str | None) -> list[Group]:
         shown = id_or_key[:100]
         raise in_results.unknown_group(key=shown, hint=suggestion(shown, by_key))
     return [group]
-
-
-def _named(group: Group, rule: Rule) -> NamedRule:
-    title = group.name or f"SHARK {group.key}"
-    return NamedRule(group.key, title, group.summary, rule.where, group.verdict, rule.precision, rule.recall)
-
-
-def _column_types(kept: KeptRows) -> dict[str, ColumnType]:
-    """Return what each column is in the source table, where the rule will run."""
-    event_columns = None if kept.events is None else set(kept.events.collect_schema())
-    types: dict[str, ColumnType] = {}
-    for name, dtype in kept.table.collect_schema().items():
-        is_rolled_up = event_columns is not None and (name not in event_columns or name in kept.features)
-        if name in kept.derived or is_rolled_up:
-            types[name] = "derived"
-        elif dtype.is_numeric() or kept.reading.meanings.get(name) in ("number", "padded"):
-            types[name] = "number"
-        elif dtype == pl.Boolean:
-            types[name] = "boolean"
-        else:
-            types[name] = "list" if dtype.is_nested() else "text"
-    return types

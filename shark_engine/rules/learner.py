@@ -52,6 +52,10 @@ class Learner:
             branches = extended
         return self._tune_bounds(branches, rounded=True)
 
+    def score(self, branches: list[Branch]) -> float:
+        """Return about the F1 score of a rule on the sample."""
+        return self._score_of_rows(self._rule_rows(branches))
+
     def _grow_branch(self, rows: Flags) -> Branch:
         """Return the terms that, one by one, best part the group's rows from the others among `rows`."""
         branch: Branch = []
@@ -122,7 +126,7 @@ class Learner:
 
     def _worth(self, branches: list[Branch]) -> float:
         """Return a rule's score, less the cost of its terms."""
-        score = self._score_of_rows(self._rule_rows(branches))
+        score = self.score(branches)
         # To shrink the score's gains is to raise a term's cost.
         score -= max(0, score - _GOOD_SCORE) * (1 - _TERM_COST / _TERM_COST_IF_GOOD)
         return score - _TERM_COST * sum(map(len, branches))

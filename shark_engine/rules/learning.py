@@ -1,6 +1,7 @@
 """Learns each group's rule on a sample. A job's summaries then measure it on all the rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -14,20 +15,28 @@ from shark_engine.progress import SILENT, Progress
 from shark_engine.rules.learner import Branch, Learner
 from shark_engine.rules.terms import TermFinder
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import Matcher
+from shark_engine.transform.conditions import Matcher, any_of, condition_columns
 
 # These bound the time that learning takes, whatever the table's size.
 _SAMPLE_ROWS = 10_000
 _MAX_COLUMNS = 100
 #: However many groups there are, each has so many rows in the sample, or all of its own.
 _MIN_ROWS_PER_GROUP = 60
+#: The F1 score that is given up to keep to preferred columns.
+_SCORE_FOR_PREFERRED = 0.01
 
 
 def learn_conditions(
-    rows: Matcher, uses: Mapping[str, Use], labels: I32, count: int, progress: Progress = SILENT
+    rows: Matcher,
+    uses: Mapping[str, Use],
+    labels: I32,
+    count: int,
+    progress: Progress = SILENT,
+    preferred: Sequence[Collection[str]] = (),
 ) -> list[Condition | None]:
     """Return a condition for each label below `count`. `uses` are the columns, the most telling first.
 
+    A condition keeps to the first of the `preferred` sets of columns that does about as well as all.
     No condition can test a vector, so with no other column there are no rules.
     """
     testable = ((name, use) for name, use in uses.items() if use != "vector")
@@ -36,14 +45,30 @@ def learn_conditions(
         return [None] * count
     groups = rows_by_label(labels, count + 1)
     sampled, weights = _stratified_sample(groups, len(labels))
-    sample = pl.DataFrame({name: rows.frame[name].alias("cell").gather(sampled) for name in uses})
+    frame = pl.DataFrame({name: rows.frame[name].alias("cell").gather(sampled) for name in uses})
+    sample = Matcher(frame, rows.options)
     sample_labels = labels[sampled]
-    terms = TermFinder(Matcher(sample, rows.options), uses, sample_labels)
+
+    @cache
+    def terms_of(names: tuple[str, ...]) -> TermFinder:
+        return TermFinder(sample, {name: uses[name] for name in names}, sample_labels)
+
+    def learn(label: int, names: Iterable[str]) -> tuple[Condition, float]:
+        learner = Learner(terms_of(tuple(names)), sample_labels == label, weights)
+        branches = learner.learn()
+        return _as_condition(branches), learner.score(branches)
+
     conditions: list[Condition | None] = []
     for label in range(count):
         progress(label / count)
-        branches = Learner(terms, sample_labels == label, weights).learn()
-        conditions.append(_as_condition(branches))
+        condition, best_score = learn(label, uses)
+        for names in preferred:
+            if set(condition_columns(condition)) <= set(names):
+                break
+            plainer, score = learn(label, [name for name in uses if name in names])
+            if condition_columns(plainer) and score >= best_score - _SCORE_FOR_PREFERRED:
+                condition = plainer
+        conditions.append(condition)
     return conditions
 
 
@@ -66,8 +91,7 @@ def _stratified_sample(groups: Sequence[I64], total: int) -> tuple[I64, F64]:
 
 
 def _as_condition(branches: list[Branch]) -> Condition:
-    objects = [_as_object(branch) for branch in branches]
-    return objects[0] if len(objects) == 1 else objects
+    return any_of([_as_object(branch) for branch in branches])
 
 
 def _as_object(branch: Branch) -> dict[str, Any]:

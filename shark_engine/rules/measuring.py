@@ -29,7 +29,7 @@ _Box = list[_Bound]
 
 def count_matches(
     rows: Matcher, conditions: Sequence[Condition], labels: I32, progress: Progress
-) -> list[list[int]]:
+) -> list[tuple[int, int]]:
     """Return two counts for each condition: the rows it finds whose label is its index, and all it finds.
 
     Conditions that only bound numbers are tested together in NumPy, a piece of the table at a time.
@@ -44,7 +44,7 @@ def count_matches(
             boxes_by_label[label] = boxes
             bounded_columns.update(condition_columns(condition))
         else:
-            totals[label] = _tally(rows.rows(condition).to_numpy(), labels == label)
+            totals[label] = tally(rows.rows(condition).to_numpy(), labels == label)
     for start in range(0, len(labels), _PIECE_ROWS):
         progress((1 + start / len(labels)) / 2)
         piece_labels = labels[start : start + _PIECE_ROWS]
@@ -52,8 +52,8 @@ def count_matches(
             name: _as_floats(rows.cells(name).column.slice(start, _PIECE_ROWS)) for name in bounded_columns
         }
         for label, boxes in boxes_by_label.items():
-            totals[label] += _tally(_in_any_box(piece, boxes, len(piece_labels)), piece_labels == label)
-    return list(totals.tolist())
+            totals[label] += tally(_in_any_box(piece, boxes, len(piece_labels)), piece_labels == label)
+    return [(hits, found) for hits, found in totals.tolist()]
 
 
 def _as_boxes(rows: Matcher, condition: Condition) -> list[_Box] | None:
@@ -89,5 +89,6 @@ def _in_any_box(piece: dict[str, Floats], boxes: list[_Box], size: int) -> Flags
     return matched
 
 
-def _tally(matched: Flags, in_group: Flags) -> tuple[int, int]:
+def tally(matched: Flags, in_group: Flags) -> tuple[int, int]:
+    """Return the rows that are matched and in the group, and all that are matched."""
     return int(np.count_nonzero(matched & in_group)), int(np.count_nonzero(matched))

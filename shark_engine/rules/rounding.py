@@ -2,10 +2,13 @@
 
 import math
 
-from shark_engine.transform.operators import EXACT_IN_FLOAT
+from shark_engine.kernels.arrays import F64
+from shark_engine.transform.operators import EXACT_IN_FLOAT, ORDERS
 
 #: The significant digits that tell any two floats apart.
 _FLOAT_DIGITS = 17
+#: A bound that is moved may pass the most extreme amount by this share of it.
+_MARGIN = 0.5
 
 
 def roundest(low: float, high: float) -> int | float:
@@ -16,6 +19,17 @@ def roundest(low: float, high: float) -> int | float:
         return int(high)
     number = _fewest_digits(low, high)
     return int(number) if _is_exact_integer(number) else number
+
+
+def wider_bound(op: str, bound: object, amounts: F64) -> dict[str, float] | None:
+    """Return a round bound that all the amounts pass, or None if there is no need of one."""
+    if op not in ORDERS or not isinstance(bound, int | float) or ORDERS[op](amounts, bound).all():
+        return None
+    if op in ("gt", "gte"):
+        least = float(amounts.min())
+        return {"gte": roundest(least - _MARGIN * abs(least), least) if least else 0}
+    most = float(amounts.max())
+    return {"lt": roundest(most, most + _MARGIN * abs(most))} if most else {"lte": 0}
 
 
 def _fewest_digits(low: float, high: float) -> float:

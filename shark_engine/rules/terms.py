@@ -30,8 +30,8 @@ _MAX_WORDS_PER_GROUP = 16
 _CELLS_PER_GROUP = 30
 _CHARACTERS_PER_CELL = 1000
 _ITEMS_PER_CELL = 300
-#: A word with the next one, or a command's option.
-_WORD = re.compile(r"[^\W\d][\w.-]{2,40}(?: [^\W\d]{2,20}\b)?|(?<= )[-/][^\W\d]{1,20}")
+#: A word with the next one, or a command's option. One of a letter or two is also part of other options.
+_WORD = re.compile(r"[^\W\d][\w.-]{2,40}(?: [^\W\d]{2,20}\b)?|(?<= )[-/][^\W\d]{3,20}")
 
 #: The shares of its gain that a term loses for each value after the first, and for being a negation.
 _VALUE_PENALTY = 0.005

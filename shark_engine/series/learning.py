@@ -1,13 +1,15 @@
 """What a series learns from a job. It learns nothing from the rows of a finding that is still open or bad."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from shark_engine.explain.profiles import rows_by_label
 from shark_engine.kernels.arrays import I32, I64
-from shark_engine.result import Cluster
+from shark_engine.result import BAD_VERDICTS, Cluster, Novelty
+from shark_engine.rules.cautions import with_branches
+from shark_engine.rules.remembered import testable_branches
 from shark_engine.series import samples
 from shark_engine.series.census import Census, Lesson
 from shark_engine.series.counting import known, scopes
@@ -22,6 +24,7 @@ from shark_engine.series.marking import Marks, Rank, Watch
 from shark_engine.series.memory import Memory
 from shark_engine.series.past import Past
 from shark_engine.series.records import MOST_LISTINGS, FieldRecord, Finding, JobRecord
+from shark_engine.transform.conditions import branches_of
 
 #: So many findings that have never been listed are kept, the latest first.
 _MOST_UNLISTED = 200
@@ -124,7 +127,6 @@ def finish(
     lesson: Lesson,
     watch: Watch,
     record: JobRecord,
-    clusters: Sequence[Cluster],
     repeats: str | None,
 ) -> Memory:
     """Return the memory that `begin` gave, with what all the job's rows teach, and complete the record."""
@@ -140,16 +142,39 @@ def finish(
 
     jobs = [*(earlier for earlier in memory.records.jobs if earlier.id != repeats), record][-past.jobs_kept :]
     findings = _worth_keeping(findings, jobs, past)
-    rules = {key: where for key, where in memory.records.rules.items() if key in past.groups}
-    rules |= {cluster.key: cluster.rule.where for cluster in clusters if cluster.rule}
     judged = [key for key, group in past.groups.items() if group.verdict == "benign"]
     with_scopes = list(dict.fromkeys([*judged, *watch.cluster_keys, *reversed(findings), *past.groups]))
     all_scopes = scopes.with_job(memory.counted.scopes, lesson.scopes, job, with_scopes)
     return replace(
         memory,
         counted=replace(memory.counted, items=items, scopes=all_scopes),
-        records=memory.records.model_copy(update={"findings": findings, "rules": rules, "jobs": jobs}),
+        records=memory.records.model_copy(update={"findings": findings, "jobs": jobs}),
     )
+
+
+def with_rules(
+    memory: Memory,
+    past: Past,
+    clusters: Sequence[Cluster],
+    findings: Sequence[Novelty],
+    columns: Container[str],
+) -> Memory:
+    """Return the memory with the latest rule of each group. The job had these `columns`.
+
+    The key of a bad cluster may pass to innocent rows, so its rule is that of its rows among the findings.
+    """
+    rules = {key: rule for key, rule in memory.records.rules.items() if key in past.groups}
+    for finding in findings:
+        if finding.rule and finding.size:
+            earlier = branches_of(rules[finding.key].where) if finding.key in rules else []
+            untested = [branch for branch in earlier if not testable_branches(branch, columns)]
+            rules[finding.key] = with_branches(finding.rule, untested)
+    rules |= {
+        cluster.key: cluster.rule
+        for cluster in clusters
+        if cluster.rule and cluster.verdict not in BAD_VERDICTS
+    }
+    return replace(memory, records=memory.records.model_copy(update={"rules": rules}))
 
 
 def _note_sighting(key: str, rank: Rank, findings: dict[str, Finding], record: JobRecord, job: int) -> None:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from shark_engine.result import Compared, Evidence, EvidenceKind, Silence
+from shark_engine.result import Compared, Evidence, EvidenceKind, Rule, Silence
 from shark_engine.series.counting.fields import Field
 from shark_engine.spec import Condition
 from shark_engine.transform.conditions import branches_of
@@ -66,7 +66,7 @@ class JobRecord(BaseModel):
 
 class Records(BaseModel):
     findings: dict[str, Finding] = {}
-    rules: dict[str, Condition] = {}  # of the clusters, by key
+    rules: dict[str, Rule] = {}  # of the clusters and findings, by key
     fields: dict[str, FieldRecord] = {}  # by name
     paired: list[str] = []
     jobs: list[JobRecord] = []  # oldest first

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from shark_engine.series.comparison import RowComparison
-from shark_engine.series.counting.item_conditions import any_of
 from shark_engine.series.counting.tally import Tally
 from shark_engine.series.distance.recognition import Likeness
 from shark_engine.series.marking import Rank, Watched
@@ -14,7 +13,7 @@ from shark_engine.series.past import Past
 from shark_engine.series.records import MOST_LISTINGS, Finding, JobRecord, Trigger
 from shark_engine.series.samples import is_cluster_key
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of
+from shark_engine.transform.conditions import any_of, branches_of
 
 #: Of two findings, the narrower takes a row. An earlier one must be much narrower to keep it from a new one.
 _NEW_ROW_WEIGHT = 0.2
@@ -78,7 +77,8 @@ def _rank_in_repeat(group: RememberedGroup, rank: Rank | None, shown: Mapping[st
 def _fixed_condition(group: RememberedGroup, past: Past) -> Condition:
     if group.where is not None:
         return group.where
-    return past.memory.records.rules.get(group.key, []) if group.verdict == "benign" else []
+    rule = past.memory.records.rules.get(group.key)
+    return rule.where if rule and group.verdict == "benign" and is_cluster_key(group.key) else []
 
 
 def _likeness(group: RememberedGroup, finding: Finding | None) -> Likeness | None:

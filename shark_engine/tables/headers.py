@@ -148,7 +148,8 @@ def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[st
     if changed:
         changed.sort(key=lambda pair: pair[0].strip() == pair[1])  # those that were only trimmed go last
         examples = [[old[:QUOTED_LENGTH], new[:QUOTED_LENGTH]] for old, new in changed[:_RENAME_EXAMPLES]]
-        warnings.append(in_csv.renamed_columns(count=len(changed), examples=examples))
+        sent_names = {new: old for old, new in changed}
+        warnings.append(in_csv.renamed_columns(count=len(changed), examples=examples, sent=sent_names))
     return names, warnings
 
 

@@ -15,10 +15,12 @@ from shark_engine.tables.io.skipped import with_skipped
 from shark_engine.tables.io.source import Part, Source, open_part, unpacked
 from shark_engine.tables.json.embedded import expand
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.readings import CellReading
 from shark_engine.tables.registry import FORMATS, detect
 from shark_engine.tables.stacking import stack_tables, with_files_named
 from shark_engine.tables.table import Table
 from shark_engine.tables.typing.dtypes import flatten
+from shark_engine.tables.typing.notations import notations_of, sent_names_of
 from shark_engine.tables.typing.sparse import first_records, type_sparse_columns
 
 _DEFAULT_OPTIONS = ReadOptions()
@@ -132,5 +134,10 @@ def type_table(table: Table, limits: Limits, keep_text: Collection[str]) -> Tabl
         rows = max(rows, table.estimated_rows)
     # As among records, a column that is named but absent may be in a file that was not read.
     may_lack_columns = table.records or table.more_files
-    typed = type_sparse_columns(replace(table, estimated_rows=rows, records=may_lack_columns), keep_text, {})
-    return with_files_named(replace(typed, records=table.records))
+    readings: dict[str, CellReading] = {}
+    typed = type_sparse_columns(
+        replace(table, estimated_rows=rows, records=may_lack_columns), keep_text, readings
+    )
+    notations = notations_of(table.frame, readings)
+    sent_names = sent_names_of(table.warnings)
+    return with_files_named(replace(typed, records=table.records, notations=notations, sent_names=sent_names))

@@ -1,21 +1,17 @@
 """What every reader returns."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import polars as pl
 
 from shark_engine.problem import Problem
 from shark_engine.tables.options import ReadOptions
-
-#: What a column of text stands for. Of `number`, each cell is a plainly written number or else as it was
-#: sent. `padded` is the same, but some numbers have zeros in front, so that none is shown as a number.
-Meaning = Literal["number", "padded", "boolean"]
+from shark_engine.tables.readings import Meaning, Notation
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A frame and what was learnt in reading it. Everything but the frame is plain JSON data."""
+    """A frame and what was learnt in reading it. Everything but the frame can be stored as JSON."""
 
     frame: pl.DataFrame
     format: str
@@ -31,6 +27,8 @@ class Table:
     more_files: bool = False  # a sample left files out
     meanings: dict[str, Meaning] = field(default_factory=dict)  # of columns that stay text to lose no cell
     units: dict[str, str] = field(default_factory=dict)  # the currency or unit that a column's cells had
+    notations: dict[str, Notation] = field(default_factory=dict)  # of columns whose cells were converted
+    sent_names: dict[str, str] = field(default_factory=dict)  # the header's, of columns that were renamed
 
     @property
     def columns_final(self) -> bool:

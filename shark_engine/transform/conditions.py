@@ -41,6 +41,11 @@ def branches_of(condition: Condition) -> list[dict[str, Any]]:
     return condition if isinstance(condition, list) else [condition]
 
 
+def any_of(branches: list[dict[str, Any]]) -> Condition:
+    """Return the shortest condition with these branches."""
+    return branches[0] if len(branches) == 1 else branches
+
+
 def operations_of(test: Any) -> Iterable[tuple[str, Any]]:
     """Return a test's operators with their operands. A bare value or list stands for `in`."""
     return test.items() if isinstance(test, dict) else [("in", test)]

@@ -69,9 +69,16 @@ class ComparedColumn:
         self.column = cells.with_markers_as_null(column, options.markers(name))
         self.is_text = column.dtype == pl.String
         self.is_number = column.dtype.is_numeric()
+        self._tested: dict[str, pl.Series] = {}
 
     def meets(self, op: str, operand: Any) -> pl.Series:
         """Return for each cell whether it meets the operator. A list does if any of its items does."""
+        test = repr((op, operand))
+        if test not in self._tested:  # a job's rules share many tests
+            self._tested[test] = self._meets(op, operand)
+        return self._tested[test]
+
+    def _meets(self, op: str, operand: Any) -> pl.Series:
         if op == "missing":
             return self._is_missing if operand else ~self._is_missing
         if op == "not_in":

@@ -185,10 +185,12 @@ def succeed(
     counts: Mapping[str, int] | None = None,
     series_update: series.SeriesUpdate | None = None,
     settled: dict[str, int] | None = None,
+    findings: list[dict[str, Any]] | None = None,
 ) -> bool:
     """End the job with the files in the claim's output folder, and the reader options that it `settled`.
 
     `counts` has its numbers of `novelties`, `recurring` findings and `silences`, if it looked for them.
+    `findings` is what its webhook says of the first novelties.
     """
     with store.db.write() as connection:
         if _update_if_held(connection, claim, status="done") is None:
@@ -199,6 +201,7 @@ def succeed(
             connection,
             claim.job.id,
             "succeeded",
+            findings=findings,
             output=claim.output_folder,
             progress=1,
             read_options=claim.job.read_options | (settled or {}),

@@ -178,7 +178,8 @@ CHECKS = {
     "crontab": check_crontab,
 }
 #: `json webhook` has a test of its own. `text` is for output or a diagram, which nobody can run.
-KINDS = {"sh", "console", "python", "json webhook", "text", *CHECKS}
+#: `sh opensearch` and `sh splunk` are run by tests/service/test_sending_events.py.
+KINDS = {"sh", "console", "python", "json webhook", "sh opensearch", "sh splunk", "text", *CHECKS}
 
 
 def name_of(block):

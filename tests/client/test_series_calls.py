@@ -79,3 +79,14 @@ def test_the_client_and_the_command_predict(command, series):
     assert [label["verdict"] for label in printed] == labels["verdict"].to_list()
     assert f"{key} malicious 3 600 601 602" in " ".join(command("predict", "-", stdin=table).stdout.split())
     assert series.refresh().state["jobs"] == 1
+
+
+def test_the_client_gives_findings_as_events_or_as_a_body(client, series):
+    job = client.cluster(night(1, tool=15), k=3, series=series.name)
+    (event,) = job.findings()
+    assert (event["finding_info"]["uid"], event["count"]) == (job.result()["novelties"][0]["key"], 15)
+    action, document = map(json.loads, job.findings("bulk", index="soc").splitlines())
+    assert (action, document) == ({"index": {"_id": event["metadata"]["uid"], "_index": "soc"}}, event)
+    assert client.cluster(night(0), k=3).findings() == []
+    with pytest.raises(ProblemError, match="hec"):
+        job.findings("cef")

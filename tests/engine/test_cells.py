@@ -17,11 +17,13 @@ from shark_engine.errors import InputError
 from shark_engine.job.run import cluster
 from shark_engine.results.export import LabelOptions, write_labels
 from shark_engine.results.rule_files import RuleOptions, write_rules
+from shark_engine.results.rule_source import source_of_rows
 from shark_engine.series.memory import Memory
 from shark_engine.series.past import Past
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame, read_table
 from shark_engine.tables.io import source
+from tests.engines.sqlite import sqlite_engine
 from tests.following import following
 
 NUMBERS = [str(number) for number in (*range(0, 120, 3), -4, 0.5, 12.25)]
@@ -154,8 +156,17 @@ def test_numbers_beside_a_stray_cell_stay_numbers(stray):
 
 
 def test_a_rule_on_such_numbers_is_exported():
-    outcome = run({"bytes": ["?", *(str(row + 5000 * (row % 2)) for row in range(99))]}, features=["bytes"])
-    assert '"bytes" >=' in write_rules(outcome.result, outcome.kept, RuleOptions(format="sql"))
+    cells = ["?", *(str(row + 5000 * (row % 2)) for row in range(99))]
+    outcome = run({"bytes": cells}, features=["bytes"])
+    source = source_of_rows(outcome.kept, outcome.model.recipe)
+    text = write_rules(outcome.result, lambda: source, RuleOptions(format="sql"))
+    assert "Not exported" not in text
+    with sqlite_engine() as engine:
+        engine.load("events", pl.DataFrame({"bytes": cells}))
+        keys = [key for (key,) in engine.query(f"SELECT {text} FROM events")]
+    large = set(keys[2::2])
+    assert len(large) == 1
+    assert large.isdisjoint([None, keys[0], *keys[1::2]])
 
 
 @pytest.mark.parametrize(

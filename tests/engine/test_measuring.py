@@ -34,5 +34,5 @@ def test_pieces_agree_with_the_matcher(monkeypatch):
     ]
     labels = rng.integers(len(conditions) + 1, size=500, dtype=np.int32)
     found = [rows.rows(condition).to_numpy() for condition in conditions]
-    expected = [[one[labels == label].sum(), one.sum()] for label, one in enumerate(found)]
+    expected = [(one[labels == label].sum(), one.sum()) for label, one in enumerate(found)]
     assert measuring.count_matches(rows, conditions, labels, SILENT) == expected

@@ -43,7 +43,7 @@ def test_the_condition_that_made_a_group_is_found_again(where):
     rows = Matcher(FRAME, ReadOptions())
     labels = (~rows.rows(where)).cast(pl.Int32).to_numpy()
     assert learn_conditions(rows, USES, labels, 1) == [where]
-    assert count_matches(rows, [where], labels, SILENT) == [[(labels == 0).sum()] * 2]
+    assert count_matches(rows, [where], labels, SILENT) == [((labels == 0).sum(),) * 2]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ def finished_work(api):
     paths += [f"/v1/jobs/{job['id']}/{read}" for job in (first, local, followed, grouped) for read in READS]
     paths += [f"/v1/jobs/{first['id']}/labels?limit=20&algorithm=kmeans"]
     paths += [f"/v1/jobs/{grouped['id']}/labels?limit=20&unit=event&columns=*", "/v1/series/s/clusters"]
+    paths += ["/v1/series/s/rules"]
     requests = [{"method": "GET", "url": path} for path in paths]
     requests += [
         {"method": "POST", "url": "/v1/batches", **repeatable},

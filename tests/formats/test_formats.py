@@ -50,6 +50,15 @@ def test_a_data_folder_answers_as_it_did_and_its_jobs_finish(frozen, tmp_path):
         )
         assert tracked.json()["result"]["changes"]["new"] == []
         for series in api.get("/v1/series").json()["items"]:
+            rules = f"{series['links']['rules']}?verdict=malicious"
+            (judged,) = api.get(rules).json()
+            assert f"THEN '{judged['key']}'" in api.get(f"{rules}&format=sql").text
+            other = api.submit(night(2).write_csv().encode(), wait=60, k=3, series=series["name"]).json()
+            assert other["result"]["clusters"][0]["rule"]["backtest"]["jobs"] == 2
+            for job_id in series["job_ids"]:
+                api.delete(f"/v1/jobs/{job_id}")
+            assert api.get(rules).json() == [judged]
+            assert f"THEN '{judged['key']}'" in api.get(f"{rules}&format=sql").text
             again = night(1).head(20).with_columns(proto=pl.lit("gre"), message=pl.lit("Login 7 over tcp"))
             rows = pl.concat([night(1), again], how="diagonal").write_csv().encode()
             result = api.submit(rows, wait=60, k=3, series=series["name"]).json()["result"]

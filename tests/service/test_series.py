@@ -120,5 +120,5 @@ def test_exported_rules_find_the_cluster_or_say_why_not(api, run):
             sql = api.get(job["links"]["rules"], params={"format": "sql", "cluster": one["id"]}).text
             assert database.execute(f"SELECT count(*) FROM flows WHERE {sql}").fetchone() == (one["size"],)
     grouped = run(0, {"k": 2, "group_by": "src_ip"})
-    refused = api.get(grouped["links"]["rules"], params={"format": "kql", "cluster": 0}).json()
-    assert refused["code"] == "rule_not_exportable" and "derives" in refused["detail"]
+    kql = api.get(grouped["links"]["rules"], params={"format": "kql", "cluster": 0}).text
+    assert "| summarize " in kql and " by ['src_ip']\n| where " in kql

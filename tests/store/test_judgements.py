@@ -8,6 +8,8 @@ import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
 from shark_engine.result import Compared, Group
+from shark_engine.series.memory import Memory
+from shark_engine.series.records import JobRecord, Records
 from shark_store import jobs, judgements, migrations, series
 from shark_store.queue import units
 from shark_store.settings import Settings
@@ -40,7 +42,10 @@ def outcome_of(*keys, repeats=None):
     for key in keys:
         groups[key[0]].append(Group(key=key, size=1, summary="tonight", examples=[]))
     result = SimpleNamespace(clusters=groups["c"], novelties=[], recurring=groups["n"])
-    return SimpleNamespace(result=result, unlisted=groups["w"], compared_columns=COMPARED, repeats=repeats)
+    memory = Memory(records=Records(jobs=[JobRecord(id="", digest=0, compared=COMPARED)]))
+    return SimpleNamespace(
+        result=result, unlisted=groups["w"], compared_columns=COMPARED, repeats=repeats, memory=memory
+    )
 
 
 def finish(store, claim, outcome):

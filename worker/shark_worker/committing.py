@@ -4,12 +4,13 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from polars.exceptions import PolarsError
 
 from shark_engine.job.outcome import Outcome
-from shark_engine.result import Result
-from shark_store import disk, memories
+from shark_engine.result import Result, truncate
+from shark_store import disk
 from shark_store.queue import units
 from shark_store.queue.units import Claim
 from shark_store.store import Store
@@ -17,6 +18,10 @@ from shark_worker import remembering
 from shark_worker.lease import LeaseLost
 
 log = logging.getLogger(__name__)
+
+#: A webhook carries so many novelties, each in so many characters, which keeps its body small.
+_WEBHOOK_FINDINGS = 20
+_LONGEST_SUMMARY = 500
 
 
 @contextmanager
@@ -40,12 +45,15 @@ def succeed(store: Store, claim: Claim, outcome: Outcome) -> None:
     with putting(store, claim.output_folder) as folder:
         outcome.save(folder)
     if update:
-        assert outcome.memory
         with putting(store, update.memory) as folder:
-            memories.save(folder, outcome.memory, outcome.model)
-    counts = _counts_of_findings(outcome.result) if job.series or job.previous_job_id else None
+            remembering.save_memory(store, claim, outcome, update, folder)
+    counts = None
+    findings = None
+    if job.series or job.previous_job_id:
+        counts = _counts_of_findings(outcome.result)
+        findings = _first_findings(outcome.result)
     year = outcome.kept.reading.options.model_dump(include={"year"}, exclude_none=True)
-    committed = units.succeed(store, claim, counts, update, settled=year)
+    committed = units.succeed(store, claim, counts, update, settled=year, findings=findings)
     if update and not committed:
         store.blobs.delete(update.memory)
     require(committed)
@@ -58,6 +66,18 @@ def _counts_of_findings(result: Result) -> dict[str, int]:
         "recurring": len(result.recurring),
         "silences": len(result.silences),
     }
+
+
+def _first_findings(result: Result) -> list[dict[str, Any]]:
+    return [
+        {
+            "key": novelty.key,
+            "summary": truncate(novelty.summary, _LONGEST_SUMMARY),
+            "size": novelty.size,
+            "verdict": novelty.verdict,
+        }
+        for novelty in result.novelties[:_WEBHOOK_FINDINGS]
+    ]
 
 
 def require(committed: bool) -> None:

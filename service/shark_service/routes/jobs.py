@@ -30,7 +30,18 @@ _DONE_IN_TIME = {
 }
 _DRY_RUN = Query(description="Answer with the column roles and the memory needed, and store nothing.")
 #: The routes below a job's own, as its `links` name them.
-_LINKS = ("result", "weights", "labels", "model", "predict", "explain", "rules", "report", "cancel")
+_LINKS = (
+    "result",
+    "weights",
+    "labels",
+    "model",
+    "predict",
+    "explain",
+    "rules",
+    "findings",
+    "report",
+    "cancel",
+)
 #: A job whose stored options and result are smaller than this is shown without a request worker.
 _SHORT_JOB_BYTES = PIECE_BYTES // 2
 

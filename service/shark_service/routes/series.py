@@ -96,6 +96,7 @@ def _present(row: SeriesRow) -> Series:
         "self": path,
         "clusters": f"{path}/clusters",
         "predict": f"{path}/predict",
+        "rules": f"{path}/rules",
         "jobs": f"/v1/jobs?series={row.name}",
     }
     return Series.model_validate(vars(row) | {"jobs": row.nights, "links": links})

@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 
 from shark_engine.job.context import Job, StorableModel
-from shark_engine.job.describe_findings import describe_findings, places_among
+from shark_engine.job.describe import places_among
+from shark_engine.job.describe_findings import add_examples, reported_among
 from shark_engine.job.outcome import Outcome, StoredShards
 from shark_engine.job.prepare import Prepared
+from shark_engine.job.series_rules import add_series_rules
 from shark_engine.job.shard import LoadedShard, whole_table
 from shark_engine.job.state import LabelRound, Lookout, MatchRound, TaskReport
 from shark_engine.result import Novelty, notices_of
@@ -69,7 +71,9 @@ def begin(
     groups = watched_novelties(followed, past)
     marks = _label_marks(followed.marks, watch, rows, outcome.labels.height, groups)
     outcome = replace(outcome, labels=outcome.labels.hstack(marks))
-    describe_findings(job, outcome, groups, watch, description, origins)
+    findings = reported_among(groups, outcome, watch)
+    add_examples(outcome, findings, description.actors, origins)
+    add_series_rules(job, outcome, findings, followed, past, description.shared)
     accepted = learning.accepted_now(watch, followed.memory.records.findings)
     lesson = None
     if census is None:
@@ -137,7 +141,10 @@ def join(job: Job, current: MatchRound, reports: Iterator[MatchReport]) -> Outco
     record = unfinished.record
     begun = job.held(Memory, current.memory_key)
     memory = learning.finish(
-        begun, past, unfinished.census, lesson, unfinished.watch, record, result.clusters, unfinished.repeats
+        begun, past, unfinished.census, lesson, unfinished.watch, record, unfinished.repeats
+    )
+    memory = learning.with_rules(
+        memory, past, result.clusters, current.groups, outcome.kept.table.collect_schema()
     )
     result.novelties, result.recurring, unlisted = listing_of(current.groups, unfinished.watch, record)
     result.novelties_omitted = record.omitted_count

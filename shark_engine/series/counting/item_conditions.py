@@ -9,7 +9,7 @@ from shark_engine.kernels.arrays import I64
 from shark_engine.series.counting.fields import Field
 from shark_engine.series.counting.items import LONGEST_VALUE, NO_MAGNITUDE, Items, domains, magnitudes
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import Matcher
+from shark_engine.transform.conditions import Matcher, any_of
 
 #: A condition lists at most so many values of a column, and has at most so many other tests of it.
 MOST_VALUES = 1000
@@ -22,10 +22,6 @@ def condition_of(items: Items, rows: I64, table: Matcher) -> Condition:
     columns = [field.column for field in items.fields]
     tests = [_tests(field, rows, table) for field in items.fields]
     return any_of([dict(zip(columns, chosen, strict=True)) for chosen in product(*tests)])
-
-
-def any_of(branches: list[dict[str, Any]]) -> Condition:
-    return branches[0] if len(branches) == 1 else branches
 
 
 def _tests(field: Field, rows: I64, table: Matcher) -> list[Any]:

@@ -28,8 +28,9 @@ from shark_engine.tables.pieces.samples import (
     is_text_in_whole,
     table_sample,
 )
+from shark_engine.tables.readings import CellReading
 from shark_engine.tables.stacking import name_of_file_column, shared_options
-from shark_engine.tables.typing.readings import CellReading
+from shark_engine.tables.typing.notations import notations_of
 from shark_engine.tables.typing.sparse import type_sparse_columns
 
 _FLOAT_DIGITS = 15  # that a float is sure to keep
@@ -166,6 +167,7 @@ def _decide_readings(
     }
     decisions.options = typed.options
     decisions.units = typed.units
+    decisions.notations = notations_of(sample, readings)
     decisions.mixed_units = [warning for warning in typed.warnings if warning.is_a(in_cells.mixed_units)]
 
 

@@ -13,8 +13,9 @@ from shark_engine.tables import Table
 from shark_engine.tables.json.embedded import expansion_warnings
 from shark_engine.tables.pieces.files import column_order, columns_of_files, whole_expansions, whole_files
 from shark_engine.tables.pieces.reports import Decisions, ShardReport
+from shark_engine.tables.readings import Meaning
 from shark_engine.tables.stacking import FileSummary, stacking_warnings
-from shark_engine.tables.table import Meaning
+from shark_engine.tables.typing.notations import sent_names_of
 
 
 def join(reports: Sequence[ShardReport], decisions: Decisions) -> Table:
@@ -26,17 +27,20 @@ def join(reports: Sequence[ShardReport], decisions: Decisions) -> Table:
     schema = _schema(names, filled)
     meanings = {name: meaning for name, meaning in _meanings(filled).items() if name in schema}
     schema |= dict.fromkeys(meanings, pl.String())
+    warnings = _warnings(reports, decisions, names)
     return Table(
         pl.DataFrame(schema=schema),
         filled[0].format,
         decisions.options or filled[0].options,
-        _warnings(reports, decisions, names),
+        warnings,
         records=any(report.records for report in filled),
         categories=list(dict.fromkeys(name for report in filled for name in report.categories)),
         estimated_rows=sum(report.rows for report in filled),
         derived=list(dict.fromkeys(name for report in filled for name in report.derived)),
         meanings=meanings,
         units=decisions.units,
+        notations=decisions.notations,
+        sent_names=sent_names_of(warnings),
     )
 
 

@@ -8,8 +8,7 @@ from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.frame_field import Frame
 from shark_engine.tables.json.embedded import Expansion
 from shark_engine.tables.pieces.samples import ColumnSample
-from shark_engine.tables.table import Meaning
-from shark_engine.tables.typing.readings import CellReading
+from shark_engine.tables.readings import CellReading, Meaning, Notation
 
 
 class Decisions(BaseModel):
@@ -26,6 +25,7 @@ class Decisions(BaseModel):
     # What typing the table's sample has shown beside the readings.
     options: ReadOptions | None = None
     units: dict[str, str] = {}
+    notations: dict[str, Notation] = {}
     mixed_units: list[Problem] = []
 
 

@@ -16,6 +16,7 @@ from shark_engine.tables.pieces.piece import Piece
 from shark_engine.tables.pieces.reading import read_with_head
 from shark_engine.tables.pieces.reports import Decisions, PieceReport, ShardReport, describe
 from shark_engine.tables.pieces.samples import sample_column, sample_file_names
+from shark_engine.tables.readings import CellReading
 from shark_engine.tables.stacking import (
     among_text,
     continued,
@@ -25,7 +26,6 @@ from shark_engine.tables.stacking import (
     stack_tables,
 )
 from shark_engine.tables.typing.dtypes import with_basic_dtype
-from shark_engine.tables.typing.readings import CellReading
 from shark_engine.tables.typing.sparse import type_sparse_columns
 
 #: Opens what a piece's `where` names.

@@ -4,12 +4,12 @@ import polars as pl
 
 from shark_engine.messages import in_cells
 from shark_engine.problem import Problem
+from shark_engine.tables.readings import CellReading, TypedColumn
 from shark_engine.tables.typing import cells, number_parsing
 from shark_engine.tables.typing.currencies_and_units import without_units
 from shark_engine.tables.typing.decimals import guessed_mark_warnings, stray_comma_warnings
 from shark_engine.tables.typing.dtypes import as_text
 from shark_engine.tables.typing.numeric_codes import typed_as_numbers
-from shark_engine.tables.typing.readings import CellReading, TypedColumn
 from shark_engine.tables.typing.text_columns import typed_as_text
 from shark_engine.tables.typing.vectors import to_floats
 
@@ -35,7 +35,7 @@ def apply_reading(
     if reading.decimal is None:
         return typed_as_text(column, reading)
     # A column that was tried as numbers and stayed text is read too, for the warnings that it drew.
-    numbers = _read_numbers(column, reading, warnings)
+    numbers = numbers_by_reading(column, reading, warnings)
     if reading.kind == "codes":
         return TypedColumn(column)
     if reading.kind not in ("numbers", "amounts"):
@@ -53,7 +53,7 @@ def typed_as_vectors(text: pl.Series) -> TypedColumn:
     return TypedColumn(text if has_no_number.any() else lists)
 
 
-def _read_numbers(text: pl.Series, reading: CellReading, warnings: list[Problem]) -> pl.Series:
+def numbers_by_reading(text: pl.Series, reading: CellReading, warnings: list[Problem]) -> pl.Series:
     """Return the cells as numbers, and add the warnings that the reading calls for."""
     if reading.kind == "amounts":
         return number_parsing.amounts_by_reading(text, reading)

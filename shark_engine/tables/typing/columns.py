@@ -13,6 +13,7 @@ from shark_engine.errors import suggestion
 from shark_engine.messages import in_cells
 from shark_engine.problem import Problem
 from shark_engine.tables.options import Decimal, ReadOptions
+from shark_engine.tables.readings import CellReading, TypedColumn
 from shark_engine.tables.table import Table
 from shark_engine.tables.typing import cells, decimals, number_parsing
 from shark_engine.tables.typing.apply_reading import apply_reading, typed_as_vectors
@@ -21,7 +22,6 @@ from shark_engine.tables.typing.dtypes import with_basic_dtype
 from shark_engine.tables.typing.name_words import names_an_id
 from shark_engine.tables.typing.number_lists import holds_number_lists
 from shark_engine.tables.typing.numeric_codes import numbers_or_codes
-from shark_engine.tables.typing.readings import CellReading, TypedColumn
 from shark_engine.tables.typing.sizes_and_durations import has_units
 from shark_engine.tables.typing.text_columns import text_reading, typed_as_text
 from shark_engine.tables.typing.vectors import holds_vectors

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from shark_engine.tables.readings import Units
 from shark_engine.tables.typing.name_words import as_phrase
-from shark_engine.tables.typing.readings import Units
 from shark_engine.tables.typing.sizes_and_durations import are_unrelated, is_unit
 
 _CURRENCY_CODES = (

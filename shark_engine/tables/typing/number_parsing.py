@@ -8,10 +8,10 @@ from shark_engine.errors import InputError
 from shark_engine.messages import in_cells
 from shark_engine.problem import Problem
 from shark_engine.tables.options import Decimal, ReadOptions
+from shark_engine.tables.readings import CellReading
 from shark_engine.tables.typing import cells
 from shark_engine.tables.typing.currencies_and_units import MixedUnits, find_units
 from shark_engine.tables.typing.decimals import mark_shown
-from shark_engine.tables.typing.readings import CellReading
 from shark_engine.tables.typing.sizes_and_durations import number_part, read_amounts
 
 _MAX_UNREADABLE_SHARE = 0.1  # of a numeric column's cells, which are taken for faults

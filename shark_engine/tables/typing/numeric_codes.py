@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from shark_engine.tables.readings import CellReading, TypedColumn
 from shark_engine.tables.typing.name_words import as_phrase
-from shark_engine.tables.typing.readings import CellReading, TypedColumn
 
 #: With a zero in front, or a telephone number's plus.
 _PADDED = r"^\s*(-?0[0-9]+|\+[0-9]+|0+[eE][0-9]+)\s*$"

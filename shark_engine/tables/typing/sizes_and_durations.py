@@ -5,9 +5,9 @@ from collections.abc import Collection
 import polars as pl
 
 from shark_engine.tables.options import Decimal
+from shark_engine.tables.readings import MeaningOfM
 from shark_engine.tables.typing import cells
 from shark_engine.tables.typing.name_words import words
-from shark_engine.tables.typing.readings import MeaningOfM
 
 _SECONDS_BY_SPELLINGS = {
     "ns nsec nanos nanosecond nanoseconds": 1e-9,

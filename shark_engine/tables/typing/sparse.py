@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from shark_engine.tables.gaps import LARGE_CELLS, spread
-from shark_engine.tables.table import Meaning, Table
+from shark_engine.tables.readings import CellReading, Meaning
+from shark_engine.tables.table import Table
 from shark_engine.tables.typing.columns import type_columns
-from shark_engine.tables.typing.readings import CellReading
 
 _ROWS_PER_RARE_CELL = 16  # a column that fewer than one row in so many has is typed without its gaps
 _MIN_RARE_COLUMNS = 200  # fewer cost less than setting them apart

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from shark_engine.tables.readings import CellReading, Kind, TypedColumn
 from shark_engine.tables.typing import cells
-from shark_engine.tables.typing.readings import CellReading, Kind, TypedColumn
 
 #: Formats in which empty text is not the same as no value.
 _FORMATS_WITH_EMPTY_TEXT = ("json", "jsonl", "elasticsearch", "parquet", "frame")

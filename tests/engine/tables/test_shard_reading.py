@@ -383,6 +383,16 @@ def test_warnings_count_all_rows_and_each_column_once(same, sampled):
 
 
 @pytest.mark.slow
+def test_a_spelling_outside_the_sample_is_noted(same, sampled):
+    sizes = ["2 GB" if row == 2001 else f"{row % 900}KB" for row in range(3000)]
+    flags = ["YES" if row == 1777 else ["yes", "no"][row % 2] for row in range(3000)]
+    table, _ = same(as_csv({" n": range(3000), "size": sizes, "ok": flags}))
+    assert [cell.lstrip("0123456789") for cell in table.notations["size"].examples] == ["KB", " GB"]
+    assert table.notations["ok"].examples == ("YES", "no", "yes")
+    assert table.sent_names == {"n": " n"}
+
+
+@pytest.mark.slow
 def test_units_are_converted_across_shards(same, sampled):
     mass = ["2 kg" if row == 2001 else f"{row % 900} g" for row in range(3000)]
     table, _ = same(as_csv({"n": range(3000), "mass": mass}))

@@ -1,0 +1,1 @@
+"""A job's findings as events for a SIEM."""

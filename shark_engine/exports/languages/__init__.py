@@ -1,0 +1,1 @@
+"""Writes a query in each language."""
