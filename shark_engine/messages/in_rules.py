@@ -95,8 +95,3 @@ def rule_holds_without_events(*, column: str) -> str:
 @error(InputError, "rule_not_exportable")
 def rule_mixes_events_and_groups(*, column: str) -> str:
     return refusal(column, "it is a column of events, and the rule also tests their groups")
-
-
-@error(InputError, "rule_not_exportable")
-def rule_node_without_writer(*, column: str, node: str) -> str:
-    return refusal(column, f"this language has no form for `{node}`")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from shark_engine.rules.grounds import CHANGING, LONGEST_VALUE
+from shark_engine.rules.grounds import CHANGING, LETTER, LONGEST_VALUE
 
 #: A piece needs so many letters to mean something.
 _LEAST_LETTERS = 4
@@ -21,7 +21,6 @@ _LEAST_SHARE = 0.02
 _MOST_COMPARED = 100
 _MOST_FRAGMENTS = 8
 
-_LETTER = re.compile(r"[^\W\d_]")
 #: A word, a file's name or a command's option.
 _WORD = re.compile(r"(?:(?<= )--?)?[^\W\d_][\w.-]*[^\W_]")
 #: The last two labels of a host name that has more, and the last label of a host name or a file's.
@@ -77,7 +76,7 @@ def _fragments_of(counts: Mapping[str, int]) -> list[Fragment]:
 
 
 def has_meaning(text: str) -> bool:
-    return len(_LETTER.findall(text)) >= _LEAST_LETTERS
+    return len(LETTER.findall(text)) >= _LEAST_LETTERS
 
 
 def _words(pieces: list[str]) -> list[str]:

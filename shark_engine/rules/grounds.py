@@ -40,7 +40,7 @@ CHANGING = re.compile(
     re.VERBOSE,
 )
 _MAC_ADDRESS = re.compile(r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}")
-_LETTER = re.compile(r"[^\W\d_]")
+LETTER = re.compile(r"[^\W\d_]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 #: Two letters of these scripts are a whole word.
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
@@ -112,7 +112,7 @@ def _ground_of_value(value: object) -> Ground:
         return Ground.ACCIDENT
     if address_ranges(value) or _MAC_ADDRESS.fullmatch(value):
         return Ground.ACTOR
-    is_number = not _LETTER.search(value) and value.count(".") < 2  # such as a port or a signature's id
+    is_number = not LETTER.search(value) and value.count(".") < 2  # such as a port or a signature's id
     return Ground.ACCIDENT if not is_number and CHANGING.search(value) else Ground.BEHAVIOUR
 
 

@@ -68,8 +68,10 @@ def rules_of_conditions(
     step = 1 + tests * sum(job.keys.height for job in jobs) // _MOST_CELLS_TESTED
     jobs = [job.thinned(step) for job in jobs]
     earlier = EarlierRows.of(jobs, columns, Matcher(pl.DataFrame(), options), past.bad_keys)
+    open_keys = past.open_keys
     for key, rule in rules.items():
         for figures in filter(None, (rule, rule.ignoring_case)):
-            figures.precision = figures.recall = 1
-        earlier.try_rule(rule, [key, *past.open_keys])
+            figures.precision = 1
+            figures.recall = 1
+        earlier.try_rule(rule, [key, *open_keys])
     return rules
