@@ -8,7 +8,7 @@ USER shark
 WORKDIR /data
 ENV SHARK_DATA_DIR=/data NUMBA_CACHE_DIR=/kernels
 # Compiled kernels are specific to a processor. On another kind, a worker compiles them again as it starts.
-RUN python -c "from shark_engine.pipeline import warm_up; warm_up()"
+RUN python -c "from shark_engine.job.run import warm_up; warm_up()"
 
 EXPOSE 8000
 CMD ["shark", "serve", "--host", "0.0.0.0"]

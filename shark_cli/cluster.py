@@ -12,12 +12,13 @@ import typer
 
 from shark_cli import messages
 from shark_cli.display import progress_bar, show
-from shark_cli.failures import printable, reported, settings_from
+from shark_cli.failures import reported, settings_from
 from shark_cli.flags import fields_from_flags, with_options_of
 from shark_cli.inputs import input_files, one_file, rewindable
 from shark_cli.outputs import Outputs, check_paths, label_options, rule_options
 from shark_cli.remote import connect
 from shark_client import ClientError
+from shark_engine.escapes import visible
 from shark_engine.progress import Progress
 from shark_engine.result import Result
 from shark_engine.results.export import write_labels
@@ -151,12 +152,12 @@ def _run_here(
             out.writelines(pieces)
     if outputs.report:
         from shark_engine.results.stored import StoredJob
-        from shark_service.report import render_report
+        from shark_service.report import JobView, render_report
 
         title = files[0].name if len(files) == 1 else f"{files[0].name} and {len(files) - 1} more"
         with TemporaryDirectory() as folder:
             outcome.save(Path(folder))
-            page = render_report(StoredJob(Path(folder).joinpath), printable(title))
+            page = render_report(JobView(StoredJob(Path(folder).joinpath), title))
         outputs.report.write_text(page, encoding="utf-8")
     if outputs.rules:
         source = partial(source_of_rows, outcome.kept, outcome.model.recipe)
@@ -172,7 +173,7 @@ def _run_on_server(
         with progress_bar("uploading" if files else "listing"):
             job = client.submit(files or None, **fields)
         try:
-            typer.echo(f"Job {printable(job.id)}", err=True)
+            typer.echo(f"Job {visible(job.id)}", err=True)
             with progress_bar("queued") as listener:
                 job.wait(on_progress=lambda percent, stage: listener(percent / 100, stage))
         except KeyboardInterrupt:

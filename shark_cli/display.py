@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
-from shark_cli.failures import printable
+from shark_engine.escapes import visible
 from shark_engine.progress import Listener
 from shark_engine.result import Changes, Cluster, Group, Novelty, Result, Tally
 
@@ -58,7 +58,7 @@ def progress_bar(stage: str) -> Iterator[Listener]:
     task = bar.add_task(stage, total=1)
 
     def update(share: float, stage: str) -> None:
-        bar.update(task, completed=share, description=printable(stage))
+        bar.update(task, completed=share, description=visible(stage))
 
     bar.start()
     try:
@@ -69,7 +69,7 @@ def progress_bar(stage: str) -> Iterator[Listener]:
 
 
 def show_table(title: str, headers: list[str], rows: Iterable[Iterable[object]]) -> None:
-    _console().print(_table(printable(title), headers, rows))
+    _console().print(_table(visible(title), headers, rows))
 
 
 def show(result: Result) -> None:
@@ -94,7 +94,7 @@ def show(result: Result) -> None:
 
 
 def show_warning(code: str, message: str) -> None:
-    typer.echo(printable(f"Warning ({code}): {message}"), err=True)
+    typer.echo(visible(f"Warning ({code}): {message}"), err=True)
 
 
 def _console() -> Console:
@@ -114,7 +114,7 @@ def _headline(result: Result) -> str:
 
 def _ignored_columns(result: Result) -> str:
     ignored = [f"{column.name} ({column.reason})" for column in result.columns if column.role == "ignored"]
-    return printable(_first_of(ignored, "; "))
+    return visible(_first_of(ignored, "; "))
 
 
 def _first_of(columns: list[str], separator: str) -> str:
@@ -152,7 +152,7 @@ def _show_findings(console: Console, result: Result) -> None:
     remarks = [findings.omitted(result), findings.repetition(result), findings.thin_comparison(result)]
     if result.series and result.series.compared and result.series.compared.missing:
         remarks.append(f"Missing from this job: {_first_of(result.series.compared.missing, ', ')}")
-    lines = [printable(remark) for remark in remarks if remark]
+    lines = [visible(remark) for remark in remarks if remark]
     if lines:
         console.print("", *lines, sep="\n")
 
@@ -282,4 +282,4 @@ def _cell(value: object) -> str:
         return f"{value:,.0f}" if abs(value) >= _LARGE_NUMBER else f"{value:.3f}"
     if isinstance(value, int):
         return f"{value:,}"
-    return printable(str(value))
+    return visible(str(value))

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from shark_cli import messages
 from shark_client import ProblemError, UnreachableError
 from shark_engine.errors import InputError, SharkError
+from shark_engine.escapes import visible
 from shark_store.errors import SetupError
 from shark_store.settings import Settings
 
@@ -36,13 +37,13 @@ def reported() -> Iterator[None]:
     try:
         yield
     except SharkError as error:
-        typer.echo(f"Error ({error.code}): {printable(error.detail)}", err=True)
+        typer.echo(f"Error ({error.code}): {visible(error.detail)}", err=True)
         raise typer.Exit(UNUSABLE if isinstance(error, InputError | SetupError) else FAILED) from None
     except ProblemError as error:
-        typer.echo(printable(f"Error ({error.code}): {error.detail}"), err=True)
+        typer.echo(visible(f"Error ({error.code}): {error.detail}"), err=True)
         raise typer.Exit(_EXIT_BY_HTTP_STATUS.get(error.status, FAILED)) from None
     except UnreachableError as error:
-        typer.echo(printable(f"Error: {error}"), err=True)
+        typer.echo(visible(f"Error: {error}"), err=True)
         raise typer.Exit(UNAVAILABLE) from None
     except BrokenPipeError:
         raise  # as in `shark cluster | head`; Typer ends quietly
@@ -59,8 +60,3 @@ def settings_from(**options: Any) -> Settings:
     except ValidationError as error:
         faults = [{"setting": str(fault["loc"][0]), "reason": fault["msg"]} for fault in error.errors()]
         raise messages.settings_invalid(faults=faults) from None
-
-
-def printable(text: str) -> str:
-    """Return the text with its control characters escaped, so that no file can drive the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

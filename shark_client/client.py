@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import date
 from typing import Any, Self
 
 import httpx
@@ -59,6 +60,10 @@ class Client:
         """Return a job that was submitted earlier."""
         return Job(self._transport, self._transport.json("GET", f"/v1/jobs/{segment(job_id)}"))
 
+    def jobs(self, **filters: str | date | None) -> list[Job]:
+        """Return the caller's jobs, newest first. The filters are the API's, such as `search` and `since`."""
+        return [Job(self._transport, state) for state in self._list("/v1/jobs", filters)]
+
     def submit_batch(
         self, jobs: Iterable[Mapping[str, Any]], /, *, idempotency_key: str | None = None, **options: Any
     ) -> Batch:
@@ -78,8 +83,9 @@ class Client:
         """Return a series that a job with `series=name` has made."""
         return Series(self._transport, self._transport.json("GET", f"/v1/series/{segment(name)}"))
 
-    def all_series(self) -> list[Series]:
-        return [Series(self._transport, state) for state in self._transport.pages("/v1/series")]
+    def all_series(self, **filters: str | date | None) -> list[Series]:
+        """Return the caller's series, newest first. The filters are `search`, `since` and `until`."""
+        return [Series(self._transport, state) for state in self._list("/v1/series", filters)]
 
     def delete_dataset(self, dataset_id: str) -> None:
         self._transport.read("DELETE", f"/v1/datasets/{segment(dataset_id)}")
@@ -92,6 +98,10 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _list(self, path: str, filters: Mapping[str, str | date | None]) -> list[dict[str, Any]]:
+        given = {name: str(value) for name, value in filters.items() if value is not None}
+        return self._transport.pages(path, **given)
 
     def _create(self, path: str, data: Any, options: dict[str, Any], key: str | None) -> dict[str, Any]:
         if data is None and not any(options.get(name) for name in ("dataset_id", "source", "parent_job_id")):

@@ -54,10 +54,11 @@ def form(data: Any, options: Mapping[str, Any]) -> Iterator[list[tuple[str, Any]
         if paths:
             for name, path in zip(file_names(paths), paths, strict=True):
                 file = _LazyFile(path) if path.is_file() else _as_file(path)
-                parts.append(("file", (name, stack.enter_context(file), _BINARY)))
+                parts.append(("file", (_sendable(name), stack.enter_context(file), _BINARY)))
         elif data is not None:
             table = stack.enter_context(_as_file(data))
-            parts.append(("file", ("table", table, _BINARY)))
+            own_name = _sendable(Path(data).name) if isinstance(data, str | os.PathLike) else None
+            parts.append(("file", (own_name, table, _BINARY)))
         if skipped:
             parts.append(("file", (NOTE_NAME, note_of(skipped, len(paths)), "application/x-tar")))
         yield parts
@@ -71,6 +72,11 @@ def file_names(paths: Sequence[Path]) -> list[str]:
     absolute = [Path(os.path.normpath(path.absolute())) for path in paths]
     root = os.path.commonpath([path.parent for path in absolute])
     return [path.relative_to(root).as_posix() for path in absolute]
+
+
+def _sendable(name: str) -> str:
+    """Return a file's name with U+FFFD for each byte that is not UTF-8, which httpx would refuse."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _paths_of(data: Any) -> list[Path]:

@@ -59,7 +59,7 @@ class Job:
         return self
 
     def result(self) -> dict[str, Any]:
-        if self.state["result"]:
+        if self.state.get("result"):  # a list leaves it out
             return dict(self.state["result"])
         return dict(self._transport.json("GET", f"{self._path}/result"))
 

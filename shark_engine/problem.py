@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ParamSpec, Self
 
+from shark_engine.wording import quoted
+
 Facts = ParamSpec("Facts")
 
 #: By a problem's kind, the function that words its facts.
@@ -123,6 +125,6 @@ def warning(code: str) -> Callable[[Callable[Facts, str]], Callable[Facts, Probl
 
 
 def some_names(names: list[str], most: int = 3) -> str:
-    """Return the first few names in quotes, and how many more there are. A long name keeps its end."""
-    shown = ", ".join(repr(name[-100:]) for name in names[:most])
+    """Return the first few names in quotes, and how many more there are."""
+    shown = ", ".join(quoted(name) for name in names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown

@@ -63,27 +63,10 @@ Cell = bool | int | float | str | None
 Values = dict[str, Cell | list[Cell]]
 
 
-#: The characters of a cell that a result shows.
-_LONGEST_SHOWN = 300
-
-
-def truncate(text: str, longest: int = _LONGEST_SHOWN) -> str:
-    """Return the text with at most `longest` characters, of which the last is an ellipsis if it was cut."""
-    return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
 def new_key(*parts: object, kind: str = "c") -> str:
     """Return a key such as `c-0123456789`, which is the same for the same parts."""
     digest = hashlib.sha256(repr(parts).encode()).hexdigest()
     return f"{kind}-{digest[:10]}"
-
-
-def plain_text(cell: object) -> str:
-    """Return text, or a list, as one short value."""
-    if not isinstance(cell, list):
-        return truncate(str(cell))
-    items = cell[: _LONGEST_SHOWN // 2]  # each takes at least its separator's two characters
-    return truncate(", ".join(map(str, items)))
 
 
 class Defining(Report):

@@ -155,7 +155,7 @@ def _faults(error: ValidationError, fields: Mapping[str, Any]) -> list[in_spec.F
         if failure["type"] == "extra_forbidden":
             reason = f"there is no field {str(path[-1])[:100]!r} in it"
         else:
-            reason = failure["msg"].removeprefix("Value error, ")
+            reason = failure["msg"].removeprefix("Value error, ").removesuffix(".")
         if field not in faults:
             shown = ascii(fields[field])[:100] if field in fields else None
             faults[field] = in_spec.FieldFault(field=field, shown=shown, reasons=[])

@@ -30,6 +30,7 @@ class NewDataset:
     columns: list[dict[str, Any]]
     warnings: list[dict[str, Any]]
     source: list[str] | None = None  # with it, SOURCE_FILE is a manifest
+    file_name: str | None = None
     id: str = field(default_factory=lambda: records.new_id("ds"))
 
 

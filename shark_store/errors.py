@@ -9,6 +9,10 @@ class NotFoundError(SharkError):
     """There is no such resource."""
 
 
+class UnauthorizedError(SharkError):
+    """The caller has not shown who it is."""
+
+
 class ForbiddenError(SharkError):
     """The caller may not have what it asks for."""
 
@@ -37,6 +41,7 @@ class SetupError(SharkError):
 _STATUSES = {
     LimitError: 413,
     InputError: 422,
+    UnauthorizedError: 401,
     ForbiddenError: 403,
     NotFoundError: 404,
     ConflictError: 409,

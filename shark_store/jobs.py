@@ -4,14 +4,26 @@ A transaction locks a job's row before any of its units, so that none can deadlo
 """
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from shark_engine.errors import SharkError
-from shark_store import batch_state, datasets, idempotency, logs, messages, outbox, records, series, turns
+from shark_store import (
+    batch_state,
+    datasets,
+    idempotency,
+    logs,
+    messages,
+    outbox,
+    records,
+    searching,
+    series,
+    turns,
+)
 from shark_store.database import Now
 from shark_store.datasets import NewDataset
 from shark_store.errors import record_of
@@ -34,6 +46,7 @@ class NewJob:
     series: str | None = None
     parent_job_id: str | None = None
     parent_cluster: str | None = None
+    file_name: str | None = None
 
 
 # These statements are built once, since building one takes longer than running it.
@@ -89,7 +102,10 @@ def insert(
     """Record jobs, each a NewJob's fields with `id` and `dataset_id`, and queue their lead steps."""
     places = series.reserve_places(connection, origin.owner, [row["series"] for row in rows])
     shared = vars(origin) | {"batch_id": batch_id}
-    values = [row | shared | {"night": place} for row, place in zip(rows, places, strict=True)]
+    values = []
+    for row, place in zip(rows, places, strict=True):
+        key = searching.key_of(row["file_name"]) if row["file_name"] else None
+        values.append(row | shared | {"night": place, "file_name_key": key})
     connection.execute(_INSERT_JOB, values)
     leads = [{"job_id": row["id"], "task": None, "span": 0} for row in rows]
     _queue(connection, origin.owner, batch_id or turns.SINGLES, leads)
@@ -112,6 +128,14 @@ def _queue(connection: sa.Connection, owner: str, lane: str, rows: list[dict[str
 def get(store: Store, job_id: str, owner: str | None = None) -> JobRow:
     with store.db.read() as connection:
         return _find(connection, job_id, owner)
+
+
+def get_many(store: Store, ids: Sequence[str], owner: str) -> list[JobRow]:
+    """Return the owner's jobs in the order of `ids`, without those that have been deleted."""
+    query = sa.select(jobs).where(jobs.c.id.in_(filter(records.is_storable, ids)), jobs.c.owner == owner)
+    with store.db.read() as connection:
+        found = {row.id: JobRow.of(row) for row in connection.execute(query)}
+    return [found[job_id] for job_id in ids if job_id in found]
 
 
 def exists(store: Store, job_id: str) -> bool:
@@ -162,11 +186,15 @@ def page(
     dataset_id: str | None = None,
     batch_id: str | None = None,
     series: str | None = None,
+    search: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
 ) -> tuple[list[JobRow], str | None]:
     return records.page(
         store.db,
         jobs,
         JobRow,
+        *searching.job_tests(search, since, until),
         cursor=cursor,
         limit=limit,
         owner=owner,

@@ -34,13 +34,19 @@ def owned(table: sa.Table, owner: str | None) -> sa.ColumnElement[bool]:
 
 
 def page(
-    db: Database, table: sa.Table, kind: type[Listed], *, cursor: str | None, limit: int, **equal: str | None
+    db: Database,
+    table: sa.Table,
+    kind: type[Listed],
+    *tests: sa.ColumnElement[bool],
+    cursor: str | None,
+    limit: int,
+    **equal: str | None,
 ) -> tuple[list[Listed], str | None]:
-    """Return rows, newest first, and the cursor of the next page. A filter of None matches every row."""
+    """Return the rows that pass, newest first, and the next page's cursor. A filter of None passes all."""
     filters = [matches(table.c[name], value) for name, value in equal.items() if value is not None]
     if cursor:
         filters.append(table.c.id < cursor)
-    query = sa.select(table).where(*filters).order_by(table.c.id.desc()).limit(limit + 1)
+    query = sa.select(table).where(*tests, *filters).order_by(table.c.id.desc()).limit(limit + 1)
     with db.read() as connection:
         rows = [kind.of(row) for row in connection.execute(query)]
     has_more = len(rows) > limit

@@ -43,6 +43,7 @@ class DatasetRow(Resource):
     warnings: list[dict[str, Any]]
     came_with_job: bool
     source: list[str] | None = None
+    file_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class JobRow(Resource):
     silences: int | None = None
     parent_job_id: str | None = None
     parent_cluster: str | None = None
+    file_name: str | None = None
+    file_name_key: str | None = None
 
     @property
     def opened_cluster(self) -> int | str | None:

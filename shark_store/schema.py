@@ -33,6 +33,8 @@ datasets = sa.Table(
     sa.Column("warnings", sa.JSON, nullable=False),
     sa.Column("came_with_job", sa.Boolean, nullable=False),
     sa.Column("source", sa.JSON(none_as_null=True)),  # as it was given; if set, the file is a list of files
+    # As JSON, since PostgreSQL's text cannot hold every name.
+    sa.Column("file_name", sa.JSON(none_as_null=True)),
     *_origin("datasets"),
     sa.Column("created_at", sa.Double, nullable=False),
 )
@@ -43,6 +45,8 @@ jobs = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("dataset_id", sa.Text, nullable=False),  # no foreign key: a finished job outlives its dataset
+    sa.Column("file_name", sa.JSON(none_as_null=True)),  # its dataset's
+    sa.Column("file_name_key", sa.Text),  # what a search looks in: see `searching`
     sa.Column("spec", sa.JSON, nullable=False),
     sa.Column("read_options", sa.JSON, nullable=False),
     sa.Column("metadata", sa.JSON, nullable=False),

@@ -6,13 +6,14 @@ memory, in the transaction that ends it. A transaction that locks both locks the
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from shark_engine.result import Group
-from shark_store import messages, records
+from shark_store import messages, records, searching
 from shark_store.database import Now
 from shark_store.rows import GroupRow, SeriesRow
 from shark_store.schema import jobs, series, series_groups, trash
@@ -149,8 +150,18 @@ def get(store: Store, name: str, owner: str) -> SeriesRow:
         return find(connection, name, owner)
 
 
-def page(store: Store, *, cursor: str | None, limit: int, owner: str) -> tuple[list[SeriesRow], str | None]:
-    return records.page(store.db, series, SeriesRow, cursor=cursor, limit=limit, owner=owner)
+def page(
+    store: Store,
+    *,
+    cursor: str | None,
+    limit: int,
+    owner: str,
+    search: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> tuple[list[SeriesRow], str | None]:
+    tests = searching.series_tests(search, since, until)
+    return records.page(store.db, series, SeriesRow, *tests, cursor=cursor, limit=limit, owner=owner)
 
 
 def groups(store: Store, series_row: SeriesRow) -> list[GroupRow]:

@@ -43,7 +43,7 @@ def pytest_addoption(parser):
 
 
 def is_slow(item):
-    in_slow_folder = item.path.parent.name in ("acceptance", "chaos")
+    in_slow_folder = item.path.parent.name in ("acceptance", "browser", "chaos")
     needs_a_server = {"postgresql", "s3_port", "opensearch"} & set(item.fixturenames)
     return bool(in_slow_folder or needs_a_server or item.get_closest_marker("slow"))
 

@@ -1,21 +1,23 @@
-"""Who may call: the holder of a key or, where there are no keys, a program on this machine."""
+"""Who may call: the holder of a key or a session or, where there are no keys, anyone on this machine."""
 
 import hashlib
 import hmac
 import ipaddress
 import re
-from http import HTTPStatus
 
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shark_engine.errors import SharkError
 from shark_service import messages
 from shark_service.problems import problem_response
+from shark_service.sessions import owner_of_session
 from shark_store import logs
 from shark_store.settings import Settings
 
-ASSETS = "/docs/assets"
+DOCS_ASSETS = "/docs/assets"
+PAGE_ASSETS = "/assets"
 OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
 
 
@@ -25,11 +27,18 @@ def check_exposure(settings: Settings) -> None:
         raise messages.exposed_without_keys(host=settings.host)
 
 
+def bearer_key(headers: Headers) -> str:
+    """Return the key that the request sends, or ''."""
+    scheme, _, key = headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
+
+
 class AccessControl:
     """Refuses a request by its headers, before its body is read, or else names its owner."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
+        self._names_by_key = settings.names_by_key
         self._owners_by_digest = {_digest(key): name for key, name in settings.names_by_key.items()}
         host_list = (settings.allowed_hosts or "").lower()
         self._allowed_hosts = set(host_list.replace(",", " ").split())
@@ -43,25 +52,23 @@ class AccessControl:
             if error:
                 return await problem_response(error)(scope, receive, send)
         elif _needs_key(scope["path"]):
-            owner = self._owner_of_key(headers)
+            if "authorization" in headers:
+                owner = self._owner_of_key(bearer_key(headers))
+            else:
+                owner = owner_of_session(HTTPConnection(scope), self._names_by_key)
             if not owner:
-                challenge = {"WWW-Authenticate": "Bearer"}
-                refusal = problem_response(
-                    messages.api_key_missing_or_wrong(), HTTPStatus.UNAUTHORIZED, challenge
-                )
-                return await refusal(scope, receive, send)
+                return await problem_response(messages.api_key_missing_or_wrong())(scope, receive, send)
         scope.setdefault("state", {})["owner"] = owner
         with logs.with_fields(caller=owner or None):
             await self._app(scope, receive, send)
 
-    def _owner_of_key(self, headers: Headers) -> str:
-        """Return the name that goes with the request's key, or '' if the key is missing or wrong."""
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        given = _digest(key.strip())  # digests have one length, so the time taken does not tell a key's
+    def _owner_of_key(self, key: str) -> str:
+        """Return the name that goes with the key, or '' if the key is missing or wrong."""
+        given = _digest(key)  # digests have one length, so the time taken does not tell a key's
         owners = [
             name for digest, name in self._owners_by_digest.items() if hmac.compare_digest(digest, given)
         ]
-        return owners[0] if owners and scheme.lower() == "bearer" else ""
+        return owners[0] if owners else ""
 
     def _cross_site_error(self, headers: Headers) -> SharkError | None:
         """Return the error for a request that a foreign web page may have sent, or None.
@@ -84,7 +91,7 @@ class AccessControl:
 
 
 def _needs_key(path: str) -> bool:
-    return not (path in OPEN_PATHS or path.startswith(f"{ASSETS}/"))
+    return not (path in OPEN_PATHS or path.startswith((f"{DOCS_ASSETS}/", f"{PAGE_ASSETS}/")))
 
 
 def _digest(key: str) -> bytes:

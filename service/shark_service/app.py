@@ -10,9 +10,13 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from shark_service.access import ASSETS, AccessControl
+from shark_service.access import DOCS_ASSETS, AccessControl
+from shark_service.blank_parameters import WithoutBlankParameters
+from shark_service.browser_headers import BrowserHeaders
 from shark_service.context import Service
 from shark_service.openapi import describe
+from shark_service.pages import add_pages
+from shark_service.pages.refusals import RefusalPages
 from shark_service.problems import answer_with_problems
 from shark_service.request_limits import BoundedProtocol, RequestLimiter, allow_descriptors
 from shark_service.request_log import RequestLogger
@@ -30,6 +34,7 @@ from shark_service.routes import (
     rules,
     series,
     series_groups,
+    session,
 )
 from shark_service.webhooks import deliver
 
@@ -48,6 +53,7 @@ _RESOURCES = (
     batches,
     datasets,
     algorithms,
+    session,
     health,
     metrics,
 )
@@ -64,14 +70,16 @@ def create_app(service: Service | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         redoc_url=None,
-        static_url=ASSETS,
+        static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
+    add_pages(app)
     for resource in _RESOURCES:
         app.include_router(resource.router)
     answer_with_problems(app)
     describe(app)
+    app.add_middleware(WithoutBlankParameters, document=app.openapi)
     return app
 
 
@@ -82,6 +90,8 @@ class Server(uvicorn.Server):
         app: ASGIApp = create_app(service)
         app = RequestLimiter(app, service.waiters)
         app = AccessControl(app, settings)
+        app = RefusalPages(app)
+        app = BrowserHeaders(app)
         app = RequestLogger(app)
         super().__init__(
             uvicorn.Config(
@@ -103,7 +113,7 @@ class Server(uvicorn.Server):
 
     async def main_loop(self) -> None:
         host = f"[{self.config.host}]" if ":" in self.config.host else self.config.host
-        log.info("SHARK is listening on http://%s:%d (see /docs)", host, self.config.port)
+        log.info("SHARK is listening on http://%s:%d (open it in a browser)", host, self.config.port)
         async with asyncio.TaskGroup() as group:
             delivery = group.create_task(deliver(self._store))
             await super().main_loop()

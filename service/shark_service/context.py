@@ -131,6 +131,13 @@ async def _origin(request: Request, key: Annotated[str | None, _KEY] = None) -> 
     return Origin(await _owner(request), key)
 
 
+async def _service_url(request: Request) -> str:
+    service = await _service(request)
+    return (service.store.settings.public_url or str(request.base_url)).rstrip("/")
+
+
+#: What a link begins with, in an answer that is read elsewhere.
+ServiceUrl = Annotated[str, Depends(_service_url)]
 Owner = Annotated[str, Depends(_owner)]
 Caller = Annotated[Origin, Depends(_origin)]
 Context = Annotated[Service, Depends(_service)]

@@ -7,6 +7,7 @@ from shark_store.errors import (
     ForbiddenError,
     NotFoundError,
     SetupError,
+    UnauthorizedError,
     UnavailableError,
 )
 
@@ -15,6 +16,10 @@ _QUOTED_CHARACTERS = 100
 _JSON_BODY_REMEDY = (
     'Send an object such as {"k": 3, "dataset_id": "..."}, or a form: curl -F file=@FILE -F k=3.'
 )
+
+
+#: Why a parameter is refused. `invalid_request_parameters` puts the parameter's name before it.
+NOT_A_DATE_OR_TIME = "Give a date such as 2025-03-31, or a time with its zone such as 2025-03-31T08:00:00Z"
 
 
 def shortened(name: str) -> str:
@@ -33,9 +38,9 @@ def exposed_without_keys(*, host: str) -> str:
     )
 
 
-@error(SharkError, "unauthorized")
+@error(UnauthorizedError, "unauthorized")
 def api_key_missing_or_wrong() -> str:
-    return "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."
+    return "The API key is missing or wrong. A program sends it as `Authorization: Bearer KEY`."
 
 
 @error(ForbiddenError, "foreign_host")

@@ -1,5 +1,6 @@
 """The bodies of requests and responses."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from shark_engine.tables.io.archives import MAX_FILES
 from shark_store.schema import Status
 
 MAX_BATCH_JOBS = 1000
+_SERIES_NAME = "[A-Za-z0-9._-]{1,100}"
 
 
 class JobOptions(Options):
@@ -36,7 +38,7 @@ class JobOptions(Options):
     previous_job_id: str | None = Field(default=None, description="A job to carry cluster keys over from.")
     series: str | None = Field(
         default=None,
-        pattern=r"^[A-Za-z0-9._-]{1,100}$",
+        json_schema_extra={"pattern": f"^{_SERIES_NAME}$"},
         description="The series that it joins, or makes: up to 100 letters, digits, `.`, `_` and `-`.",
     )
     metadata: dict[str, Any] = Field(default={}, description="Anything of yours; echoed back.")
@@ -44,6 +46,14 @@ class JobOptions(Options):
     deadline_seconds: Annotated[float, Field(gt=0, le=30 * 86400), NotBoolean] = Field(
         default=3600, description="The job fails if it is still running this long after it started."
     )
+
+    @field_validator("series")
+    @classmethod
+    def _fits_in_a_path(cls, name: str | None) -> str | None:
+        """Pydantic's own words for a pattern would quote the regular expression."""
+        if name is not None and not re.fullmatch(_SERIES_NAME, name):
+            raise ValueError("use up to 100 of the letters A to Z, digits, `.`, `_` and `-`, without spaces")
+        return name
 
     @field_validator("parent_cluster")
     @classmethod
@@ -101,6 +111,7 @@ class JobSummary(BaseModel):
     done: bool
     progress: JobProgress
     dataset_id: str
+    file_name: str | None = Field(default=None, description="That of its dataset, even once that is deleted.")
     batch_id: str | None = None
     spec: JobSpec
     metadata: dict[str, Any]
@@ -131,6 +142,9 @@ class DryRun(BaseModel):
     rows: int = Field(description="An estimate if `sampled`.")
     groups: int | None = Field(default=None, description="Of a grouped job, among the rows that were read.")
     columns: list[Column]
+    examples: dict[str, list[str]] = Field(
+        description="For each of `columns`, up to three distinct cells as text, cut to 100 characters."
+    )
     memory_bytes: int = Field(description="An estimate of the most memory that a worker would use.")
     warnings: list[Notice]
 
@@ -166,6 +180,9 @@ class DatasetColumn(BaseModel):
 
 class Dataset(BaseModel):
     id: str
+    file_name: str | None = Field(
+        default=None, description="Without its folder. For several files, such as `a.log and 2 more`."
+    )
     format: str
     bytes: int
     sha256: str

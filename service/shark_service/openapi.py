@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from shark_engine.tables import ReadOptions
 from shark_service.access import OPEN_PATHS
 from shark_service.models import BatchRequest, JobRequest
+from shark_service.openapi_forms import form_content, form_fields
 from shark_service.predicting import PredictRequest
 from shark_service.problems import documented
 from shark_service.routes.new_rows import ExplainRequest
@@ -46,6 +47,12 @@ _PROBLEM_EXAMPLE = {
     "code": "unknown_field",
     "detail": "There is no field 'sead'. Did you mean 'seed'?",
 }
+_FILE_NAME_HEADER = {
+    "name": "Content-Disposition",
+    "in": "header",
+    "description": 'Names a file that is sent as the body: `attachment; filename="flows.csv"`.',
+    "schema": {"type": "string"},
+}
 _HEADERS = {
     "Location": {"description": "The path of the new resource.", "schema": {"type": "string"}},
     "Retry-After": {"description": "Seconds until it is worth asking again.", "schema": {"type": "integer"}},
@@ -78,7 +85,7 @@ def _describe_new_job(document: dict[str, Any]) -> None:
     for name, schema in request.pop("$defs", {}).items():
         schemas.setdefault(name, schema)
     schemas["JobRequest"] = request
-    fields = {name: schema for name, schema in request["properties"].items() if name != "data"}
+    fields = form_fields({name: schema for name, schema in request["properties"].items() if name != "data"})
     schemas["JobForm"] = request | {
         "title": "JobForm",
         "description": "Repeat a field for a list, and give an object as JSON text.",
@@ -88,8 +95,8 @@ def _describe_new_job(document: dict[str, Any]) -> None:
     operation["responses"]["202"]["headers"] = _HEADERS
     operation["requestBody"] = _body(
         {
+            **form_content(_reference("JobForm"), fields),
             "application/json": {"schema": _reference("JobRequest"), "examples": _JOB_EXAMPLES},
-            "multipart/form-data": {"schema": _reference("JobForm")},
         }
     )
 
@@ -107,11 +114,12 @@ def _describe_new_dataset(document: dict[str, Any]) -> None:
     operation["responses"]["201"]["headers"] = {"Location": _HEADERS["Location"]}
     for name, schema in _read_options(document).items():
         operation["parameters"].append({"name": name, "in": "query", "schema": schema})
+    operation["parameters"].append(_FILE_NAME_HEADER)
     operation["requestBody"] = _body(
         {
+            **_file_form_content(document),  # first, since it keeps the file's name
             "application/octet-stream": {"schema": _FILE},
             "text/csv": {"schema": {"type": "string"}, "example": "host,bytes\na,120\nb,135\nc,9100\n"},
-            **_file_form_content(document),
         }
     )
 
@@ -119,7 +127,7 @@ def _describe_new_dataset(document: dict[str, Any]) -> None:
 def _describe_new_rows(document: dict[str, Any]) -> None:
     rows = _add_json_content(document, PredictRequest, _NEW_ROWS)
     for path in ("/v1/jobs/{job_id}/predict", "/v1/series/{name}/predict"):
-        document["paths"][path]["post"]["requestBody"] = _body(rows | _file_form_content(document))
+        document["paths"][path]["post"]["requestBody"] = _body(_file_form_content(document) | rows)
     explain = document["paths"]["/v1/jobs/{job_id}/explain"]["post"]
     explain["requestBody"] = _body(_add_json_content(document, ExplainRequest, _QUESTION))
 
@@ -165,10 +173,9 @@ def _add_json_content(document: dict[str, Any], model: type[BaseModel], example:
 
 def _file_form_content(document: dict[str, Any]) -> dict[str, Any]:
     """Return the content of a form with files and their reader options."""
-    properties = {"file": _FILES, **_read_options(document)}
-    return {
-        "multipart/form-data": {"schema": {"type": "object", "properties": properties, "required": ["file"]}}
-    }
+    fields = form_fields(_read_options(document))
+    schema = {"type": "object", "properties": {"file": _FILES, **fields}, "required": ["file"]}
+    return form_content(schema, fields)
 
 
 def _read_options(document: dict[str, Any]) -> dict[str, Any]:

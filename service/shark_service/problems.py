@@ -4,10 +4,11 @@ import errno
 import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -17,6 +18,8 @@ from shark_service.models import Problem
 from shark_store.errors import record_of
 
 log = logging.getLogger(__name__)
+
+Query = TypeVar("Query", bound=BaseModel)
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {"Retry-After": "1"}
@@ -52,6 +55,22 @@ def answer_with_problems(app: FastAPI) -> None:
         app.add_exception_handler(kind, _answer)
 
 
+def parse_query(model: type[Query], parameters: Mapping[str, Any]) -> Query:
+    """Return the parameters as `model`, or refuse them as a route with that query would."""
+    try:
+        return model.model_validate(parameters)
+    except ValidationError as error:
+        raise _invalid_parameters(error.errors()) from None
+
+
+def _invalid_parameters(errors: Sequence[Any]) -> SharkError:
+    faults = []
+    for fault in errors:
+        name = messages.shortened(_last_name(fault["loc"]))
+        faults.append({"name": name, "reason": fault["msg"].removeprefix("Value error, ")})
+    return messages.invalid_request_parameters(faults=faults)
+
+
 def _last_name(location: Sequence[str | int]) -> str:
     """Return the name of a faulty parameter. That of a repeated one is followed by a position."""
     return next((part for part in reversed(location) if isinstance(part, str)), "")
@@ -62,11 +81,7 @@ async def _answer(request: Request, error: Exception) -> Response:
         case SharkError():
             return problem_response(error)
         case RequestValidationError():
-            faults = [
-                {"name": messages.shortened(_last_name(fault["loc"])), "reason": fault["msg"]}
-                for fault in error.errors()
-            ]
-            return problem_response(messages.invalid_request_parameters(faults=faults))
+            return problem_response(_invalid_parameters(error.errors()))
         case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
             refusal = messages.route_lacks_method(method=request.method)
             return problem_response(refusal, error.status_code, error.headers)
@@ -91,6 +106,8 @@ def problem_response(
     problem = problem_from(record)
     if problem.status == HTTPStatus.SERVICE_UNAVAILABLE or problem.code == "job_not_done":
         headers = RETRY_AFTER
+    if problem.status == HTTPStatus.UNAUTHORIZED:
+        headers = {"WWW-Authenticate": "Bearer"}
     if problem.status == HTTPStatus.TOO_MANY_REQUESTS:
         headers = _RETRY_AFTER_BUSY
     return Response(problem.model_dump_json(exclude_none=True), problem.status, headers, MEDIA_TYPE)

@@ -11,6 +11,7 @@ from shark_engine.columns.names import hint
 from shark_engine.messages import in_columns
 from shark_engine.problem import Problem
 from shark_engine.tables.typing import vectors
+from shark_engine.wording import counted
 
 _VECTOR_NAME = re.compile(r"embed|vector|histogram|pixel|(\b|_)(emb|vec)s?(\b|_)", re.IGNORECASE)
 _CODES_NAME = re.compile(r"(\b|_)(ports?|codes?|ids?|tokens?|(sys|api)?_?calls?)$", re.IGNORECASE)
@@ -118,5 +119,5 @@ def require_vectors(column: pl.Series, length: int | None = None) -> None:
 
 def _describe_fault(items: pl.Series, length: int) -> str:
     if len(items) != length:
-        return f"{len(items)} item(s)"
+        return counted(len(items), "item")
     return "an item that is NaN, infinite, null or no number"

@@ -61,7 +61,7 @@ def _oddities(
             oddity = Oddity(
                 name=feature.name,
                 value=plain_cell(cell),
-                usual=feature.original(placed.usual[column_spans[player]]),
+                usual=feature.usual(placed.usual[column_spans[player]]),
                 anomaly_share=shares[player],
             )
             oddities.append(oddity)

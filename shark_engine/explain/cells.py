@@ -9,8 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from shark_engine.result import Cell, Values, plain_text
+from shark_engine.result import Cell, Values
 from shark_engine.tables.typing.meanings import PLAIN_NUMBER
+from shark_engine.wording import plain_text
 
 #: A row in a result shows so many items of a list, and so many columns.
 _MOST_ITEMS = 20

@@ -1,6 +1,8 @@
 """Defining features in words."""
 
-from shark_engine.result import Cell, Defining, truncate
+from shark_engine.escapes import visible
+from shark_engine.result import Cell, Defining
+from shark_engine.wording import number_text, shown, truncate
 
 #: A clause quotes so many characters of a level, and of a cell of text.
 _LONGEST_LEVEL = 60
@@ -13,7 +15,7 @@ _EXACT_BELOW = 1000
 
 
 def summary_of(defining: list[Defining]) -> str:
-    return "; ".join(_one_line(f"{feature.name} {_predicate(feature)}") for feature in defining)
+    return "; ".join(visible(f"{feature.name} {_predicate(feature)}") for feature in defining)
 
 
 def _predicate(feature: Defining) -> str:
@@ -22,24 +24,17 @@ def _predicate(feature: Defining) -> str:
         return feature.description
     if feature.share_inside is None:
         return _amounts(_number(feature.inside), _number(feature.outside))
-    return f"is {_level(feature.inside)} in {feature.share_inside:.0%} against {feature.share_outside:.0%}"
+    level = shown(feature.inside, _LONGEST_LEVEL)
+    return f"is {level} in {feature.share_inside:.0%} against {feature.share_outside:.0%}"
 
 
 def _number(value: Cell) -> float:
     return float(value) if value else 0.0
 
 
-def _level(value: Cell) -> str:
-    if value is None:
-        return "missing"
-    if isinstance(value, bool):
-        return str(value).lower()
-    return truncate(str(value), _LONGEST_LEVEL)
-
-
 def beside_a_rival(feature: Defining) -> Defining:
     """Return the feature with a description that says that its other rows are one similar cluster's."""
-    if feature.tokens == []:  # text in which no word differs
+    if feature.tokens == [] and feature.inside:  # text in which no word differs
         description = f"such as “{truncate(str(feature.inside), _LONGEST_CELL)}”"
     elif feature.description:
         description = f"{feature.description}, compared with a similar cluster"
@@ -49,7 +44,7 @@ def beside_a_rival(feature: Defining) -> Defining:
 
 
 def amounts_clause(name: str, here: float, there: float) -> str:
-    return _one_line(f"{name} {_amounts(here, there)}")
+    return visible(f"{name} {_amounts(here, there)}")
 
 
 def _amounts(here: float, there: float) -> str:
@@ -58,11 +53,7 @@ def _amounts(here: float, there: float) -> str:
         outside = _rounded(there, digits)
         if abs(inside - outside) >= _KEPT_DIFFERENCE * abs(here - there):
             break
-    return f"about {inside:,.15g} against {outside:,.15g}"
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return f"about {number_text(inside)} against {number_text(outside)}"
 
 
 def _rounded(value: float, digits: int) -> float:

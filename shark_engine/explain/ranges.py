@@ -8,11 +8,14 @@ from shark_engine.features.encoder import Contrast, level_shares
 from shark_engine.features.numbers import Number, numbers, weighted_quantile
 from shark_engine.kernels.arrays import F64
 from shark_engine.result import Defining
+from shark_engine.wording import number_text
 
 #: A range leaves out this share of the rows at each end, so that a stray value does not stretch it.
 _TAIL = 0.05
 #: A whole number below this, such as a port, stays exact.
 _EXACT_BELOW = 2**16
+#: A range's ends have the same decimals, unless that gives one of them over two more than it needs.
+_MOST_EXCESS_DETAIL = 0.01
 
 
 def between(encoder: Number, contrast: Contrast) -> Defining:
@@ -30,7 +33,7 @@ def between(encoder: Number, contrast: Contrast) -> Defining:
     lower = weighted_quantile(values[below], contrast.mass[below], 0.5)
     upper = weighted_quantile(values[above], contrast.mass[above], 0.5)
     sides = f"{_written(lower, low - lower)} and {_written(upper, upper - high)}"
-    covered = _range(low, high, min(low - lower, upper - high))
+    covered = _range(low, high, low - lower, upper - high)
     return plain.model_copy(update={"description": f"mostly {covered}, between others at about {sides}"})
 
 
@@ -61,16 +64,20 @@ def _ends(values: F64, mass: F64) -> tuple[float, float]:
     return weighted_quantile(values, mass, _TAIL), weighted_quantile(values, mass, 1 - _TAIL)
 
 
-def _range(low: float, high: float, room: float = math.inf) -> str:
-    """Return the range as text. `room` is the distance to the nearest other value that is shown."""
+def _range(low: float, high: float, room_below: float = math.inf, room_above: float = math.inf) -> str:
+    """Return the range as text. Each room is the distance to the other value that is shown there."""
     if low == high:
-        return f"{low:,.15g}"
-    detail = min(high - low, room)
-    return f"{_written(low, detail)} to {_written(high, detail)}"
+        return number_text(low)
+    low_detail = min(high - low, room_below)
+    high_detail = min(high - low, room_above)
+    finest = min(low_detail, high_detail)
+    start = _written(low, max(finest, low_detail * _MOST_EXCESS_DETAIL))
+    end = _written(high, max(finest, high_detail * _MOST_EXCESS_DETAIL))
+    return f"{start} to {end}"
 
 
 def _written(value: float, detail: float) -> str:
     """Return the value as text, to a tenth of `detail` or finer."""
     if not (value.is_integer() and abs(value) < _EXACT_BELOW):
         value = round(value, 1 - math.floor(math.log10(detail)))
-    return f"{value + 0.0:,.15g}"  # adding 0.0 takes the sign off -0.0
+    return number_text(value)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from functools import cached_property
 from typing import Literal, Self
 
@@ -15,6 +16,7 @@ from shark_engine.features.encoder import Contrast, Encoder, FitOptions, level_s
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32, Flags
 from shark_engine.result import Cell, Defining
 from shark_engine.spec import Missing
+from shark_engine.wording import POOLED, shown
 
 #: Two different levels are then 1 apart, as the ends of a range-scaled number are.
 _INDICATOR = math.sqrt(0.5)
@@ -26,7 +28,10 @@ _RARE = 0.001
 _OFTEN_UNSEEN = 0.005
 #: The model lists so many pooled levels, to tell them from unseen ones without growing large.
 _MOST_REMEMBERED = 10_000
-_POOLED_NAME = "(other)"
+_POOLED_IN_WORDS = "(rare values)"
+#: A description gives so many examples of the pooled levels, each by so many characters.
+_MOST_EXAMPLES = 2
+_LONGEST_EXAMPLE = 60
 #: A level is matched with the pattern of a code by so many characters, to bound the time that this takes.
 _LONGEST_CODE = 64
 _CODE = re.compile(r"(?i)\W*(0x[\da-f]+|[\da-f-]{16,}|[a-z]?[-.:\d]*\d\d[-.:\d]*|\d)\W*")
@@ -61,7 +66,7 @@ class Category(Encoder):
 
     @classmethod
     def filling(cls, missing: Missing) -> str:
-        return "a level of their own"
+        return "a separate category"
 
     @property
     def verbatim(self) -> bool:
@@ -91,8 +96,13 @@ class Category(Encoder):
         blocks[rows // BLOCK, first + codes[rows], rows % BLOCK] = _INDICATOR
 
     def original(self, point: F64) -> str | None:
-        index = int(point.argmax())
-        return self.levels[index] if index < len(self.levels) else _POOLED_NAME
+        return self._level_at(point, POOLED)
+
+    def key_part(self, point: F64) -> str | None:
+        return [*self.levels, POOLED][int(point.argmax())]
+
+    def usual(self, point: F64) -> str | None:
+        return self._level_at(point, _POOLED_IN_WORDS)
 
     def defining(self, contrast: Contrast) -> Defining:
         """Return the shares of the level that the cluster has most in excess."""
@@ -100,7 +110,12 @@ class Category(Encoder):
         index = excess.argmax()
         shares = (contrast.centre[index] / _INDICATOR, contrast.outside[index] / _INDICATOR)
         usual = self.original(contrast.outside)
-        return level_shares(self.name, self.original(excess), usual, shares, contrast.score)
+        defining = level_shares(self.name, self.original(excess), usual, shares, contrast.score)
+        if index == len(self.levels):
+            values = self._rare_values(contrast.values.filter(contrast.inside))
+            extent = f"in {defining.share_inside:.0%} against {defining.share_outside:.0%}"
+            defining.description = f"has {values} {extent}"
+        return defining
 
     def unseen(self, column: pl.Series) -> pl.Series:
         known = [level for level in (*self.levels, *self.pooled) if level is not None]
@@ -141,6 +156,22 @@ class Category(Encoder):
         else:
             codes = np.full(len(column), other_code, np.int32)
         return np.where(column.is_null().to_numpy(), np.int32(null_code), codes)
+
+    def _level_at(self, point: F64, pooled_name: str) -> str | None:
+        """Return the commonest level at a point. The name of the pooled ones is none of the column's own."""
+        index = int(point.argmax())
+        if index < len(self.levels):
+            return self.levels[index]
+        while pooled_name in self.levels or pooled_name in self.pooled:
+            pooled_name = f"({pooled_name})"
+        return pooled_name
+
+    def _rare_values(self, cells: pl.Series) -> str:
+        """Return words for the pooled levels, with the commonest that these cells have as examples."""
+        pooled = cells.filter(self.codes(cells) == len(self.levels))
+        commonest = Counter(pooled.sort()).most_common(_MOST_EXAMPLES)
+        examples = ", ".join(shown(level, _LONGEST_EXAMPLE) for level, _ in commonest)
+        return f"rare values (such as {examples})" if examples else "rare values"
 
     def _respelt(self, column: pl.Series) -> pl.Series:
         """Return the column with other spellings of the known levels put right."""

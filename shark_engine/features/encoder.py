@@ -69,6 +69,14 @@ class Encoder(BaseModel):
     def original(self, point: F64) -> float | str | None:
         """Return a typical value at an encoded point (width), in the column's own terms."""
 
+    def key_part(self, point: F64) -> float | str | None:
+        """Return what a cluster's key takes from its centre. Keys must not change with a result's wording."""
+        return self.original(point)
+
+    def usual(self, point: F64) -> float | str | None:
+        """Return the `original` value as the report has it, which only people read."""
+        return self.original(point)
+
     @abstractmethod
     def defining(self, contrast: Contrast) -> Defining:
         """Return how the feature sets a cluster apart from the other rows."""

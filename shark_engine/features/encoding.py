@@ -113,6 +113,12 @@ def spans(encoders: Sequence[Encoder]) -> list[slice]:
     return [slice(stop - encoder.width, stop) for encoder, stop in zip(encoders, stops, strict=True)]
 
 
+def key_parts(encoders: Sequence[Encoder], centre: F64) -> dict[str, float | str | None]:
+    """Return what a cluster's key is made from, by feature."""
+    pairs = zip(encoders, spans(encoders), strict=True)
+    return {encoder.name: encoder.key_part(centre[span]) for encoder, span in pairs}
+
+
 def decode(encoders: Sequence[Encoder], point: F64) -> dict[str, float | str | None]:
     """Return a centre in the columns' own units. A category shows its commonest level."""
     pairs = zip(encoders, spans(encoders), strict=True)

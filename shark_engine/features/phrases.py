@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from shark_engine.columns.prose import DOMAIN, PATH, URL
+from shark_engine.escapes import visible
 from shark_engine.features.adjectives import character_adjectives, length_adjectives
 from shark_engine.features.tokens import distinctive_tokens, domain_labels, items_and_pairs, words
 from shark_engine.kernels.arrays import F64, I64, Flags
-from shark_engine.result import truncate
+from shark_engine.wording import cut_mark, truncate
 
 #: Cells are compared in Python. So only so many of the other rows are read, and so much of each cell.
 _OUTSIDE_ROWS = 400
@@ -136,8 +137,10 @@ def _template_clause(inside: pl.Series, outside: pl.Series) -> str | None:
 def _shortened(value: str) -> str:
     """Return the value cut to a quote. The folders of a long one give way first, since its end tells more."""
     if len(value) > _LONGEST_QUOTE:
-        value = re.sub(_FOLDERS, "…/", value[:_CHARACTERS_READ])
-    return truncate(" ".join(value.split()), _LONGEST_QUOTE)
+        value = re.sub(
+            _FOLDERS, lambda folders: f"{cut_mark(folders[0])}/", truncate(value, _CHARACTERS_READ)
+        )
+    return visible(truncate(value, _LONGEST_QUOTE))
 
 
 def _parent_domain(names: list[str]) -> str | None:

@@ -12,12 +12,16 @@ from shark_engine.features.encoder import Contrast, Encoder, FitOptions
 from shark_engine.features.phrases import describe
 from shark_engine.features.points import write_points
 from shark_engine.kernels.arrays import F32, F64, I32
-from shark_engine.result import Defining, plain_text
+from shark_engine.result import Defining
 from shark_engine.spec import Missing
+from shark_engine.wording import plain_text
 
 #: A typical list is stored in the model, and so is cut to so many items of so many characters.
 _TYPICAL_ITEMS = 300
 _LONGEST_ITEM = 100
+#: A cluster's key is made from so much of its typical cell. Other amounts would give other keys.
+_KEYED_ITEMS = 150
+_KEYED_CHARACTERS = 300
 #: Centres are stored rounded, so one within this squared distance of another is the same.
 _SAME_CENTRE = 1e-9
 
@@ -84,8 +88,12 @@ class Text(Encoder):
         return pl.Series(self.name, self.typical, dtype).gather(labels)
 
     def original(self, point: F64) -> str:
-        distances = ((np.array(self.typical_at) - point) ** 2).sum(axis=1)
-        return plain_text(self.typical[int(distances.argmin())])
+        return plain_text(self._typical_near(point))
+
+    def key_part(self, point: F64) -> str:
+        cell = self._typical_near(point)
+        text = cell if isinstance(cell, str) else ", ".join(cell[:_KEYED_ITEMS])
+        return text if len(text) <= _KEYED_CHARACTERS else text[: _KEYED_CHARACTERS - 1] + "…"
 
     def defining(self, contrast: Contrast) -> Defining:
         words = describe(_filled(contrast.values), contrast.templates, contrast.inside, contrast.mass)
@@ -97,6 +105,10 @@ class Text(Encoder):
             tokens=words.tokens,
             description=words.description,
         )
+
+    def _typical_near(self, point: F64) -> str | list[str]:
+        distances = ((np.array(self.typical_at) - point) ** 2).sum(axis=1)
+        return self.typical[int(distances.argmin())]
 
     def _typical_outside(self, contrast: Contrast) -> str:
         """Return the typical cell of the other cluster that lies nearest to the mean of the other rows."""

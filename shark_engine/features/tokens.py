@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from shark_engine.result import truncate
+from shark_engine.wording import truncate
 
 #: A result shows so many tokens, of so many characters.
 _MOST_TOKENS = 8

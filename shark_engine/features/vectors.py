@@ -16,6 +16,7 @@ from shark_engine.matrix import probe_rows
 from shark_engine.result import Defining
 from shark_engine.spec import Missing
 from shark_engine.tables.typing.vectors import commonest_length
+from shark_engine.wording import number_text
 
 #: The standard deviation of the first component. Under `range` it is the most that a number can have.
 _SPREAD = {"range": 0.5, "zscore": 1.0}
@@ -33,6 +34,8 @@ _TESTED_COMPONENTS = 32
 #: So many numbers of a vector are shown.
 _SHOWN = 8
 _SHOWN_IN_SUMMARY = 3
+#: Each has so many significant digits.
+_DIGITS = 4
 
 
 class Vector(Encoder):
@@ -123,7 +126,7 @@ class Vector(Encoder):
 
 def vector_text(vector: F64, most: int) -> str:
     """Return the vector as text, with at most so many of its numbers."""
-    items = [f"{number:.4g}" for number in vector[:most]]
+    items = [number_text(number, _DIGITS, commas=False) for number in vector[:most]]
     if len(vector) > most:
         items.append("…")
     return "[" + ", ".join(items) + "]"

@@ -13,7 +13,7 @@ from shark_engine.features.probe import Traits
 from shark_engine.matrix import Matrix, probe_rows
 from shark_engine.messages import in_fitting
 from shark_engine.problem import Problem
-from shark_engine.result import truncate
+from shark_engine.wording import truncate
 
 _REASONS: dict[Cause, str] = {
     "unrelated": "Its vote was cut, because it tells little about the other features.",
@@ -99,5 +99,5 @@ def _warnings(reductions: list[Reduction], names: list[str]) -> list[Problem]:
         if not affected:
             continue
         column = affected[0] if len(affected) == 1 else None
-        warnings.append(warning(column=column, names=[truncate(name, _LONGEST_NAME) for name in affected]))
+        warnings.append(warning(column=column, names=affected))
     return warnings

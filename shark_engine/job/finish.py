@@ -12,7 +12,7 @@ from shark_engine.explain.anomalies import most_anomalous
 from shark_engine.explain.profiles import profiles, rows_by_label, sample_of_each
 from shark_engine.explain.projection import plane_coordinates
 from shark_engine.explain.relevance import features
-from shark_engine.features.encoding import decode
+from shark_engine.features.encoding import decode, key_parts
 from shark_engine.job.describe import EXAMPLES, add_rules, add_values, examples_of
 from shark_engine.job.measure import Measured, measure_run
 from shark_engine.job.models import full_model
@@ -113,12 +113,11 @@ def _clusters(
     clusters = []
     for index, profile in enumerate(profiles(matrix, encoders, shown, values, measured.labels, run.centres)):
         rows = rows_by_cluster[index]
-        center = decode(encoders, run.centres[index])
         cluster = Cluster(
             id=measured.ids[index],
-            key=new_key(int(measured.ids[index]), center),
+            key=new_key(int(measured.ids[index]), key_parts(encoders, run.centres[index])),
             size=len(rows),
-            center=center,
+            center=decode(encoders, run.centres[index]),
             summary=profile.summary,
             defining=profile.defining,
             examples=examples_of(prepared.input_rows(_most_central(rows, measured)), labels),

@@ -2,6 +2,7 @@
 
 from shark_engine.errors import InputError, error
 from shark_engine.problem import warning
+from shark_engine.wording import counted, number_text
 
 _MAX_LISTED_UNITS = 8  # so that the message stays readable
 
@@ -9,15 +10,15 @@ _MAX_LISTED_UNITS = 8  # so that the message stays readable
 @warning("mixed_column")
 def mixed_column(*, column: str, count: int) -> str:
     return (
-        f"Column {column!r} was read as text, because {count} of its cells are not numbers. List it in "
-        "`numeric` to count those as missing."
+        f"Column {column!r} was read as text, because it has no number in {counted(count, 'cell')}. List "
+        "it in `numeric` to count those as missing."
     )
 
 
 @warning("unreadable_cells")
 def unreadable_numbers(*, column: str, count: int, first: str, row: int) -> str:
     return (
-        f"{count} cell(s) of column {column!r} are not numbers and count as missing. The first is "
+        f"Column {column!r} has no number in {counted(count, 'cell')}, counted as missing. The first is "
         f"{first!r} in row {row} (counting from 0)."
     )
 
@@ -25,8 +26,8 @@ def unreadable_numbers(*, column: str, count: int, first: str, row: int) -> str:
 @warning("unreadable_cells")
 def unreadable_booleans(*, column: str, count: int, first: str, row: int) -> str:
     return (
-        f"{count} cell(s) of column {column!r} are not true or false and count as missing. The first is "
-        f"{first!r} in row {row} (counting from 0)."
+        f"Column {column!r} is neither true nor false in {counted(count, 'cell')}, counted as missing. The "
+        f"first is {first!r} in row {row} (counting from 0)."
     )
 
 
@@ -41,7 +42,9 @@ def mixed_units(*, column: str, units: list[str]) -> str:
 
 @warning("decimal_guessed")
 def decimal_guessed(*, column: str, count: int, first: str, value: float) -> str:
-    return f"In column {column!r}, {first!r} was read as {value:g}. Set `decimal` if that is wrong."
+    return (
+        f"In column {column!r}, {first!r} was read as {number_text(value)}. Set `decimal` if that is wrong."
+    )
 
 
 @warning("decimal_guessed")
@@ -88,23 +91,24 @@ def ambiguous_day(*, column: str, first: str, day_first: bool) -> str:
 
 @warning("year_assumed")
 def yearless_times(*, column: str, count: int, first: str, year: int) -> str:
-    return f"{count} cell(s) of column {column!r} name no year, such as {first!r}, and are read as of {year}."
+    times = counted(count, "time")
+    return f"Column {column!r} has {times} without a year, such as {first!r}, read as of {year}."
 
 
 @warning("time_zone_assumed")
 def time_zone_assumed(*, column: str, count: int, first: str) -> str:
     return (
-        f"{count} cell(s) of column {column!r} name no time zone, such as {first!r}, and are read as UTC. "
-        "Give `time_zone` to settle it."
+        f"Column {column!r} has {counted(count, 'time')} without a time zone, such as {first!r}, read as "
+        "UTC. Give `time_zone` to settle it."
     )
 
 
 @warning("unreadable_times")
 def unreadable_times(*, column: str, count: int, first: str, row: int) -> str:
     return (
-        f"{count} cell(s) of column {column!r} are not times and count as missing. The first is {first!r} "
-        f"in row {row} (counting from 0). Write them in RFC 3339, list them in `missing_values`, or give "
-        "another `time_column`."
+        f"Column {column!r} has no time in {counted(count, 'cell')}, counted as missing. The first is "
+        f"{first!r} in row {row} (counting from 0). Write them in RFC 3339, list them in `missing_values`, "
+        "or give another `time_column`."
     )
 
 

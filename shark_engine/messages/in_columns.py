@@ -2,6 +2,7 @@
 
 from shark_engine.errors import InputError, error
 from shark_engine.problem import warning
+from shark_engine.wording import counted, quoted
 
 
 @warning("text_cut")
@@ -9,7 +10,7 @@ def text_cut(*, column: str, count: int, characters: int, items: int | None) -> 
     limit = f"{characters:,} characters"
     if items is not None:
         limit = f"{items:,} items, or an item at {limit},"
-    return f"{count} cell(s) of {column!r} were cut at {limit} for encoding."
+    return f"Column {column!r} had {counted(count, 'cell')} cut at {limit} for encoding."
 
 
 @warning("label_held_out")
@@ -46,8 +47,8 @@ def absent_from_records(*, column: str, count: int) -> str:
 @warning("unreadable_cells")
 def unreadable_vectors(*, column: str, count: int, length: int, fault: str, row: int) -> str:
     return (
-        f"{count} cell(s) of column {column!r} are not vectors of {length} finite numbers and count as "
-        f"missing. The first has {fault} in row {row} (counting from 0)."
+        f"Column {column!r} has no vector of {length} finite numbers in {counted(count, 'cell')}, "
+        f"counted as missing. The first has {fault} in row {row} (counting from 0)."
     )
 
 
@@ -97,14 +98,14 @@ LISTED_COLUMNS = 10
 def _hint_or_columns(hint: str, columns: list[str]) -> str:
     if hint:
         return hint
-    listed = ", ".join(repr(name[:60]) for name in columns[:LISTED_COLUMNS])
+    listed = ", ".join(quoted(name) for name in columns[:LISTED_COLUMNS])
     more = " and more" if len(columns) > LISTED_COLUMNS else ""
     return f" The columns are {listed}{more}."
 
 
 @error(InputError, "unknown_column")
 def field_names_no_column(*, field: str, column: str, hint: str, first_columns: list[str]) -> str:
-    return f"`{field}` names {column[:100]!r}, which is not a column.{_hint_or_columns(hint, first_columns)}"
+    return f"`{field}` names {quoted(column)}, which is not a column.{_hint_or_columns(hint, first_columns)}"
 
 
 @error(InputError, "missing_column")
@@ -129,7 +130,7 @@ def no_column_is_a_feature(
 ) -> str:
     summary = ", ".join(f"{number} {kind}" for kind, number in kinds.items())
     same_rows = " There is only 1 distinct row." if set(kinds) <= {"constant", "empty"} else ""
-    sentences = [f"{name[:60]!r}: {reason}" for name, reason in reasons.items()]
+    sentences = [f"{quoted(name)}: {reason}" for name, reason in reasons.items()]
     return (
         f"No column is usable as a feature ({summary}).{same_rows} {' '.join(sentences + vector_warnings)} "
         "Send columns that vary, or name some in `features`, `numeric` or `categorical`."

@@ -1,10 +1,11 @@
 """Messages about conditions. `field` is the option that holds one, and `shown` an operand as it is quoted."""
 
 from shark_engine.errors import InputError, error
+from shark_engine.wording import quoted
 
 
 def _in_test(field: str, column: str, fault: str) -> str:
-    return f"In `{field}`, for column {column[:200]!r}: {fault}"
+    return f"In `{field}`, for column {quoted(column)}: {fault}"
 
 
 @error(InputError, "invalid_condition")

@@ -2,6 +2,7 @@
 
 from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import warning
+from shark_engine.wording import counted
 
 #: The most characters of a line or a name that a message quotes.
 QUOTED_LENGTH = 60
@@ -9,38 +10,40 @@ QUOTED_LENGTH = 60
 
 @warning("unnamed_columns")
 def rows_wider_than_header(*, count: int) -> str:
-    return f"The rows have {count} more cell(s) than the header, so the last column(s) got a number."
+    return (
+        f"The rows have {counted(count, 'more cell')} than the header. Columns without a name got a number."
+    )
 
 
 @warning("skipped_lines")
 def remarks_skipped(*, count: int, first: str) -> str:
-    return f"{count} title(s) or remark(s) were skipped. The first is {first!r}."
+    return f"Skipped {counted(count, 'row')} of titles or remarks. The first is {first!r}."
 
 
 @warning("skipped_lines")
 def notes_skipped(*, count: int, line: int, first: str) -> str:
     return (
-        f"{count} line(s) of titles, units, comments or footers were skipped. The first is line {line}: "
-        f"{first!r}."
+        f"Skipped {counted(count, 'line')} of titles, units, comments or footers. The first is line "
+        f"{line}: {first!r}."
     )
 
 
 @warning("long_rows")
 def long_rows(*, count: int, line: int, last_column: str) -> str:
     return (
-        f"{count} row(s) have more cells than the header, first on line {line}. The extra cells were kept "
-        f"as part of the last column, {last_column!r}."
+        f"The file has {counted(count, 'row')} with more cells than the header, first on line {line}. "
+        f"The extra cells were kept as part of the last column, {last_column!r}."
     )
 
 
 @warning("blank_rows")
 def blank_rows(*, count: int) -> str:
-    return f"{count} blank row(s) were skipped."
+    return f"Skipped {counted(count, 'blank row')}."
 
 
 @warning("repeated_header")
 def repeated_header(*, count: int) -> str:
-    return f"{count} repeat(s) of the header were skipped."
+    return f"Skipped {counted(count, 'repeat')} of the header."
 
 
 @warning("header_guessed")
@@ -65,12 +68,12 @@ def too_few_names(*, count: int, width: int) -> str:
 def renamed_columns(*, count: int, examples: list[list[str]], sent: dict[str, str] | None = None) -> str:
     """`sent` has every old name by its new one, for the exports of rules."""
     shown = ", ".join(f"{old!r} is now {new!r}" for old, new in examples)
-    return f"{count} column name(s) were trimmed or made unique, for example: {shown}."
+    return f"Trimmed or made unique {counted(count, 'column name')}, for example: {shown}."
 
 
 @warning("skipped_lines")
 def titles_skipped(*, count: int) -> str:
-    return f"{count} line(s) above the first table were skipped."
+    return f"Skipped {counted(count, 'line')} above the first table."
 
 
 @warning("stacked_tables")
@@ -84,14 +87,14 @@ def stacked_tables(*, count: int, line: int) -> str:
 @warning("skipped_tables")
 def skipped_tables(*, count: int, rows: int, line: int, first: str) -> str:
     return (
-        f"The file holds several tables. {count} with other columns and {rows:,} row(s) were skipped, the "
-        f"first at line {line}: {first!r}. To cluster one, send it alone."
+        f"The file holds several tables. Skipped {count} with other columns and {counted(rows, 'row')}, "
+        f"the first at line {line}: {first!r}. To cluster one, send it alone."
     )
 
 
 @warning("skipped_lines")
 def totals_skipped(*, count: int, first: str) -> str:
-    return f"{count} line(s) of totals or their headings were skipped. The first is {first!r}."
+    return f"Skipped {counted(count, 'line')} of totals or their headings. The first is {first!r}."
 
 
 @error(InputError, "empty_file")
@@ -120,8 +123,9 @@ def ambiguous_delimiter(*, line: int, text: str) -> str:
 @error(InputError, "ragged_row")
 def ragged_delimited_row(*, line: int, text: str, cells: int, width: int, delimiter: str) -> str:
     return (
-        f"Line {line} has {cells} cell(s), but the table has {width} column(s): {text!r}. Give every row "
-        f"the same number of cells and quote any that holds {delimiter!r}, or set `delimiter`."
+        f"Line {line} has {counted(cells, 'cell')}, but the table has {counted(width, 'column')}: "
+        f"{text!r}. Give every row the same number of cells and quote any that holds {delimiter!r}, or set "
+        "`delimiter`."
     )
 
 
@@ -148,7 +152,7 @@ def table_too_wide(*, width: int, limit: int) -> str:
 
 @error(InputError, "too_many_names")
 def too_many_names(*, names: int, width: int) -> str:
-    return f"`column_names` has {names} names, but the data has {width} column(s)."
+    return f"`column_names` has {names} names, but the data has {counted(width, 'column')}."
 
 
 @error(InputError, "invalid_arff")
@@ -174,8 +178,8 @@ def unclosed_arff_quote(*, line: int, text: str, width: int) -> str:
 @error(InputError, "ragged_row")
 def ragged_arff_row(*, line: int, text: str, cells: int, width: int) -> str:
     return (
-        f"Line {line} has {cells} value(s), but there are {width} attribute(s): {text!r}. "
-        "Give each row one value per attribute, with ? for a missing one."
+        f"Line {line} has {counted(cells, 'value')}, but the file has {counted(width, 'attribute')}: "
+        f"{text!r}. Give each row one value per attribute, with ? for a missing one."
     )
 
 

@@ -2,19 +2,23 @@
 
 from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import some_names, warning
+from shark_engine.wording import counted
 
 
 @warning("encoding_guessed")
 def encoding_guessed(*, count: int, encoding: str) -> str:
     return (
-        f"{count} character(s) are not UTF-8, so the file was read as {encoding}. Set `encoding` if names "
-        "or categories look wrong."
+        f"The file is not UTF-8 in {counted(count, 'character')}, so it was read as {encoding}. Set "
+        "`encoding` if names or categories look wrong."
     )
 
 
 @warning("encoding_guessed")
 def bytes_escaped(*, count: int, line: int) -> str:
-    return f"{count} byte(s) are not UTF-8, and stand in their cells as \\xNN. The first is on line {line}."
+    return (
+        f"The file is not UTF-8 in {counted(count, 'byte')}, kept in the cells as \\xNN. The first is on "
+        f"line {line}."
+    )
 
 
 @warning("skipped_files")
@@ -23,14 +27,14 @@ def skipped_files(*, count: int, first_names: list[str]) -> str:
     if count > len(first_names):
         named += f" and {count - len(first_names)} more"
     return (
-        f"{count} file(s) or folder(s) were skipped, as links, hidden or empty files, "
+        f"Skipped {counted(count, 'path')}, as links, hidden or empty files, "
         f"or another program's bookkeeping: {named}."
     )
 
 
 @warning("empty_files")
 def empty_files(*, count: int, names: list[str]) -> str:
-    return f"{count} file(s) without rows were skipped: {some_names(names)}."
+    return f"Skipped {counted(count, 'file')} without rows: {some_names(names)}."
 
 
 @warning("renamed_columns")
@@ -46,8 +50,8 @@ def named_as_file_before() -> str:
 @warning("columns_differ")
 def columns_differ(*, count: int, first: str, lacking: list[str]) -> str:
     return (
-        f"{count} file(s) lack columns that others have, and those cells count as missing. The first, "
-        f"{first!r}, lacks {some_names(lacking)}."
+        f"Some columns are absent from {counted(count, 'file')}, and those cells count as missing. The "
+        f"first, {first!r}, lacks {some_names(lacking)}."
     )
 
 

@@ -2,36 +2,41 @@
 
 from shark_engine.errors import InputError, error, suggestion
 from shark_engine.problem import some_names, warning
+from shark_engine.wording import counted, number_text, quoted
+
+#: The ends of a range have so many significant digits.
+_DIGITS = 6
 
 
 @warning("rows_dropped")
 def rows_dropped(*, count: int, total: int) -> str:
-    return f"{count} of {total} rows have a missing cell and were left without a cluster."
+    return f"Left {count:,} of {counted(total, 'row')} without a cluster, for having a missing cell."
 
 
 @warning("cells_imputed")
 def cells_imputed(*, column: str, count: int, filling: str | None) -> str:
-    return f"{count} missing or infinite cells of {column!r} were read as {filling}."
+    return f"Column {column!r} has no usable value in {counted(count, 'cell')}, read as {filling}."
 
 
 @warning("vote_cut")
 def unrelated_features(*, column: str | None, names: list[str]) -> str:
     return (
-        f"These tell little about the other features, so their votes were cut: {_listed(names)}. Name a "
-        "column in `categorical` to keep its vote."
+        f"Columns that tell little about the others count for less in the clustering: {_listed(names)}. "
+        "Name a column in `categorical` to have it count in full."
     )
 
 
 @warning("vote_shared")
 def features_blank_together(*, column: str | None, names: list[str]) -> str:
     return (
-        f"These are blank together, in rows that are like the rest, so they share a vote: {_listed(names)}."
+        "Columns that are blank together, in rows that are like the rest, count as one in the clustering: "
+        f"{_listed(names)}."
     )
 
 
 @warning("vote_shared")
 def copied_features(*, column: str | None, names: list[str]) -> str:
-    return f"These repeat other features, and share a vote with them: {_listed(names)}."
+    return f"Columns that repeat others count as one with them in the clustering: {_listed(names)}."
 
 
 @warning("absent_column")
@@ -41,7 +46,10 @@ def placed_by_other_columns(*, column: str, count: int) -> str:
 
 @warning("unseen_levels")
 def unseen_levels(*, column: str, count: int, first: str) -> str:
-    return f"{count} cells of {column!r} hold new levels, such as {first!r}."
+    return (
+        f"Column {column!r} has {counted(count, 'cell')} with a value that the model does not know, such as "
+        f"{first!r}."
+    )
 
 
 @warning("k_at_edge")
@@ -57,12 +65,12 @@ def no_structure() -> str:
 
 @warning("not_converged")
 def not_converged(*, algorithm: str, passes: int) -> str:
-    return f"{algorithm} stopped after {passes} passes, while labels were still changing."
+    return f"{algorithm} stopped after {counted(passes, 'pass', 'passes')}, while labels were still changing."
 
 
 @warning("empty_clusters")
 def empty_clusters(*, algorithm: str, count: int, k: int) -> str:
-    return f"{algorithm} left {count} of {k} clusters empty, and they were dropped."
+    return f"{algorithm} left {count} of {k} clusters empty. Empty clusters are dropped."
 
 
 @error(InputError, "missing_value")
@@ -76,7 +84,8 @@ def missing_feature_value(*, row: int, column: str) -> str:
 @error(InputError, "value_too_large")
 def range_too_wide_to_scale(*, column: str, low: float, high: float, method: str) -> str:
     remedy = "Choose another scaling, or rescale it." if method == "none" else "Rescale or ignore it."
-    return f"Column {column!r} runs from {low:g} to {high:g}, too far to compute with. {remedy}"
+    extent = f"from {number_text(low, _DIGITS)} to {number_text(high, _DIGITS)}"
+    return f"Column {column!r} runs {extent}, too far to compute with. {remedy}"
 
 
 @error(InputError, "invalid_model")
@@ -97,7 +106,7 @@ def unknown_target_cluster(*, cluster: int, k: int) -> str:
 
 @error(InputError, "unknown_column")
 def unknown_immutable_column(*, column: str, features: list[str]) -> str:
-    return f"`immutable` names {column[:100]!r}, which is not a column.{suggestion(column, features)}"
+    return f"`immutable` names {quoted(column)}, which is not a column.{suggestion(column, features)}"
 
 
 @error(InputError, "missing_value")

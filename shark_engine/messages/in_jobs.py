@@ -2,6 +2,7 @@
 
 from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import warning
+from shark_engine.wording import quoted
 
 _MIB = 2**20
 
@@ -107,7 +108,7 @@ def empty_parent_cluster(*, cluster: int | str) -> str:
 
 
 def _some_names(columns: list[str]) -> str:
-    names = ", ".join(repr(name[:100]) for name in columns[:3])
+    names = ", ".join(quoted(name) for name in columns[:3])
     return f"{names} and others" if len(columns) > 3 else names
 
 

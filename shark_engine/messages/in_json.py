@@ -2,19 +2,20 @@
 
 from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import warning
+from shark_engine.wording import counted
 
 
 @warning("unreadable_cells")
 def unreadable_json_cells(*, column: str, count: int, row: int) -> str:
     return (
-        f"{count} cell(s) of column {column!r} are not readable JSON, so their fields count as missing. "
-        f"The first is in row {row} (counting from 0)."
+        f"Column {column!r} has no readable JSON in {counted(count, 'cell')}, whose fields count as "
+        f"missing. The first is in row {row} (counting from 0)."
     )
 
 
 @warning("skipped_lines")
 def bulk_actions_skipped(*, count: int) -> str:
-    return f"{count} line(s) of the bulk body are actions, not documents, and were skipped."
+    return f"Skipped {counted(count, 'line')} of the bulk body with actions, not documents."
 
 
 @warning("partial_export")
@@ -25,14 +26,14 @@ def hits_left_out(*, count: int, matched: int) -> str:
 @warning("skipped_keys")
 def other_grids_skipped(*, count: int) -> str:
     return (
-        f"The rows were read from the main table; {count} table(s) with other or unreadable columns were "
-        "skipped."
+        f"The rows were read from the main table. Skipped {counted(count, 'table')} with other or "
+        "unreadable columns."
     )
 
 
 @warning("skipped_keys")
 def other_keys_skipped(*, count: int, path: str) -> str:
-    return f"The rows were read from {path!r}; {count} other key(s) were skipped."
+    return f"The rows were read from {path!r}. Skipped {counted(count, 'other key')}."
 
 
 @warning("partial_export")
@@ -42,22 +43,22 @@ def search_incomplete(*, causes: str) -> str:
 
 @warning("preview_rows")
 def preview_rows(*, count: int) -> str:
-    return f"{count} preview row(s) were skipped, as the final results replace them."
+    return f"Skipped {counted(count, 'preview row')}, which the final results replace."
 
 
 @warning("skipped_lines")
 def lines_without_result(*, count: int) -> str:
-    return f"{count} line(s) of the export hold no result and were skipped."
+    return f"Skipped {counted(count, 'line')} of the export without a result."
 
 
 @warning("skipped_keys")
 def rare_keys_skipped(*, count: int, first: str) -> str:
-    return f"{count:,} rare nested key(s), such as {first!r}, were not made columns."
+    return f"No column was made for {counted(count, 'rare nested key')}, such as {first!r}."
 
 
 @warning("repeated_keys")
 def repeated_keys(*, count: int) -> str:
-    return f"{count} key(s) appear twice in one record; the last value was used."
+    return f"Found {counted(count, 'key')} twice in one record; the last value was used."
 
 
 @error(InputError, "invalid_json")
@@ -109,7 +110,7 @@ def json_header_only() -> str:
 @error(InputError, "ragged_row")
 def json_array_ragged(*, row: int, values: int, expected: int) -> str:
     return (
-        f"Row {row} (counting from 0) has {values} value(s), but the first has {expected}. "
+        f"Row {row} (counting from 0) has {counted(values, 'value')}, but the first has {expected}. "
         "Give every row the same length, with null for a missing value."
     )
 
@@ -152,8 +153,8 @@ def grid_columns_ragged() -> str:
 @error(InputError, "ragged_row")
 def grid_row_ragged(*, row: int, values: int, columns: int) -> str:
     return (
-        f"Row {row} (counting from 0) has {values} value(s), but {columns} column(s) are named. Give every "
-        "row one value per column, with null for a missing one."
+        f"Row {row} (counting from 0) has {counted(values, 'value')}, but there are names for "
+        f"{counted(columns, 'column')}. Give every row one value per column, with null for a missing one."
     )
 
 
@@ -175,7 +176,7 @@ def search_without_hits(*, causes: str) -> str:
 @error(InputError, "no_rows")
 def splunk_without_results(*, previews: int, causes: str) -> str:
     return (
-        f"The Splunk export has no final results and {previews} preview row(s). "
+        f"The Splunk export has no final results and {counted(previews, 'preview row')}. "
         f"Export a finished search that found events.{_reported(causes)}"
     )
 

@@ -2,6 +2,7 @@
 
 from shark_engine.errors import InputError, LimitError, error
 from shark_engine.problem import warning
+from shark_engine.wording import counted
 
 
 @warning("plain_lines")
@@ -12,13 +13,14 @@ def plain_lines() -> str:
 @warning("stray_lines")
 def stray_lines(*, count: int, line: int, first: str) -> str:
     return (
-        f"{count} line(s) have no syslog header and fill only `message`. The first is line {line}: {first!r}."
+        f"The file has {counted(count, 'line')} without a syslog header, of which only `message` is "
+        f"filled. The first is line {line}: {first!r}."
     )
 
 
 @warning("skipped_lines")
 def records_without_flow(*, count: int, lost: int) -> str:
-    words = f"{count - lost} NODATA and {lost} SKIPDATA record(s) are not flows and were skipped."
+    words = f"Skipped {counted(count, 'record')} without a flow: {count - lost} NODATA and {lost} SKIPDATA."
     if lost:
         words += " SKIPDATA means that AWS left some flows out of the log."
     return words
@@ -36,7 +38,8 @@ def zeek_logs_joined(*, count: int) -> str:
 
 @warning("skipped_lines")
 def foreign_lines(*, count: int, expected: str, line: int, first: str) -> str:
-    return f"{count} line(s) are not {expected} and were skipped. The first is line {line}: {first!r}."
+    lines = "1 line that is" if count == 1 else f"{count:,} lines that are"
+    return f"Skipped {lines} not {expected}. The first is line {line}: {first!r}."
 
 
 @error(InputError, "empty_file")
@@ -85,7 +88,7 @@ def zeek_without_rows() -> str:
 @error(InputError, "ragged_row")
 def zeek_row_ragged(*, line: int, cells: int, fields: int) -> str:
     return (
-        f"Line {line} has {cells} cell(s), but #fields names {fields}. "
+        f"Line {line} has {counted(cells, 'cell')}, but #fields names {fields}. "
         "Mend or remove the line; the log may have been cut short."
     )
 

@@ -1,6 +1,7 @@
 """Messages about rules that no query on the source table expresses exactly."""
 
 from shark_engine.errors import InputError, error
+from shark_engine.wording import quoted
 
 _HELD = {"number": "numbers", "boolean": "true and false", "text": "text", "list": "lists", "time": "times"}
 _OBSTACLES = {
@@ -12,7 +13,7 @@ _OBSTACLES = {
 
 
 def refusal(column: str, reason: str) -> str:
-    return f"The rule's test of column {column[:200]!r} cannot be exported: {reason}."
+    return f"The rule's test of column {quoted(column)} cannot be exported: {reason}."
 
 
 @error(InputError, "rule_not_exportable")
@@ -54,7 +55,7 @@ def rule_column_unusable(*, column: str, obstacle: str) -> str:
 
 @error(InputError, "rule_not_exportable")
 def rule_amount_irregular(*, column: str, cell: str) -> str:
-    return refusal(column, f"a cell such as {cell[:60]!r} is not one number with a unit")
+    return refusal(column, f"a cell such as {quoted(cell)} is not one number with a unit")
 
 
 @error(InputError, "rule_not_exportable")

@@ -1,18 +1,19 @@
 """Messages about an algorithm's parameters and the search for a clustering."""
 
 from shark_engine.errors import InputError, error, suggestion
+from shark_engine.wording import number_text, quoted
 
 
 @error(InputError, "invalid_spec")
 def unknown_algorithm_parameter(*, algorithm: str, name: str, known: list[str]) -> str:
     takes = " and ".join(known) if known else "none"
-    return f"{algorithm} has no parameter {name[:100]!r}.{suggestion(name, known)} It takes {takes}"
+    return f"{algorithm} has no parameter {quoted(name)}.{suggestion(name, known)} It takes {takes}"
 
 
 @error(InputError, "invalid_spec")
 def algorithm_parameter_out_of_range(*, name: str, minimum: float, maximum: float, allows_auto: bool) -> str:
     alternative = ' or "auto"' if allows_auto else ""
-    return f"{name} must be a number from {minimum:g} to {maximum:g}{alternative}"
+    return f"{name} must be a number from {number_text(minimum)} to {number_text(maximum)}{alternative}"
 
 
 @error(InputError, "invalid_spec")

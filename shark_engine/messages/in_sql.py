@@ -2,6 +2,7 @@
 
 from shark_engine.errors import InputError, error
 from shark_engine.messages.in_rules import refusal
+from shark_engine.wording import quoted
 
 
 @error(InputError, "rule_not_exportable")
@@ -11,7 +12,7 @@ def sql_name_invalid(*, column: str) -> str:
 
 @error(InputError, "rule_not_exportable")
 def sql_name_ambiguous(*, column: str, other: str, engine: str) -> str:
-    return refusal(column, f"{engine} cannot tell its name from {other[:200]!r}")
+    return refusal(column, f"{engine} cannot tell its name from {quoted(other)}")
 
 
 @error(InputError, "rule_not_exportable")

@@ -2,6 +2,7 @@
 
 from shark_engine.errors import InputError, error
 from shark_engine.problem import warning
+from shark_engine.wording import counted
 
 
 @warning("rows_filtered")
@@ -27,8 +28,8 @@ def filter_not_previewed() -> str:
 @warning("windows_omitted")
 def windows_omitted(*, count: int, pauses: int, start: str, end: str) -> str:
     return (
-        f"{count} windows without events are left out, in {pauses} long pause(s). The longest is from "
-        f"{start}Z to {end}Z. Exclude stray times, or use a longer `window`."
+        f"Left out {counted(count, 'window')} without events, in {counted(pauses, 'long pause')}. The "
+        f"longest is from {start}Z to {end}Z. Exclude stray times, or use a longer `window`."
     )
 
 

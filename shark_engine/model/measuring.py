@@ -12,6 +12,7 @@ from shark_engine.messages import in_fitting
 from shark_engine.model.anomaly import distances_to_ordinary
 from shark_engine.model.stored import StoredModel
 from shark_engine.problem import Problem
+from shark_engine.wording import truncate
 
 #: The columns that `label_columns` returns, with their types.
 LABEL_TYPES = {
@@ -110,7 +111,7 @@ def _unseen_levels(
         is_new = feature.unseen(column)
         if is_new is None or not is_new.any():
             continue
-        first = column.filter(is_new)[0][:_LONGEST_QUOTE]
+        first = truncate(column.filter(is_new)[0], _LONGEST_QUOTE)
         warnings.append(in_fitting.unseen_levels(column=feature.name, count=int(is_new.sum()), first=first))
         new_rows = is_new.to_numpy()
         unseen |= new_rows

@@ -88,6 +88,13 @@ class JoinedPart:
                 batch = batch.with_columns(row=events + self._first_event)
             yield batch
 
+    def stretch(self, names: Sequence[str], start: int, end: int) -> pl.DataFrame:
+        """Return these columns of the rows from `start` up to `end`."""
+        if self._first_event is not None:
+            return pl.concat(self.read(names, pl.int_range(start, end, dtype=pl.UInt32, eager=True)))
+        pieces = [source.frame.slice(start, end - start).collect() for source in self._narrowed(names)]
+        return _side_by_side(pieces, names)
+
     def _narrowed(self, names: Sequence[str]) -> Iterator[_Source]:
         """Yield each source that has any of these columns, with only those."""
         for index, source in enumerate(self._sources):

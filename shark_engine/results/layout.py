@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from shark_engine.result import Verdict
-from shark_engine.results.rows import KeptRows, write_rows
+from shark_engine.results.rows import PAGE_BYTES, KeptRows, write_rows
 from shark_engine.results.shards import Shard, ShardedTable
 
 LAYOUT_FILE = "layout.json"
@@ -63,7 +63,7 @@ def labels_file(algorithm: str = MAIN) -> str:
 
 
 def write_label_file(labels: pl.DataFrame, path: Path) -> None:
-    labels.write_parquet(path, compression="lz4", row_group_size=LABEL_GROUP_ROWS)
+    labels.write_parquet(path, compression="lz4", row_group_size=LABEL_GROUP_ROWS, data_page_size=PAGE_BYTES)
 
 
 def write_members(members: pl.DataFrame, path: Path) -> None:

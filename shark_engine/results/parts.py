@@ -1,8 +1,8 @@
 """A job's labels as a query takes them: in parts, of which only one need be in memory at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -19,6 +19,17 @@ class Part(NamedTuple):
     height: int
     labels: Callable[[], pl.LazyFrame]
     kept: Callable[[], KeptRows]
+    #: For the labels' fields that were counted, how many rows have each value.
+    sizes: Mapping[str, Mapping[Any, int]] = {}
+
+    def rows_with(self, values: Mapping[str, int | str]) -> int | None:
+        """Return how many labels have all these values of their fields, or None if they must be read."""
+        if not values:
+            return self.height
+        (field, value), *others = values.items()
+        if others or field not in self.sizes:
+            return None
+        return self.sizes[field].get(value, 0)
 
 
 @dataclass(frozen=True)

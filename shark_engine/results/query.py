@@ -1,6 +1,6 @@
 """The labels that a selection asks for, from any number of parts, with one part in memory at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from shark_engine.results.cursor import Cursor
 from shark_engine.results.gather import batch_rows
 from shark_engine.results.joined import JoinedPart
 from shark_engine.results.parts import JobLabels, Part
-from shark_engine.results.selection import MOST_ROWS, Selection, label_filters
+from shark_engine.results.passing import passing_rows
+from shark_engine.results.selection import MOST_ROWS, Selection, label_filters, wanted_values
 from shark_engine.results.sorting import SortOrder
-from shark_engine.transform.conditions import condition_columns, matches
 
 _LEAST_PIECE = 256  # rows of each part that a merge holds, lest it spend its time on tiny reads
 
@@ -50,8 +50,8 @@ class _Query:
         self._by_event = selection.unit == "event"
         self._parts = labels.event_parts if self._by_event else labels.parts
         self._offset = selection.offset
-        if not self._filters and selection.where is None and selection.sort is None:
-            self._skip_whole_parts()
+        if selection.min_anomaly is None and selection.where is None and selection.sort is None:
+            self._skip_whole_parts(wanted_values(selection, labels))
         self._first = JoinedPart(self._parts[0], self._by_event)
         self._names = self._output_names(self._first)
         self._sort_column = self._sorted_by(self._first)
@@ -67,10 +67,19 @@ class _Query:
             batches = self._part_by_part(all_matches)
         return Selected(self._first.empty(self._names), batches)
 
-    def _skip_whole_parts(self) -> None:
-        while len(self._parts) > 1 and self._offset >= self._parts[0].height:
-            self._offset -= self._parts[0].height
-            self._parts = self._parts[1:]
+    def _skip_whole_parts(self, wanted: Mapping[str, int | str]) -> None:
+        """Leave out the parts that are known to have no match, or only matches before the offset."""
+        needed: list[Part] = []
+        for part in self._parts:
+            count = part.rows_with(wanted)
+            if count is None or (needed and count) or count > self._offset:
+                needed.append(part)
+            else:
+                self._offset -= count
+        if not needed:  # one part must still give the columns
+            needed = [self._parts[-1]]
+            self._offset = MOST_ROWS
+        self._parts = needed
 
     def _output_names(self, table: JoinedPart) -> list[str]:
         columns = []
@@ -103,28 +112,7 @@ class _Query:
         return _Matches(table, rows)
 
     def _passing_rows(self, table: JoinedPart, enough: int) -> pl.Series:
-        """Return the rows that pass the filters and `where`, in order. It stops once it has `enough`."""
-        rows = pl.int_range(table.height, dtype=pl.UInt32, eager=True)
-        if not self._filters and self._condition is None:
-            return rows
-        condition = {} if self._condition is None else self._condition
-        tested = {name: table.column(name, "where", table.fields) for name in condition_columns(condition)}
-        fields = [name for test in self._filters for name in test.meta.root_names()]
-        names = list(dict.fromkeys([*fields, *tested.values()])) or ["row"]
-        passing = rows.clear()
-        start = 0
-        for batch in table.read(names, rows):
-            cells = (
-                pl.DataFrame({name: batch[column] for name, column in tested.items()}) if tested else batch
-            )
-            passes = matches(cells, condition, self._options, "where")
-            if self._filters:
-                passes &= batch.select(pl.all_horizontal(self._filters)).to_series()
-            passing.append(passes.arg_true() + start)
-            start += batch.height
-            if len(passing) >= enough:
-                break
-        return passing.rechunk()
+        return passing_rows(table, self._filters, self._condition, self._options, enough)
 
     def _part_by_part(self, all_matches: Iterable[_Matches]) -> Iterator[pl.DataFrame]:
         to_skip = self._offset

@@ -18,6 +18,8 @@ Fetch = Callable[[str], Path]
 #: A row group is the least that is read at a time, so it is kept to a few megabytes.
 _ROW_GROUP_CELLS = 2**21
 LEAST_ROW_GROUP = 1024
+#: Of a row group, only the pages with wanted rows are unpacked. Smaller ones would slow the writing.
+PAGE_BYTES = 2**17
 
 
 class ReaderFacts(BaseModel):
@@ -103,7 +105,9 @@ def write_rows(frame: pl.DataFrame, path: Path) -> None:
     rows = row_group_size(frame.width)
     if shared_gaps(frame) <= LARGE_CELLS:
         # Snappy passes over what it cannot shrink, such as measurements, at twice the speed of LZ4.
-        frame.write_parquet(path, compression="snappy", statistics=False, row_group_size=rows)
+        frame.write_parquet(
+            path, compression="snappy", statistics=False, row_group_size=rows, data_page_size=PAGE_BYTES
+        )
         return
     from pyarrow import parquet
 

@@ -73,6 +73,17 @@ class Selection(Options):
 
 def label_filters(selection: Selection, labels: JobLabels) -> list[pl.Expr]:
     """Return the tests of a label's own fields that the selection asks for."""
+    wanted = wanted_values(selection, labels)
+    if selection.verdict and labels.novelty_keys is None:
+        return [pl.col("row").is_null()]  # outside a series, no row has a verdict
+    filters = [pl.col(name).eq(value) for name, value in wanted.items()]
+    if selection.min_anomaly is not None:
+        filters.append(pl.col("anomaly") >= selection.min_anomaly)
+    return filters
+
+
+def wanted_values(selection: Selection, labels: JobLabels) -> dict[str, int | str]:
+    """Return the `cluster`, `novelty` and `verdict` that a label must have, of those that are asked for."""
     novelty_keys = labels.novelty_keys or []
     cluster = selection.cluster
     novelty = selection.novelty
@@ -87,10 +98,5 @@ def label_filters(selection: Selection, labels: JobLabels) -> list[pl.Expr]:
             raise in_results.unknown_cluster_key(key=key, hint=suggestion(key, labels.cluster_keys))
     if novelty is not None and novelty not in novelty_keys:
         raise in_results.unknown_novelty_key(key=novelty[:_SHOWN_KEY])
-    if selection.verdict and labels.novelty_keys is None:
-        return [pl.col("row").is_null()]  # outside a series, no row has a verdict
     wanted = {"cluster": cluster, "novelty": novelty, "verdict": selection.verdict}
-    filters = [pl.col(name).eq(value) for name, value in wanted.items() if value is not None]
-    if selection.min_anomaly is not None:
-        filters.append(pl.col("anomaly") >= selection.min_anomaly)
-    return filters
+    return {name: value for name, value in wanted.items() if value is not None}

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import BaseModel
@@ -20,6 +21,9 @@ class Shard(BaseModel):
     derived: str = ""  # further columns, such as templates and parts of times
     labels: dict[str, str] = {}  # by compared algorithm, and under "" those of the main one
     marks: str = ""  # each row's `novelty` and `verdict`
+    #: How many rows have each number as their `cluster`, and each `novelty`. None if they were not counted.
+    cluster_sizes: dict[int, int] | None = None
+    novelty_sizes: dict[str, int] | None = None
     members: str = ""  # of groups: each `event` that has one, and its `group` in this shard
     ids: str = ""  # of the events of a grouped job: each one's `id`
     membership: str = ""  # of a child job: where each row stood in the parent
@@ -69,6 +73,11 @@ def write_shard(frame: pl.DataFrame, path: Path) -> None:
     if not filled:  # a file needs one column to have any rows
         filled = [pl.Series(frame.columns[0]).extend_constant(None, frame.height)]
     write_rows(pl.DataFrame(filled), path)
+
+
+def sizes_of(groups: pl.Series) -> dict[Any, int]:
+    """Return how many rows have each of these labels."""
+    return dict(sorted(groups.drop_nulls().value_counts().rows()))
 
 
 def _with_schema(rows: pl.LazyFrame, wanted: pl.Schema) -> pl.LazyFrame:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from pydantic import TypeAdapter
@@ -82,6 +82,7 @@ class StoredJob:
                 shard.rows,
                 partial(self.labels_of, shard, algorithm),
                 partial(self.rows_of, shard),
+                _sizes_in(shard, layout.cluster_ids) if algorithm == MAIN else {},
             )
             for shard in layout.rows.shards
         ]
@@ -155,6 +156,15 @@ def with_cluster_ids(labels: pl.LazyFrame, ids: list[int] | None) -> pl.LazyFram
         return labels
     final = pl.col("cluster").replace_strict(dict(enumerate(ids)), default=None, return_dtype=pl.Int32)
     return labels.with_columns(final)
+
+
+def _sizes_in(shard: Shard, ids: list[int] | None) -> dict[str, dict[Any, int]]:
+    """Return the shard's rows in each cluster, by its final id, and in each novelty, if they were counted."""
+    clusters = shard.cluster_sizes
+    if clusters is not None and ids is not None:
+        clusters = {ids[number]: size for number, size in clusters.items()}
+    counted: dict[str, dict[Any, int] | None] = {"cluster": clusters, "novelty": shard.novelty_sizes}
+    return {field: sizes for field, sizes in counted.items() if sizes is not None}
 
 
 def _all_labels(parts: Sequence[Part]) -> pl.LazyFrame:

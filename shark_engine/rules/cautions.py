@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from shark_engine.result import Figures, Rule, truncate
+from shark_engine.result import Figures, Rule
 from shark_engine.rules.caseless import tests_letters
 from shark_engine.rules.grounds import Ground, ground_of
 from shark_engine.spec import Condition
 from shark_engine.transform.conditions import any_of, branches_of, operations_of
+from shark_engine.wording import counted, truncate
 
 #: Below this precision most of a rule's alerts are false, and below this recall it misses most.
 _MOSTLY = 0.5
+#: The least share that a percentage with one decimal can show.
+_LEAST_SHOWN = 0.001
 #: A caution names so many columns, each by so many characters.
 _MOST_NAMES = 3
 _LONGEST_NAME = 60
@@ -72,15 +75,20 @@ def add(rule: Rule, caution: str) -> None:
 def add_from_figures(rule: Rule) -> None:
     """Add the cautions that a rule's precision and recall give."""
     if rule.precision < _MOSTLY and rule.recall:
-        add(rule, f"It is noisy: only {rule.precision:.1%} of the rows that it finds are the group's.")
+        add(rule, f"It is noisy: {_percent(rule.precision)} of the rows that it finds are the group's.")
     if rule.recall < _MOSTLY:
-        add(rule, f"It finds only {rule.recall:.1%} of the group's rows.")
+        extent = _percent(rule.recall) if rule.recall else "none"
+        add(rule, f"It finds {extent} of the group's rows.")
+
+
+def _percent(share: float) -> str:
+    """Return a small share, which is not rounded to nothing."""
+    return f"under {_LEAST_SHOWN:.1%}" if share < _LEAST_SHOWN else f"only {share:.1%}"
 
 
 def noisy_in_the_past(innocent: int, jobs: int) -> str:
-    rows = "1 other row" if innocent == 1 else f"{innocent:,} other rows"
     earlier = "the earlier job" if jobs == 1 else f"{jobs} earlier jobs"
-    return f"It would be noisy: it finds {rows} in {earlier}."
+    return f"It would be noisy: it finds {counted(innocent, 'other row')} in {earlier}."
 
 
 def _asks_for_some(test: object) -> bool:

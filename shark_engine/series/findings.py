@@ -12,8 +12,9 @@ from shark_engine.series.counting.item_conditions import condition_of
 from shark_engine.series.distant.wording import distant_headline
 from shark_engine.series.incidents import Incident
 from shark_engine.series.records import Detail, Finding, Trigger
-from shark_engine.series.wording import finding_headline, sentence, shown
+from shark_engine.series.wording import finding_headline, sentence
 from shark_engine.transform.conditions import condition_columns
+from shark_engine.wording import shown
 
 #: These bound a finding's size in a result, and the work of looking for it in every later job.
 _MOST_TRIGGERS = 40

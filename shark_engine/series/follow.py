@@ -106,6 +106,7 @@ def follow(
         record = repeated.model_copy(update={"id": job_id})
     else:
         record = _record(detector, census, job_id)
+        record.seen_before = _seen_before(watch, marks, findings)
         record.omitted = _omitted(watch, marks, findings)
         record.omitted_count = len(record.omitted) + surplus
     warnings += coverage_warnings(past, compared, record.compared, watch, marks)
@@ -139,6 +140,12 @@ def _with_rows(marks: Marks, watch: Watch, rows_by_key: dict[str, I64]) -> Marks
             rows = rows_by_key[group.key]
             marks.places[rows[marks.places[rows] == UNMATCHED]] = place
     return marks
+
+
+def _seen_before(watch: Watch, marks: Marks, findings: dict[str, Finding]) -> list[str]:
+    """Return the keys of the findings that have rows here, and that an earlier job has listed."""
+    present = [group.key for group in marks.groups_with_rows(watch)]
+    return [key for key in present if key in findings and findings[key].listings]
 
 
 def _omitted(watch: Watch, marks: Marks, findings: dict[str, Finding]) -> list[str]:

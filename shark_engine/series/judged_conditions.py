@@ -6,7 +6,7 @@ import polars as pl
 
 from shark_engine.errors import suggestion
 from shark_engine.messages import in_jobs
-from shark_engine.result import Rule, truncate
+from shark_engine.result import Rule
 from shark_engine.rules.backtest import ROWS_FOR_FINDINGS, EarlierRows
 from shark_engine.rules.cautions import unmeasured_rule
 from shark_engine.series.cells import plain_name
@@ -16,6 +16,7 @@ from shark_engine.series.wording import condition_text
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
 from shark_engine.transform.conditions import Matcher, branches_of, check_condition, condition_columns
+from shark_engine.wording import LONGEST_QUOTED, truncate
 
 #: A series remembers the names of so many columns, the latest ones.
 _MOST_COLUMNS = 5000
@@ -47,7 +48,9 @@ def check_judged_condition(where: Condition, info: MemoryInfo) -> None:
     names = condition_columns(where)
     for name in names:
         if name not in types:
-            raise in_jobs.column_not_in_series(column=name[:100], hint=suggestion(name[:100], types))
+            raise in_jobs.column_not_in_series(
+                column=truncate(name, LONGEST_QUOTED), hint=suggestion(name[:100], types)
+            )
     Matcher(pl.DataFrame({name: [_CELLS[types[name]]] for name in names}), ReadOptions()).rows(where)
 
 

@@ -12,6 +12,7 @@ from shark_engine.series.marking import Rank, Watch
 from shark_engine.series.memory import RememberedGroup
 from shark_engine.series.past import Past
 from shark_engine.series.records import JobRecord
+from shark_engine.series.wording import seen_again
 
 
 class Listing(NamedTuple):
@@ -33,6 +34,8 @@ def watched_novelties(followed: Followed, past: Past) -> list[Novelty]:
         summary = group.summary
         if finding:
             summary = summary_now(finding, np.flatnonzero(followed.marks.places == place), followed.compared)
+        if key in record.seen_before:
+            summary = seen_again(summary)
         novelty = Novelty(
             key=key,
             size=0,

@@ -58,6 +58,7 @@ class JobRecord(BaseModel):
     digest: int
     ranks: dict[str, int] = {}  # of the groups that it found, in taking rows
     recurring: list[str] = []
+    seen_before: list[str] = []  # its findings that an earlier job had listed
     omitted: list[str] = []
     omitted_count: int = 0
     silences: list[Silence] = []

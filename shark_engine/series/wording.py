@@ -3,17 +3,23 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from shark_engine.result import Evidence, plain_text, truncate
+from shark_engine.result import Evidence
 from shark_engine.spec import Condition
 from shark_engine.transform.conditions import branches_of, operations_of
 from shark_engine.transform.operands import as_list
+from shark_engine.wording import LONGEST_QUOTED, counted, number_text, shown, truncate
 
-_LONGEST_VALUE = 100
-#: A longer value keeps so many characters of its start, and the rest from its end, as a path needs.
-_KEPT_START = 60
 #: A sentence names so many values of a column, and so many alternatives.
 _MOST_VALUES = 3
 _LONGEST_SUMMARY = 500
+_NEW_VALUES = "First sighting of"
+_NEW_AMOUNTS = "Amounts far from all earlier ones:"
+NEW_ROWS = "Unlike any earlier rows:"
+_LATER_OPENINGS = {
+    _NEW_VALUES: "Another sighting of",
+    _NEW_AMOUNTS: "Unusual amounts, seen again:",
+    NEW_ROWS: "Unusual rows, seen again:",
+}
 _OPERATORS = {
     "in": "",
     "not_in": "other than ",
@@ -26,19 +32,6 @@ _OPERATORS = {
 }
 
 
-def shown(cell: object) -> str:
-    """Return a value on one line. One with spaces is in quotes."""
-    if cell is None:
-        return "missing"
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    text = " ".join(plain_text(cell).split())
-    if len(text) > _LONGEST_VALUE:
-        kept_end = _LONGEST_VALUE - _KEPT_START - 1
-        text = f"{text[:_KEPT_START]}…{text[-kept_end:]}"
-    return f"“{text}”" if " " in text or not text else text
-
-
 def condition_text(where: Condition) -> str:
     """Return a condition as a phrase, such as `user bob with result denied`."""
     branches = [" with ".join(_tests(branch)) for branch in branches_of(where)]
@@ -46,17 +39,21 @@ def condition_text(where: Condition) -> str:
 
 
 def finding_headline(evidence: Sequence[Evidence]) -> str:
-    """Return the words for some evidence, which is all of one kind. They hold in any job that has it."""
+    """Return the words for some evidence, which is all of one kind."""
     lead = evidence[0]
     if lead.kind == "surge":
-        rows = "row" if lead.usual == 1 else "rows"
-        return f"Surge of {condition_text(lead.where)}, which usually has {lead.usual:,} {rows}"
+        return f"Surge of {condition_text(lead.where)}, which usually has {counted(lead.usual, 'row')}"
     phrases = _listed([condition_text(entry.where) for entry in evidence], "and")
-    return (
-        f"First sighting of {phrases}"
-        if lead.kind == "new"
-        else f"Amounts far from all earlier ones: {phrases}"
-    )
+    opening = _NEW_VALUES if lead.kind == "new" else _NEW_AMOUNTS
+    return f"{opening} {phrases}"
+
+
+def seen_again(summary: str) -> str:
+    """Return a finding's summary for a later job, in which it is no longer new."""
+    for first, again in _LATER_OPENINGS.items():
+        if summary.startswith(first):
+            return again + summary.removeprefix(first)
+    return summary
 
 
 def sentence(headline: str, details: Sequence[str]) -> str:
@@ -74,7 +71,7 @@ def _tests(branch: Mapping[str, Any]) -> list[str]:
     tests = []
     for column, test in branch.items():
         words = " and ".join(_operation(op, operand) for op, operand in operations_of(test))
-        tests.append(f"{' '.join(truncate(column, _LONGEST_VALUE).split())} {words}")
+        tests.append(f"{' '.join(truncate(column, LONGEST_QUOTED).split())} {words}")
     return tests
 
 
@@ -82,7 +79,7 @@ def _operation(op: str, operand: Any) -> str:
     if op == "missing":
         return "missing" if operand else "present"
     is_bound = op in ("gt", "gte", "lt", "lte") and not isinstance(operand, str)
-    values = [f"{operand:,.15g}"] if is_bound else [shown(value) for value in as_list(operand)]
+    values = [number_text(operand)] if is_bound else [shown(value) for value in as_list(operand)]
     return _OPERATORS[op] + _listed(values, "or")
 
 

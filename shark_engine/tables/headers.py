@@ -10,6 +10,7 @@ from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.typing.cells import MISSING, looks_numeric
+from shark_engine.wording import truncate
 
 Row = Sequence[str]
 
@@ -147,7 +148,7 @@ def name_columns(header: Row, width: int, options: ReadOptions) -> tuple[list[st
     changed = [(old, new) for old, new in zip(sent, names, strict=True) if old.strip() and old != new]
     if changed:
         changed.sort(key=lambda pair: pair[0].strip() == pair[1])  # those that were only trimmed go last
-        examples = [[old[:QUOTED_LENGTH], new[:QUOTED_LENGTH]] for old, new in changed[:_RENAME_EXAMPLES]]
+        examples = [[truncate(name, QUOTED_LENGTH) for name in pair] for pair in changed[:_RENAME_EXAMPLES]]
         sent_names = {new: old for old, new in changed}
         warnings.append(in_csv.renamed_columns(count=len(changed), examples=examples, sent=sent_names))
     return names, warnings

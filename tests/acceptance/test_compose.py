@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -45,6 +46,13 @@ def test_only_the_api_is_published_and_workers_can_scale(services):
     assert [name for name, service in services.items() if "ports" in service] == ["api"]
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
     assert not {"container_name", "volumes"} & services["worker"].keys()
+
+
+def test_the_python_that_builds_the_image_runs():
+    steps = re.findall(r"^RUN python (.+)$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert steps
+    for arguments in steps:
+        subprocess.run([sys.executable, *shlex.split(arguments)], cwd=ROOT, check=True)
 
 
 def test_seaweedfs_listens_on_no_network(services):

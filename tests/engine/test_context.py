@@ -1,5 +1,6 @@
 """Who and when, beside each cluster."""
 
+import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -70,12 +71,12 @@ def test_the_events_time_is_preferred_and_a_date_joins_its_time_of_day():
     assert named.clusters[0].first_seen.timestamp() == 1_600_000_000
 
 
-def test_a_flag_is_a_share_and_a_cut_value_ends_in_an_ellipsis():
+def test_a_flag_is_a_share_and_a_long_value_is_cut_in_the_middle():
     columns = {"admin": (ROWS >= 2200) * 1, "agent": np.where(ROWS < 2000, "a", "b" * 900)}
     small = result_of(columns, features=["size", "admin", "agent"]).clusters[1]
     assert "admin is 1 in 80% against 0%" in small.summary
-    assert f"agent is {'b' * 59}… in 100%" in small.summary
-    assert small.examples[0].values["agent"] == "b" * 299 + "…"
+    assert re.search("agent is b{31}…#[0-9a-f]{5}…b{21} in 100%", small.summary)
+    assert re.fullmatch("b{175}…#[0-9a-f]{5}…b{117}", small.examples[0].values["agent"])
 
 
 @pytest.mark.parametrize("dtype", [pl.Datetime("us"), pl.Datetime("ms", "UTC")])

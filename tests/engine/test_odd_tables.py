@@ -15,7 +15,7 @@ from shark_engine.job.run import cluster
 from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
-from shark_service.report import render_report
+from shark_service.report import JobView, render_report
 from tests.engine.finite import assert_finite
 from tests.following import after
 
@@ -80,7 +80,7 @@ def is_clustered(frame, spec):
     assert_finite(explain(outcome.model, outcome.kept.feature_frame[row], outcome.result.k - 1).model_dump())
     with tempfile.TemporaryDirectory() as folder:
         outcome.save(Path(folder))
-        assert "</html>" in render_report(StoredJob(Path(folder).joinpath), "odd")
+        assert "</html>" in render_report(JobView(StoredJob(Path(folder).joinpath), "odd"))
         again = after(Path(folder), frame, **dict(spec)).result
     assert not again.changes.new and not again.changes.gone and not again.novelties
     return True

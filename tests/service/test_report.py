@@ -13,7 +13,7 @@ from shark_engine.job.run import cluster
 from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
-from shark_service.report import POLICY, render_report
+from shark_service.report import POLICY, JobView, render_report
 from shark_service.report.wording import percent, shown
 from shark_store import jobs
 from tests.servers import program, running
@@ -50,7 +50,7 @@ def browse(tmp_path):
 def report(tmp_path):
     def page(frame, title="Test", **spec):
         cluster(from_frame(frame), Spec(**spec)).save(tmp_path)
-        return render_report(StoredJob(tmp_path.joinpath), title)
+        return render_report(JobView(StoredJob(tmp_path.joinpath), title))
 
     return page
 
@@ -74,8 +74,10 @@ def test_the_page_has_every_part_and_needs_nothing_else(api, work, browse):
     assert answer.headers["content-type"] == "text/html; charset=utf-8"
     assert answer.headers["content-security-policy"] == POLICY
     page = browse(answer.text)
-    assert not re.search(r'<script|<link|src=|url\(|href="[^#]', page)
-    assert page.count('class="dots"') == result["k"]
+    assert not re.search(r"<script|<link|src=|url\(", page)
+    rows_url = f"{api.base_url}{job['links']['labels']}"
+    assert {link.partition("?")[0] for link in re.findall(r'href="([^#][^"]*)', page)} == {rows_url}
+    assert page.count('class="dots ') == result["k"]
     for one in result["clusters"]:
         assert one["summary"] in section(page, f"cluster-{one['id']}")
         assert one["key"] in section(page, "changes")

@@ -10,7 +10,7 @@ from shark_engine.result import Compared, Notice, SeriesPlace
 from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
-from shark_service.report import render_report
+from shark_service.report import JobView, render_report
 from shark_service.report.conditions import in_words
 from tests import findings
 from tests.findings import third_night
@@ -28,9 +28,9 @@ def outcome():
 
 @pytest.fixture
 def page_of(outcome, tmp_path):
-    def page(result, **parent):
+    def page(result, record=None):
         replace(outcome, result=result).save(tmp_path)
-        return render_report(StoredJob(tmp_path.joinpath), "Test", **parent)
+        return render_report(JobView(StoredJob(tmp_path.joinpath), "Test", record))
 
     return page
 
@@ -114,8 +114,8 @@ def test_what_was_new_in_a_job_is_new_in_its_repeat(outcome, page_of, first_job_
     assert "returned" in section(page, "n-back")
 
 
-def test_an_opened_condition_is_called_one(outcome, page_of):
-    page = page_of(outcome.result, parent_job_id="job_1", parent_cluster="w-telnet")
+def test_an_opened_condition_is_called_one(outcome, page_of, new_job):
+    page = page_of(outcome.result, replace(new_job(), parent_job_id="job_1", parent_cluster="w-telnet"))
     assert "It opens condition w-telnet" in page
 
 
@@ -131,6 +131,7 @@ def test_markup_in_findings_stays_text(outcome, page_of):
     [
         ({}, "any row"),
         ([], "no row"),
+        ({"a": {"gt": -1, "lt": 1}}, "a is about 0"),
         ({"a": {"gt": 0.12345, "lte": 2**60}}, "a is above 0.12345 and a is at most 1152921504606846976"),
         ([{"a": True}, {"b": {"missing": False}}], "a is true; or b is not missing"),
         ({"a": list(range(7))}, "a is one of (0, 1, 2, 3, 4, and 2 more)"),

@@ -97,6 +97,7 @@ def test_the_result_is_that_of_one_shard(api, run, labels):
         {"sort": "-src", "cluster": 1, "limit": 40},
         {"offset": 7000, "limit": 2500},
         {"offset": 900, "limit": 900, "where": '{"proto": "udp"}', "columns": "i"},
+        {"offset": 2900, "limit": 51, "cluster": 1, "columns": "i"},
         {"offset": 99_999},
     ):
         assert (
@@ -263,6 +264,7 @@ def test_a_series_finds_a_few_new_rows_that_the_sample_lacks(api, run, labels):
     (novelty,) = second["result"]["novelties"]
     rows = list(range(2321, 20_000, 2500))
     assert labels(second, novelty=novelty["key"])["row"].to_list() == rows
+    assert labels(second, novelty=novelty["key"], offset=5, columns="i")["i"].to_list() == rows[5:]
     assert (novelty["size"], novelty["context"][0]["top"]) == (8, [{"value": "10.9.9.9", "count": 8}])
     assert {example["row"] for example in novelty["examples"]} <= set(rows)
     assert picked(second["result"]["clusters"], "key") == picked(first["result"]["clusters"], "key")

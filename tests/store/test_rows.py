@@ -12,6 +12,8 @@ KINDS = {
     "units": rows.UnitRow,
     "outbox": rows.Message,
 }
+#: PostgreSQL's text cannot hold every name.
+TEXT_AS_JSON = {"datasets.file_name", "jobs.file_name"}
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -23,6 +25,9 @@ def test_a_row_has_the_columns_of_its_table_with_their_types(name):
         assert (type(None) in get_args(hint)) == column.nullable, column
         hint = get_args(hint)[0] if column.nullable else hint
         kind = str if get_origin(hint) is Literal else get_origin(hint) or hint
-        assert kind in ((dict, list) if isinstance(column.type, sa.JSON) else (column.type.python_type,)), (
-            column
-        )
+        if str(column) in TEXT_AS_JSON:
+            assert kind is str and isinstance(column.type, sa.JSON), column
+        elif isinstance(column.type, sa.JSON):
+            assert kind in (dict, list), column
+        else:
+            assert kind is column.type.python_type, column

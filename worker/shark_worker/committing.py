@@ -9,7 +9,8 @@ from typing import Any
 from polars.exceptions import PolarsError
 
 from shark_engine.job.outcome import Outcome
-from shark_engine.result import Result, truncate
+from shark_engine.result import Result
+from shark_engine.wording import truncate
 from shark_store import disk
 from shark_store.queue import units
 from shark_store.queue.units import Claim

@@ -2,14 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from shark_engine.result import Novelty, Result, Silence, new_key
+from shark_service.marks import remembered_groups, with_present_marks
 from shark_service.report.findings import has_returned
-from shark_store import series
-from shark_store.errors import NotFoundError
-from shark_store.rows import GroupRow, JobRow
+from shark_store.rows import JobRow
 from shark_store.store import Store
 
 Kind = Literal["new", "returned", "recurring", "known_bad", "silence"]
@@ -28,12 +26,12 @@ class Listed(NamedTuple):
 
 def listed_findings(store: Store, job: JobRow, result: Result) -> list[Listed]:
     """Return the job's novelties, then its recurring findings, then its silences."""
-    remembered = _remembered(store, job)
+    remembered = remembered_groups(store, job)
     kinds: list[tuple[Novelty, Kind]] = [(novelty, _kind(novelty, result)) for novelty in result.novelties]
     kinds += [(novelty, "recurring") for novelty in result.recurring]
     listed = []
     for novelty, kind in kinds:
-        present = _with_present_marks(novelty, remembered)
+        present = with_present_marks(novelty, remembered)
         is_update = kind in ("returned", "recurring") or len(novelty.history) > 1 or present != novelty
         listed.append(Listed(_uid(job, result, novelty.key), novelty.key, kind, present, is_update))
     for silence in result.silences:
@@ -46,24 +44,6 @@ def _kind(novelty: Novelty, result: Result) -> Kind:
     if novelty.verdict:
         return "known_bad"
     return "returned" if has_returned(novelty, result) else "new"
-
-
-def _remembered(store: Store, job: JobRow) -> dict[str, GroupRow]:
-    """Return by key the groups of the job's series, or none if there is no such series."""
-    if not job.series:
-        return {}
-    try:
-        series_row = series.get(store, job.series, job.owner)
-    except NotFoundError:
-        return {}
-    return {group.key: group for group in series.groups(store, series_row)}
-
-
-def _with_present_marks(novelty: Novelty, remembered: Mapping[str, GroupRow]) -> Novelty:
-    group = remembered.get(novelty.key)
-    if group is None:
-        return novelty
-    return novelty.model_copy(update={"name": group.name, "note": group.note, "verdict": group.verdict})
 
 
 def _uid(job: JobRow, result: Result, key: str) -> str:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from shark_engine.result import Novelty, Silence, truncate
+from shark_engine.result import Novelty, Silence
 from shark_engine.spec import Condition
 from shark_engine.tables.typing.name_words import as_phrase
 from shark_engine.transform.conditions import branches_of, operations_of
 from shark_engine.transform.operands import as_list
+from shark_engine.wording import truncate
 
 #: Sixteen columns of five values each, which is the most that a `context` has, and some from the evidence.
 _MOST_OBSERVABLES = 100

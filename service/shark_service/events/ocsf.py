@@ -9,11 +9,13 @@ from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 from typing import Any
 
-from shark_engine.result import Evidence, Novelty, Result, Rule, Silence, Verdict, truncate
+from shark_engine.result import Evidence, Novelty, Result, Rule, Silence, Verdict
 from shark_engine.spec import Condition
+from shark_engine.wording import truncate
 from shark_service.events.listing import Listed
 from shark_service.events.observables import observables_of
 from shark_service.report.conditions import in_words
+from shark_service.report.findings import period_of
 from shark_store.rows import JobRow
 
 Event = dict[str, Any]
@@ -52,7 +54,7 @@ def detection_finding(listed: Listed, job: JobRow, result: Result, service_url: 
     verdict = novelty.verdict if novelty else None
     assert job.finished_at
     finished = datetime.fromtimestamp(job.finished_at, UTC)
-    first, last = (novelty.first_seen, novelty.last_seen) if novelty else _period_of(result)
+    first, last = (novelty.first_seen, novelty.last_seen) if novelty else period_of(result)
     time = last or finished
     job_url = f"{service_url}/v1/jobs/{job.id}"
     report_url = f"{job_url}/report#{listed.key if novelty else 'silences'}"
@@ -109,13 +111,6 @@ def detection_finding(listed: Listed, job: JobRow, result: Result, service_url: 
     }
     stripped: Event = _without_nulls(event)
     return stripped
-
-
-def _period_of(result: Result) -> tuple[datetime | None, datetime | None]:
-    """Return the first and the last time of the job's rows, between which a silence lasted."""
-    firsts = [cluster.first_seen for cluster in result.clusters if cluster.first_seen]
-    lasts = [cluster.last_seen for cluster in result.clusters if cluster.last_seen]
-    return min(firsts, default=None), max(lasts, default=None)
 
 
 def _milliseconds(time: datetime | None) -> int | None:

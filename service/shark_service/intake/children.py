@@ -19,6 +19,7 @@ class Child(NamedTuple):
     table: Table  # a preview of the parent's rows
     parent: Parent
     dataset_id: str  # the parent's, which may have been deleted
+    file_name: str | None  # the parent's
 
 
 def names_a_parent(fields: dict[str, Any]) -> bool:
@@ -40,4 +41,4 @@ def check_child(store: Store, request: JobRequest, owner: str) -> Child:
         spec = parse_options(Spec, child_spec(job.spec, job.stored.result, given, job.schema))
         table, parent = OpenedCluster(job, request.parent_cluster, spec, job.with_settled(options)).preview()
     check_shape(table, spec, parent, in_series=request.series is not None)
-    return Child(spec, options, table, parent, row.dataset_id)
+    return Child(spec, options, table, parent, row.dataset_id, row.file_name)

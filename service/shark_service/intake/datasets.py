@@ -47,6 +47,7 @@ def new_dataset(upload: Upload, table: Table, options: ReadOptions) -> NewDatase
         columns=[{"name": name} for name in table.frame.columns],
         warnings=[notice.model_dump(mode="json") for notice in notices_of(table.warnings)],
         source=upload.source,
+        file_name=upload.file_name,
     )
 
 

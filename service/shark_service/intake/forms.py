@@ -13,21 +13,20 @@ from pydantic import BaseModel
 
 from shark_engine.errors import InputError
 from shark_service import messages
+from shark_service.intake.blanks import without_blanks
 
 
 def from_text(model: type[BaseModel], pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """Return the fields for `model` that these pairs of a name and a text give."""
+    """Return the fields for `model` that these pairs of a name and a text give. Blank ones are left out."""
     grouped: dict[str, list[str]] = {}
-    for name, text in pairs:
+    for name, text in without_blanks(pairs, model.model_fields):
         grouped.setdefault(name, []).append(text)
     fields: dict[str, Any] = {}
     for name, texts in grouped.items():
         if name not in model.model_fields:
             fields[name] = texts  # for `parse_options` to refuse
             continue
-        value = _value(name, _alternatives(model.model_fields[name].annotation), texts)
-        if value != "":  # browsers send a field that was left blank as ""
-            fields[name] = value
+        fields[name] = _value(name, _alternatives(model.model_fields[name].annotation), texts)
     return fields
 
 

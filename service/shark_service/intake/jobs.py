@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from shark_engine.columns.roles import text_columns
 from shark_engine.job.limits import memory_needed
 from shark_engine.result import notices_of
@@ -15,6 +17,7 @@ from shark_service.intake.capacity import as_one_shard, check_memory
 from shark_service.intake.checks import check_one_source, check_storable, without_nulls
 from shark_service.intake.children import check_child, names_a_parent
 from shark_service.intake.datasets import given_options, new_dataset
+from shark_service.intake.examples import converted_columns, examples_of
 from shark_service.intake.fingerprints import request_fingerprint
 from shark_service.intake.inline import as_rows
 from shark_service.intake.previews import Previews, empty_preview
@@ -37,7 +40,9 @@ class CheckedJob(NamedTuple):
     spec: Spec
     options: ReadOptions
     table: Table  # its first part
-    dataset_id: str | None = None  # None if the request brings a new dataset
+    file_name: str | None
+    dataset_id: str | None  # None if the request brings a new dataset
+    listing: Listing | None = None  # of a source
     parent: Parent | None = None
 
 
@@ -89,20 +94,24 @@ def new_job(checked: CheckedJob) -> jobs.NewJob:
         request.series,
         request.parent_job_id,
         None if request.parent_cluster is None else str(request.parent_cluster),
+        checked.file_name,
     )
 
 
 def plan_job(store: Store, fields: dict[str, Any], upload: Upload, owner: str) -> DryRun:
     """Return what the job would make of its table, and record nothing."""
-    request, spec, _, table, _, parent = check_job(store, fields, upload, owner, Previews(store, owner))
+    previews = Previews(store, owner)
+    checked = check_job(store, fields, upload, owner, previews)
+    request = checked.request
+    table = checked.table
     if not table.frame.width:
         raise messages.dry_run_without_preview()
-    shaped = shape_preview(table, spec, parent)
+    shaped = shape_preview(table, checked.spec, checked.parent)
     detected = dict(shaped.source.options)
     if table.sampled:  # the log may begin in a part that was not read
         detected["year_start"] = table.options.year_start
     resolved = JobSpec(
-        **dict(spec),
+        **dict(checked.spec),
         **detected,
         deadline_seconds=request.deadline_seconds,
         previous_job_id=request.previous_job_id,
@@ -118,9 +127,22 @@ def plan_job(store: Store, fields: dict[str, Any], upload: Upload, owner: str) -
         rows=table.estimated_rows,
         groups=None if shaped.recipe.rollup is None else shaped.rows.frame.height,
         columns=shaped.roles.columns,
+        examples=examples_of(shaped, _as_written(checked, upload, previews)),
         memory_bytes=memory_needed(as_one_shard(table, store.settings), shaped.roles),
         warnings=notices_of(shaped.roles.warnings),
     )
+
+
+def _as_written(checked: CheckedJob, upload: Upload, previews: Previews) -> pl.DataFrame:
+    """Return the preview's numbers and booleans as the file spells them. A child has no file to read."""
+    converted = converted_columns(checked.table)
+    if checked.parent or not converted:
+        return pl.DataFrame()
+    keep_text = dict.fromkeys([*text_columns(checked.spec), *converted])
+    table = previews.table(upload, checked.dataset_id, checked.listing, checked.options, keep_text)
+    if table is None:
+        return pl.DataFrame()
+    return pl.DataFrame([column for column in table.frame if column.name in keep_text])
 
 
 def check_job(
@@ -143,17 +165,28 @@ def check_job(
     _check_job_options(store, request, owner)
     if request.parent_job_id is not None:
         child = check_child(store, request, owner)
-        return CheckedJob(request, child.spec, child.options, child.table, child.dataset_id, child.parent)
+        return CheckedJob(
+            request,
+            child.spec,
+            child.options,
+            child.table,
+            child.file_name,
+            child.dataset_id,
+            parent=child.parent,
+        )
 
     read_fields = _fields_of(ReadOptions, fields)
     listing: Listing | None = None
+    file_name = upload.file_name
     if request.dataset_id is not None:
         dataset = datasets.get(store, request.dataset_id, owner)
+        file_name = dataset.file_name
         read_fields = dataset.read_options | read_fields
         listing = listing_of(store, dataset) if dataset.source else None
     elif request.source is not None:
         listing = previews.listing(request.source)
         upload.take_source(request.source, listing)
+        file_name = upload.file_name
     elif data is not None:
         upload.take(as_rows(data))
         read_fields["format"] = "json"
@@ -163,10 +196,12 @@ def check_job(
     if upload.may_preview:
         table = previews.table(upload, request.dataset_id, listing, options, text_columns(spec))
     if table is None:
-        return CheckedJob(request, spec, options, empty_preview(options), request.dataset_id)
+        return CheckedJob(
+            request, spec, options, empty_preview(options), file_name, request.dataset_id, listing
+        )
     check_shape(table, spec, in_series=request.series is not None)
     check_memory(table, spec, store.settings)
-    return CheckedJob(request, spec, options, table, request.dataset_id)
+    return CheckedJob(request, spec, options, table, file_name, request.dataset_id, listing)
 
 
 def _check_job_options(store: Store, request: JobRequest, owner: str) -> None:

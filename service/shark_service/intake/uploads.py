@@ -7,16 +7,18 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
-from multipart import MultipartError, MultipartSegment, PushMultipartParser, parse_options_header
+from multipart import MultipartError, parse_options_header
 
 from shark_engine.errors import LimitError
 from shark_engine.spec import Options
 from shark_engine.tables.io.archives import MAX_FILES, too_many_files, write_tar
 from shark_service import messages
+from shark_service.intake.file_names import name_in_header, short_name
+from shark_service.intake.form_parts import FormWriter
 from shark_service.intake.forms import from_text
 from shark_service.intake.inline import Inline, json_fields, write_rows
 from shark_store import disk
@@ -34,8 +36,6 @@ _SMALL_BODY_BYTES = 2**13
 _WRITE_BEHIND_BYTES = 2**23
 #: A request with more JSON than this goes to the request workers for long tasks.
 _LONG_JSON_BYTES = 2**20
-#: What each part of a form counts for beside its headers, so that endless empty parts reach the limit too.
-_PART_OVERHEAD_BYTES = 64
 _WRITERS = ThreadPoolExecutor(32, "upload")
 
 
@@ -49,6 +49,7 @@ class Upload:
         self.most_bytes = most_bytes
         self.may_preview = True  # until a preview has proved too much for a request
         self.source: list[str] | None = None  # if the file is the manifest of this
+        self.file_name: str | None = None  # once it is finished
         self._hash = hashlib.sha256()
         self._names: list[str] = []
 
@@ -70,14 +71,15 @@ class Upload:
         self.size = sum(file.size for file in listing.files)
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.source = source
+        self.file_name = short_name(list(dict.fromkeys(source)))
 
     def begin_file(self, name: str) -> None:
-        """Start the next of a form's files."""
+        """Start the next file, whose name may be empty."""
         if len(self._names) == MAX_FILES:
             raise too_many_files()
         if self._names:
             self._set_aside()
-        self._names.append(name or f"file-{len(self._names) + 1}")
+        self._names.append(name)
         self.path.touch()
 
     @property
@@ -92,6 +94,7 @@ class Upload:
                 file.seek(0)
                 self._hash = hashlib.file_digest(file, "sha256")
         self.sha256 = self._hash.hexdigest()
+        self.file_name = short_name(self._names)
         self._names = []
 
     def _part_path(self, number: int) -> Path:
@@ -104,7 +107,7 @@ class Upload:
         """Yield each file's name and path, and delete the file once it has been used."""
         for number, name in enumerate(self._names, 1):
             path = self._part_path(number)
-            yield name, path
+            yield name or f"file-{number}", path
             path.unlink()
 
     def write(self, piece: bytes) -> None:
@@ -181,7 +184,8 @@ async def receive_fields(request: Request, sent: RequestBody, most_json: int) ->
 
 
 async def receive_file(request: Request, upload: Upload) -> None:
-    """Take the whole body as the file."""
+    """Take the whole body as the file, which the header Content-Disposition may name."""
+    upload.begin_file(name_in_header(request.headers.get("content-disposition", "")))
     await _store_pieces(_pieces(request, upload.most_bytes, upload.too_large), upload.write)
     upload.finish()
 
@@ -205,7 +209,7 @@ async def receive_form(request: Request, sent: RequestBody) -> None:
     pieces = _pieces(request, upload.most_bytes + MAX_OPTIONS_BYTES, upload.too_large)
     try:
         with sent.options.open("wb") as fields:
-            form = _FormWriter(boundary, upload, fields)
+            form = FormWriter(boundary, upload, fields, MAX_OPTIONS_BYTES)
             await _store_pieces(pieces, form.feed)
         form.close()
     except MultipartError as error:
@@ -253,46 +257,3 @@ async def _pieces(
             yield bytes(gathered)
             gathered.clear()
     yield bytes(gathered)
-
-
-class _FormWriter:
-    """Sends each part where it belongs. Starlette's form would spool the file again, and without a limit."""
-
-    def __init__(self, boundary: str, upload: Upload, fields: BinaryIO) -> None:
-        self._fields = fields  # each one's name, and then the pieces of its value
-        # A file's name may be any bytes, which Latin-1 keeps as they are.
-        self._parser = PushMultipartParser(boundary, header_charset="latin-1")
-        self._upload = upload
-        self._in_file = False
-        self._options_bytes = 0
-
-    def feed(self, piece: bytes) -> None:
-        for event in self._parser.parse(piece):
-            if isinstance(event, MultipartSegment):
-                self._begin_part(event)
-            elif event and self._in_file:
-                self._upload.write(event)
-            elif event:
-                self._count(len(event))
-                marshal.dump(bytes(event), self._fields)
-
-    def close(self) -> None:
-        self._parser.close()
-
-    def _begin_part(self, part: MultipartSegment) -> None:
-        self._count(len(str(part.headerlist)) + _PART_OVERHEAD_BYTES)
-        self._in_file = part.name == "file"
-        if self._in_file:
-            self._upload.begin_file(_as_utf8(part.filename or ""))
-        else:
-            marshal.dump(_as_utf8(part.name or ""), self._fields)
-
-    def _count(self, size: int) -> None:
-        self._options_bytes += size
-        if self._options_bytes > MAX_OPTIONS_BYTES:
-            raise messages.form_fields_too_large(limit_bytes=MAX_OPTIONS_BYTES)
-
-
-def _as_utf8(latin1: str) -> str:
-    """Return a header's text, which the parser has read as Latin-1, read as UTF-8."""
-    return latin1.encode("latin-1", "replace").decode(errors="replace")

@@ -10,9 +10,7 @@ import polars as pl
 from shark_engine.kernels.arrays import F64
 from shark_engine.result import Group, KTried, Result, SeriesPlace
 
-_PALETTE = ("#2563c9", "#d9600f", "#15896b", "#c9356e", "#7a4fc9", "#a67c00", "#0e8aa8", "#8a5a3c", "#5c8a16")
-#: In degrees and, roughly, in radians. Steps of this angle around a circle stay far from all earlier ones.
-_GOLDEN_ANGLE_DEGREES = 137.5
+#: Steps of this angle around a circle stay far from all earlier ones.
 _GOLDEN_ANGLE_RADIANS = 2.4
 
 # The map has a view box of 640 × 440. A range runs from the lowest value to the highest; y points down.
@@ -58,14 +56,6 @@ class Curve:
     points: list[CurvePoint]
     low: float
     high: float
-
-
-def colour(cluster: int) -> str:
-    if cluster < len(_PALETTE):
-        return _PALETTE[cluster]
-    hue = cluster * _GOLDEN_ANGLE_DEGREES % 360
-    lightness = (32, 39, 46)[cluster % 3]
-    return f"hsl({hue:.0f} 58% {lightness}%)"
 
 
 def scatter(points: pl.DataFrame) -> list[MapCluster]:

@@ -1,17 +1,20 @@
 """A condition in words, for the report and the command."""
 
-import json
 from typing import Any
 
-from shark_engine.result import truncate
+from shark_engine.escapes import visible
 from shark_engine.spec import Condition
 from shark_engine.transform.conditions import branches_of, operations_of
 from shark_engine.transform.operands import as_list
+from shark_engine.wording import truncate
+from shark_service.report.wording import cell
 
 #: These keep a condition to a few lines. The job's result has all of it.
 _BRANCHES_SHOWN = 4
 _VALUES_SHOWN = 5
 _LONGEST_TEXT = 160
+#: Evidence on amounts goes by powers of ten, and this is the range that holds zero.
+_AROUND_ZERO = {"gt": -1, "lt": 1}
 
 #: By operator, the words before a single value.
 _BEFORE_ONE = {
@@ -42,7 +45,8 @@ def _branch(branch: dict[str, Any]) -> str:
     clauses = []
     for column, test in branch.items():
         name = truncate(column, _LONGEST_TEXT)
-        clauses += [f"{name} {_operation(operator, operand)}" for operator, operand in operations_of(test)]
+        operations = [_operation(operator, operand) for operator, operand in operations_of(test)]
+        clauses += [f"{name} {words}" for words in (["is about 0"] if test == _AROUND_ZERO else operations)]
     return " and ".join(clauses) or "any row"
 
 
@@ -59,12 +63,7 @@ def _operation(operator: str, operand: Any) -> str:
 
 
 def _value(value: object) -> str:
-    """Return a value unrounded, and text in quotes.
-
-    Invisible characters are escaped, since one of them may be all that makes a value new.
-    """
-    if not isinstance(value, str):
-        return json.dumps(value)
-    text = truncate(value, _LONGEST_TEXT)
-    visible = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-    return f'"{visible}"'
+    """Return a value unrounded, and text in quotes."""
+    if isinstance(value, str):
+        return f'"{visible(truncate(value, _LONGEST_TEXT))}"'
+    return "null" if value is None else cell(value)

@@ -1,13 +1,31 @@
 """What may be said of a job's findings. The report and the command both say it in these words."""
 
+from datetime import datetime
+
 from shark_engine.result import Novelty, Result
 
-#: The keys of conditions that were judged directly begin with this.
-_CONDITION_PREFIX = "w-"
+#: By the first letter of a key. A cluster may also be named by its id.
+_KINDS = {"n": "finding", "w": "condition"}
+
+
+def kind_of(id_or_key: str) -> str:
+    return _KINDS.get(id_or_key[0], "cluster")
 
 
 def is_condition(key: str) -> bool:
-    return key.startswith(_CONDITION_PREFIX)
+    return kind_of(key) == "condition"
+
+
+def period_of(result: Result) -> tuple[datetime | None, datetime | None]:
+    """Return the first and the last time of the job's rows."""
+    firsts = [cluster.first_seen for cluster in result.clusters if cluster.first_seen]
+    lasts = [cluster.last_seen for cluster in result.clusters if cluster.last_seen]
+    return min(firsts, default=None), max(lasts, default=None)
+
+
+def remarks(result: Result) -> list[str]:
+    """Return what a reader must know before trusting the list of findings to be whole."""
+    return [remark for remark in (caveat(result), repetition(result), omitted(result)) if remark]
 
 
 def has_returned(novelty: Novelty, result: Result) -> bool:

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from shark_engine.spec import Options
-from shark_service.context import Context
+from shark_service.context import Context, ServiceUrl
 from shark_service.events.formats import FormatName, lines_of
 from shark_service.events.listing import listed_findings
 from shark_service.events.ocsf import detection_finding
@@ -35,11 +35,10 @@ class FindingOptions(Options):
 
 @router.get("/findings", response_class=Response, responses={200: {"content": {_MEDIA_TYPE: {}}}})
 async def get_findings(
-    job: Succeeded, options: Annotated[FindingOptions, Query()], request: Request, service: Context
+    job: Succeeded, options: Annotated[FindingOptions, Query()], service: Context, service_url: ServiceUrl
 ) -> Response:
     """An event for each novelty, recurring finding and silence, one to a line, with the present verdicts."""
-    service_url = service.store.settings.public_url or str(request.base_url)
-    return await service.answer(_findings, job, options, service_url.rstrip("/"))
+    return await service.answer(_findings, job, options, service_url)
 
 
 def _findings(store: Store, job_id: str, options: FindingOptions, service_url: str) -> Reply:
@@ -48,4 +47,4 @@ def _findings(store: Store, job_id: str, options: FindingOptions, service_url: s
     listed = listed_findings(store, job, result)
     events = (detection_finding(one, job, result, service_url) for one in listed)
     lines = lines_of(events, options.format, options.index)
-    return Reply.of(lines, _MEDIA_TYPE, headers={"X-Content-Type-Options": "nosniff"})
+    return Reply.of(lines, _MEDIA_TYPE)

@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from shark_engine.errors import LimitError
 from shark_service import messages
-from shark_service.context import Caller, Context, Owner, PageQuery, Service, Wait
+from shark_service.context import Caller, Context, Owner, Service, Wait
 from shark_service.intake.jobs import accept_job, plan_job
 from shark_service.intake.recording import record
 from shark_service.intake.uploads import RequestBody, receive_fields
@@ -16,6 +16,7 @@ from shark_service.models import DryRun, Job, JobPage, JobRequest, JobSummary
 from shark_service.problems import RETRY_AFTER, documented, problem_from
 from shark_service.replies import PIECE_BYTES, Reply
 from shark_service.routes.results import read_result, result_size
+from shark_service.searching import SearchQuery
 from shark_store import jobs
 from shark_store.errors import BacklogError, UnavailableError
 from shark_store.idempotency import Origin
@@ -53,7 +54,7 @@ class _JobState(NamedTuple):
     done: bool
 
 
-class JobQuery(PageQuery):
+class JobQuery(SearchQuery):
     status: Status | None = None
     dataset_id: str | None = None
     batch_id: str | None = None

@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from shark_engine.results.rule_files import KeyedRule, RuleOptions, SeriesRuleOptions, write_rules
-from shark_engine.results.rule_source import source_of_job
+from shark_engine.results.rule_source import source_of_rules
 from shark_service.context import Context, Owner
+from shark_service.marks import marked_result, remembered_groups
 from shark_service.problems import documented
 from shark_service.replies import Reply
 from shark_service.routes.results import Succeeded
@@ -33,8 +34,10 @@ async def get_series_rules(
 
 
 def _rules(store: Store, job_id: str, options: RuleOptions) -> Reply:
-    with results.opened(store, jobs.get(store, job_id)) as stored:
-        text = write_rules(stored.result, lambda: source_of_job(stored), options)
+    job = jobs.get(store, job_id)
+    with results.opened(store, job) as stored:
+        result = marked_result(stored.result, remembered_groups(store, job))
+        text = write_rules(result, lambda: source_of_rules(stored), options)
     return _reply(text, options)
 
 
@@ -46,4 +49,4 @@ def _series_rules(store: Store, name: str, owner: str, options: SeriesRuleOption
 
 def _reply(text: str, options: RuleOptions) -> Reply:
     media_type = "application/json" if options.format == "json" else "text/plain"
-    return Reply.of(text, media_type, headers={"X-Content-Type-Options": "nosniff"})
+    return Reply.of(text, media_type)

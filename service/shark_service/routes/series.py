@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 
 from shark_engine.result import Notice
 from shark_service import predicting
-from shark_service.context import Context, Owner, PageQuery
+from shark_service.context import Context, Owner
 from shark_service.problems import documented
 from shark_service.routes.new_rows import NewLabel
+from shark_service.searching import SearchQuery
 from shark_store import messages, series
 from shark_store.rows import SeriesRow
 from shark_store.store import Store
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     from shark_engine.model.fitted import Prediction
 
 router = APIRouter(prefix="/v1/series", tags=["series"], responses=documented(422, 503))
+
+
+class SeriesQuery(SearchQuery):
+    """A series is found by its name and its last update, and through each of its jobs."""
 
 
 class Series(BaseModel):
@@ -58,7 +63,7 @@ Started = Annotated[str, Depends(_started)]
 
 
 @router.get("")
-def list_series(query: Annotated[PageQuery, Query()], service: Context, owner: Owner) -> SeriesPage:
+def list_series(query: Annotated[SeriesQuery, Query()], service: Context, owner: Owner) -> SeriesPage:
     """Newest first."""
     rows, cursor = series.page(service.store, owner=owner, **query.model_dump())
     return SeriesPage(items=[_present(row) for row in rows], next=cursor)

@@ -1,8 +1,10 @@
 """The pieces of syntax that the languages share."""
 
+import re
 from collections.abc import Sequence
 from ipaddress import IPv4Network
 
+from shark_engine.escapes import visible
 from shark_engine.messages import in_rules
 
 SIGNS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
@@ -18,8 +20,8 @@ def joined(word: str, parts: Sequence[str]) -> str:
 
 
 def one_line(text: str) -> str:
-    """Return the text with a space for each line break, control character or other unprintable one."""
-    return "".join(character if character.isprintable() else " " for character in text).strip()
+    """Return the text with a space for each line break or tab, and an escape for any other invisible one."""
+    return visible(re.sub(r"[\t-\r]", " ", text)).strip()
 
 
 def ipv4_starts(network: IPv4Network) -> list[str]:

@@ -24,6 +24,7 @@ from shark_engine.result import notices_of
 from shark_engine.results.layout import MAIN, labels_file, write_label_file
 from shark_engine.results.replay import labels_by
 from shark_engine.results.rows import write_rows
+from shark_engine.results.shards import sizes_of
 from shark_engine.series.census import Census
 from shark_engine.series.job_rows import ComparedColumns, JobRows
 from shark_engine.series.rare_rows import CommonRows
@@ -127,6 +128,7 @@ def _write_labels(job: Job, current: LabelRound, shard: LoadedShard) -> tuple[pl
     with errors_at_rows(lambda row: first + row):
         labels, warnings = labels_by(current.model, shard.rows, shard.ids)
     write(MAIN, labels)
+    stored.cluster_sizes = sizes_of(labels["cluster"])
     for model in current.compared:
         job.progress(0.5)
         write(model.algorithm, labels_by(model, shard.rows, shard.ids)[0])

@@ -17,6 +17,7 @@ from shark_engine.job.state import LabelRound, Lookout, MatchRound, TaskReport
 from shark_engine.result import Novelty, notices_of
 from shark_engine.results.layout import MAIN, MARKS, write_label_file
 from shark_engine.results.rows import scan
+from shark_engine.results.shards import sizes_of
 from shark_engine.results.stored import with_cluster_ids
 from shark_engine.series import learning, samples
 from shark_engine.series.census import Census, Lesson
@@ -37,6 +38,7 @@ class MatchReport(TaskReport):
     summaries: Summaries
     lesson: Lesson | None = None  # of a shard that the sample does not have whole
     marks: str = ""  # the key of a stored shard's new file
+    novelty_sizes: dict[str, int] | None = None  # in that file
 
 
 class Unfinished(StorableModel):
@@ -120,7 +122,8 @@ def match_shard(job: Job, current: MatchRound, index: int) -> MatchReport:
     path, key = job.storage.result_folder().file(_MARKS_FILE)
     write_label_file(marks, path)
     labelled = shard.labelled(current.groups, places_among(marks["novelty"], current.groups), current.actors)
-    return MatchReport(summaries=Summaries.of(labelled), lesson=lesson, marks=key)
+    sizes = sizes_of(marks["novelty"])
+    return MatchReport(summaries=Summaries.of(labelled), lesson=lesson, marks=key, novelty_sizes=sizes)
 
 
 def join(job: Job, current: MatchRound, reports: Iterator[MatchReport]) -> Outcome:
@@ -133,7 +136,9 @@ def join(job: Job, current: MatchRound, reports: Iterator[MatchReport]) -> Outco
         if report.lesson:
             lesson = lesson.merge(report.lesson) if lesson else report.lesson
         if current.shards:
-            current.shards.rows.shards[index].marks = report.marks
+            shard = current.shards.rows.shards[index]
+            shard.marks = report.marks
+            shard.novelty_sizes = report.novelty_sizes
     past = job.past()
     assert summaries and lesson and past
     result = outcome.result

@@ -12,6 +12,7 @@ from shark_engine.tables.json.grids import column_names, find_grids, is_body
 from shark_engine.tables.json.name_value import as_object
 from shark_engine.tables.json.query_results import result_rows
 from shark_engine.tables.json.values import KeyPath, Pairs, Values, leaves, member
+from shark_engine.wording import truncate
 
 #: This many values at the start of a file decide whether they are rows or wrappers.
 DECIDING_VALUES = 8
@@ -156,7 +157,7 @@ def _shared_path(documents: list[Pairs]) -> KeyPath | None:
 
 def _unwrap(documents: Iterable[Any], path: KeyPath, warnings: list[Problem]) -> Iterator[Any]:
     """Yield the records at `path` in each object. One that only reports a fault, or paging, may have none."""
-    shown_path = ".".join(path)[:_MAX_PATH_LENGTH]
+    shown_path = truncate(".".join(path), _MAX_PATH_LENGTH)
     faults: list[str] = []
     other_keys: set[str] = set()
     for index, document in enumerate(documents):

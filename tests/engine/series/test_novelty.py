@@ -200,7 +200,7 @@ def test_a_night_without_the_telling_column_does_not_widen_a_verdict():
     assert nights.reported(night(3)) == []
     again = nights.on(on_port(night(4), 4444, 7)).result
     assert [(one.size, one.summary) for one in again.novelties] == [
-        (7, "First sighting of dst_port 4444; src_ip is 10.0.2.7 and proto is tcp.")
+        (7, "Another sighting of dst_port 4444; src_ip is 10.0.2.7 and proto is tcp.")
     ]
     assert not again.warnings
 
@@ -228,4 +228,4 @@ def test_a_night_of_another_log_gets_no_verdict_and_the_keys_return_after_it():
 
 def test_a_summary_holds_a_level_against_another():
     here, there = pl.Series(["shutdown"] * 5), pl.Series(["shutdown"] * 3 + ["timeout"] * 2)
-    assert _clause("reason", here, there) == "reason is shutdown against timeout"
+    assert _clause("reason", here, there, there) == "reason is shutdown (timeout in the nearest ones)"

@@ -23,10 +23,11 @@ def keys(groups):
 
 def test_an_unjudged_finding_recurs_until_it_has_been_listed_five_times(series):
     (first,) = series.on(attacked(2)).novelties
+    later_summary = first.summary.replace("First sighting", "Another sighting")
     for day in range(3, 2 + MOST_LISTINGS):
         result = series.on(attacked(day, count=day))
         (again,) = result.recurring
-        assert (result.novelties, again.key, again.summary) == ([], first.key, first.summary)
+        assert (result.novelties, again.key, again.summary) == ([], first.key, later_summary)
         assert (again.evidence[0].count, again.first_job_id) == (day, first.first_job_id)
         assert series.rows(again) == list(range(600, 600 + day)) and again.rule and again.examples
     for day in (10, 11):

@@ -53,7 +53,7 @@ def test_tables_of_one_width(read, small_head):
 def test_a_table_of_other_columns_is_skipped_and_named(read):
     table = read("rule,hits,share,zone\n" + "web,5,0.5,dmz\n" * 8 + "\n" + HEAD + flows(30))
     assert (table.frame.shape, codes(table)) == ((30, 3), {"skipped_tables"})
-    assert "8 row(s) were skipped, the first at line 1" in table.warnings[0].message
+    assert "with other columns and 8 rows, the first at line 1" in table.warnings[0].message
 
 
 def test_a_fault_in_a_later_table_has_its_line_in_the_file(read):
