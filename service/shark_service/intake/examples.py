@@ -7,6 +7,7 @@ import polars as pl
 from shark_engine.tables import Table
 from shark_engine.tables.typing.dtypes import as_text, with_basic_dtype
 from shark_engine.tables.typing.meanings import with_meanings, without_markers
+from shark_engine.tables.typing.times import rfc3339
 from shark_engine.transform.recipe import ShapedRows
 from shark_engine.transform.shape import Shaped
 from shark_engine.wording import truncate
@@ -14,7 +15,6 @@ from shark_engine.wording import truncate
 #: Enough to recognise a column by, and few enough to show beside its name.
 _EXAMPLES = 3
 _LONGEST_EXAMPLE = 100
-_RFC_3339 = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
 def converted_columns(table: Table) -> list[str]:
@@ -72,7 +72,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
     cells = with_basic_dtype(cells)
     dtype = cells.dtype
     if isinstance(dtype, pl.Datetime):
-        return cells.dt.convert_time_zone("UTC").dt.to_string(_RFC_3339)
+        return rfc3339(cells.dt.convert_time_zone("UTC"))
     if isinstance(dtype, pl.List) and not (dtype.inner.is_numeric() or dtype.inner == pl.String):
         return as_text(cells, "frame")  # which can print any item
     return as_text(cells)

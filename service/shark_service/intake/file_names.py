@@ -7,6 +7,7 @@ from urllib.parse import unquote_to_bytes
 from multipart import parse_options_header
 
 from shark_engine.wording import truncate
+from shark_service.intake.form_parts import as_utf8
 
 #: As on most file systems, so that the name of one real file is never cut.
 MAX_NAME_CHARACTERS = 255
@@ -35,5 +36,4 @@ def name_in_header(content_disposition: str) -> str:
         encoding = "latin-1" if charset.lower() == "iso-8859-1" else "utf-8"
         return unquote_to_bytes(escaped.encode("latin-1")).decode(encoding, "replace")
     _, parameters = parse_options_header(f"attachment; {content_disposition}")  # callers may omit the type
-    name: str = parameters.get("filename", "")
-    return name.encode("latin-1").decode(errors="replace")
+    return as_utf8(parameters.get("filename", ""))

@@ -54,9 +54,9 @@ class FormWriter:
         self._count(len(str(part.headerlist)) + _PART_OVERHEAD_BYTES)
         self._in_file = part.name == "file"
         if not self._in_file:
-            marshal.dump(_as_utf8(part.name or ""), self._fields)
+            marshal.dump(as_utf8(part.name or ""), self._fields)
         elif part.filename:
-            self._files.begin_file(_as_utf8(part.filename))
+            self._files.begin_file(as_utf8(part.filename))
         else:
             self._held = b""
 
@@ -84,6 +84,6 @@ class FormWriter:
             raise messages.form_fields_too_large(limit_bytes=self._most_field_bytes)
 
 
-def _as_utf8(latin1: str) -> str:
+def as_utf8(latin1: str) -> str:
     """Return a header's text, which the parser has read as Latin-1, read as UTF-8."""
     return latin1.encode("latin-1", "replace").decode(errors="replace")

@@ -87,28 +87,34 @@ def _queue(store: Store, series_row: SeriesRow, remembered_jobs: dict[str, JobRo
     latest = view_of(series_row.job_ids[-1]) if series_row.job_ids else None
     novelties = entries(latest, latest.result.novelties) if latest else []
     repeated = entries(latest, latest.result.recurring) if latest else []
-    not_benign = [entry for entry in novelties + repeated if entry.group.verdict != "benign"]
-    shown_keys = {entry.group.key for entry in not_benign}
-    # A cluster that was judged after its job is not among that job's findings.
-    clusters = [remembered[key] for key in latest.clusters_by_key if key in remembered] if latest else []
-    for cluster in clusters:
-        if cluster.verdict in BAD_VERDICTS and cluster.key not in shown_keys:
-            not_benign.append(Entry(cluster))
-            shown_keys.add(cluster.key)
+    bad = [entry for entry in novelties + repeated if entry.group.verdict in BAD_VERDICTS]
+    new = [entry for entry in novelties if entry.group.verdict is None]
+    recurring = [entry for entry in repeated if entry.group.verdict is None]
+    if latest:
+        bad += _judged_bad_since(latest, {entry.group.key for entry in bad})
+    shown_keys = {entry.group.key for entry in new + recurring + bad}
     others = [group for group in remembered.values() if group.key not in shown_keys]
     unjudged = [group for group in others if _waits_for_verdict(group)]
-    with_silences = [job.id for job in remembered_jobs.values() if job.silences]
-    earlier_ids = [job_id for job_id in reversed(series_row.job_ids[:-1]) if job_id in with_silences]
+    earlier_jobs = [
+        remembered_jobs[job_id] for job_id in series_row.job_ids[:-1] if job_id in remembered_jobs
+    ]
+    with_silences = [job.id for job in reversed(earlier_jobs) if job.silences]
     return Queue(
         latest=latest,
-        new=[entry for entry in novelties if entry.group.verdict is None],
-        recurring=[entry for entry in repeated if entry.group.verdict is None],
-        bad=[entry for entry in not_benign if entry.group.verdict in BAD_VERDICTS],
+        new=new,
+        recurring=recurring,
+        bad=bad,
         earlier=[as_last_seen(group) for group in unjudged[:_MOST_EARLIER]],
         further_earlier=max(0, len(unjudged) - _MOST_EARLIER),
-        earlier_silent=list(filter(None, map(view_of, earlier_ids))),
+        earlier_silent=list(filter(None, map(view_of, with_silences))),
         judged=[group for group in others if _is_marked(group) and not _waits_for_verdict(group)],
     )
+
+
+def _judged_bad_since(job: JobView, listed_keys: set[str]) -> list[Entry]:
+    """Return the job's clusters that got a bad verdict after it ran, and so are not among its findings."""
+    clusters = [job.remembered[key] for key in job.clusters_by_key if key in job.remembered]
+    return [Entry(one) for one in clusters if one.verdict in BAD_VERDICTS and one.key not in listed_keys]
 
 
 def _waits_for_verdict(group: GroupRow) -> bool:
