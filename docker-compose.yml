@@ -11,33 +11,41 @@ x-shark: &shark
     redis: {condition: service_healthy}
     gateway: {condition: service_healthy}
 
-x-s3-keys: &s3-keys
-  AWS_ACCESS_KEY_ID: shark
-  AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set S3_SECRET}
-
+# A variable without a value is passed on from .env. If it is not set there, it keeps SHARK's default.
 x-stores: &stores
-  <<: *s3-keys
-  AWS_ENDPOINT: http://gateway:8333
-  AWS_ALLOW_HTTP: "true"
-  SHARK_BLOB_URL: s3://shark
-  SHARK_BROKER_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD}@redis:6379/0
-  SHARK_DATABASE_URL: postgresql://shark:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres:5432/shark
-  # Passed on from .env; empty means the default.
-  SHARK_WORKERS: ${SHARK_WORKERS:-}
-  SHARK_LOG_LEVEL: ${SHARK_LOG_LEVEL:-}
-  SHARK_RETENTION_DAYS: ${SHARK_RETENTION_DAYS:-}
-  SHARK_LEASE_SECONDS: ${SHARK_LEASE_SECONDS:-}
-  SHARK_RECONCILE_SECONDS: ${SHARK_RECONCILE_SECONDS:-}
-  SHARK_MAX_CRASHES: ${SHARK_MAX_CRASHES:-}
-  SHARK_MAX_EXPIRIES: ${SHARK_MAX_EXPIRIES:-}
-  SHARK_MAX_UNFINISHED_JOBS: ${SHARK_MAX_UNFINISHED_JOBS:-}
-  SHARK_MAX_JOB_MEMORY_BYTES: ${SHARK_MAX_JOB_MEMORY_BYTES:-}
-  SHARK_MAX_FILE_BYTES: ${SHARK_MAX_FILE_BYTES:-}
-  SHARK_MAX_PREDICT_BYTES: ${SHARK_MAX_PREDICT_BYTES:-}
-  SHARK_MAX_INLINE_BYTES: ${SHARK_MAX_INLINE_BYTES:-}
-  SHARK_MAX_COLUMNS: ${SHARK_MAX_COLUMNS:-}
-  SHARK_MAX_JSON_DEPTH: ${SHARK_MAX_JSON_DEPTH:-}
-  SHARK_MAX_K: ${SHARK_MAX_K:-}
+  SHARK_DATABASE_URL: ${SHARK_DATABASE_URL:-postgresql://shark:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres:5432/shark}
+  SHARK_DATABASE_TIMEOUT_SECONDS:
+  SHARK_BLOB_URL: ${SHARK_BLOB_URL:-s3://shark}
+  SHARK_LOG_LEVEL:
+  AWS_ENDPOINT: ${AWS_ENDPOINT:-http://gateway:8333}
+  AWS_ALLOW_HTTP: ${AWS_ALLOW_HTTP:-true}
+  AWS_REGION:
+  AWS_READ_TIMEOUT:
+  # The keys have other names in .env, so that those of the shell that runs Compose stay out of the containers.
+  AWS_ACCESS_KEY_ID: &s3-key-id ${S3_KEY_ID:-shark}
+  AWS_SECRET_ACCESS_KEY: &s3-secret ${S3_SECRET:?set S3_SECRET}
+
+x-jobs: &jobs
+  <<: *stores
+  SHARK_BROKER_URL: ${SHARK_BROKER_URL:-redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD}@redis:6379/0}
+  SHARK_WORKERS:
+  SHARK_LEASE_SECONDS:
+  SHARK_RECONCILE_SECONDS:
+  SHARK_MAX_CRASHES:
+  SHARK_MAX_EXPIRIES:
+  SHARK_MAX_UNFINISHED_JOBS:
+  SHARK_SOURCE_ALLOW:
+  SHARK_SERIES_JOBS:
+  SHARK_RETENTION_DAYS:
+  SHARK_MAX_JOB_MEMORY_BYTES:
+  SHARK_SHARD_BYTES:
+  SHARK_MAX_FILE_BYTES:
+  SHARK_MAX_PREDICT_BYTES:
+  SHARK_MAX_INLINE_BYTES:
+  SHARK_MAX_COLUMNS:
+  SHARK_MAX_JSON_DEPTH:
+  SHARK_MAX_K:
+  POLARS_MAX_THREADS:
 
 x-often: &often {interval: 5s, timeout: 5s, retries: 12, start_period: 30s}
 
@@ -46,11 +54,17 @@ services:
     <<: *shark
     command: [shark, serve, --host, 0.0.0.0]
     environment:
-      <<: *stores
+      <<: *jobs
       SHARK_API_KEYS: ${SHARK_API_KEYS:?set SHARK_API_KEYS to name:key}
-      SHARK_WEBHOOK_ALLOW: ${SHARK_WEBHOOK_ALLOW:-}
-      SHARK_WEBHOOK_SECRET: ${SHARK_WEBHOOK_SECRET:-}
-      SHARK_WEBHOOK_SECRETS: ${SHARK_WEBHOOK_SECRETS:-}
+      SHARK_ALLOW_UNAUTHENTICATED:
+      SHARK_ALLOWED_HOSTS:
+      SHARK_PUBLIC_URL:
+      SHARK_WEBHOOK_ALLOW:
+      SHARK_WEBHOOK_SECRET:
+      SHARK_WEBHOOK_SECRETS:
+      SHARK_REQUEST_MEMORY_BYTES:
+      SHARK_AIDES:
+      SHARK_REQUEST_SECONDS:
     ports:
       - ${SHARK_PUBLISH:-127.0.0.1:8000}:8000
     healthcheck:
@@ -60,7 +74,7 @@ services:
   worker:
     <<: *shark
     command: [shark, worker]
-    environment: *stores
+    environment: *jobs
     healthcheck:
       <<: *often
       interval: 30s
@@ -104,7 +118,9 @@ services:
     command: [server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -master.telemetry=false,
               -master.volumeSizeLimitMB=1024, -volume.max=0, -volume.preStopSeconds=0,
               -s3, -s3.localSocket=/data/s3.sock, -s3.port.iceberg=0]
-    environment: *s3-keys
+    environment:
+      AWS_ACCESS_KEY_ID: *s3-key-id
+      AWS_SECRET_ACCESS_KEY: *s3-secret
     volumes: [s3:/data]
     healthcheck:
       <<: *often

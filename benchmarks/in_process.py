@@ -9,6 +9,7 @@ from shark_engine.job.outcome import Outcome
 from shark_engine.job.run import run_here
 from shark_engine.result import Verdict, new_key
 from shark_engine.rules.backtest import EarlierJob
+from shark_engine.series.expiry import without_baseline
 from shark_engine.series.memory import RememberedGroup
 from shark_engine.series.past import Past
 from shark_engine.spec import Condition, Spec
@@ -64,6 +65,13 @@ class Nights:
     def forget(self, key: str) -> None:
         groups = {other: group for other, group in self.past.groups.items() if other != key}
         self.past = replace(self.past, groups=groups)
+
+    def expire(self) -> None:
+        marked = replace(
+            self.past, groups={key: one for key, one in self.past.groups.items() if one.is_marked}
+        )
+        self.past = replace(marked, memory=without_baseline(marked))
+        self.outcomes = ()
 
     def _remember(self, group: RememberedGroup) -> None:
         judged = group._replace(judged_after=self.past.memory.info.jobs)

@@ -1,5 +1,6 @@
 """The commands. Each imports what only it needs, so that the others start quickly."""
 
+import math
 import signal
 import sys
 from contextlib import ExitStack, closing
@@ -49,9 +50,11 @@ def serve(
         from shark_store.migrations import require_current
         from shark_store.migrations.results import convert_all
         from shark_store.store import Store
+        from shark_worker import frozen
         from shark_worker.broker import Broker
         from shark_worker.pool import Pool
         from shark_worker.reconciler import reconciling
+        from shark_worker.sweeper import sweeping
 
     # Uvicorn raises the signal again once it has stopped. Unwinding then stops the workers too.
     for stop in (signal.SIGINT, signal.SIGTERM):
@@ -73,7 +76,10 @@ def serve(
         runner = Broker(store) if settings.broker_url else Pool(store, on_change=waiters.notify)
         runner.start()
         stack.callback(runner.stop)
+        if settings.broker_url:
+            frozen.start_watching(store)
         stack.enter_context(reconciling(store, runner.wake))
+        stack.enter_context(sweeping(store))
         service = Service(store, runner, waiters)
         stack.callback(service.request_workers.close)
         Server(service).run()
@@ -107,6 +113,7 @@ def worker(
 def migrate(data_dir: DataDir = None) -> None:
     """Create or upgrade the database's tables, and convert the results of earlier releases."""
     with gc_paused():
+        from shark_store.erasure import erase
         from shark_store.migrations import upgrade
         from shark_store.migrations.results import convert_all
         from shark_store.store import Store
@@ -114,6 +121,7 @@ def migrate(data_dir: DataDir = None) -> None:
     with reported(), closing(Store(settings_from(data_dir=data_dir))) as store:
         upgrade(store.db)
         failures = convert_all(store)
+        erase(store.db, most_rebuilt_bytes=math.inf)
     if failures:
         typer.echo(f"The results of {failures} job(s) could not be converted. Run this again.", err=True)
         raise typer.Exit(1)

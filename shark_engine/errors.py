@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
+from heapq import nlargest
 from typing import TypeVar
 
 from shark_engine.problem import Facts, Problem, register
@@ -84,8 +85,20 @@ def errors_at_rows(place: Callable[[int], int]) -> Iterator[None]:
         raise
 
 
+#: Comparing two names is slow, so only those with the most characters in common are, and only their starts.
+_COMPARED_NAMES = 200
+_COMPARED_CHARACTERS = 200
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return ' Did you mean ...?' for the known name nearest to `name`, or '' when none is near."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    wanted = name.casefold()[:_COMPARED_CHARACTERS]
+    by_folded = {candidate.casefold()[:_COMPARED_CHARACTERS]: candidate for candidate in known}
+    matcher = SequenceMatcher(b=wanted)
+
+    def shared_characters(candidate: str) -> float:
+        matcher.set_seq1(candidate)
+        return matcher.quick_ratio()
+
+    nearest = get_close_matches(wanted, nlargest(_COMPARED_NAMES, by_folded, key=shared_characters), n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

@@ -95,6 +95,20 @@ class Problem:
         return replace(joined, other_files=other_files)
 
 
+def without_repeats(problems: Iterable[Problem], given: Iterable[Problem] = ()) -> list[Problem]:
+    """Return each of the problems once, unless it is among those `given` already."""
+    seen: dict[tuple[str, str | None], list[Problem]] = {}  # a problem's facts cannot be hashed
+    for problem in given:
+        seen.setdefault((problem.kind, problem.column), []).append(problem)
+    new = []
+    for problem in problems:
+        alike = seen.setdefault((problem.kind, problem.column), [])
+        if problem not in alike:
+            alike.append(problem)
+            new.append(problem)
+    return new
+
+
 def merge_problems(problems: Iterable[Problem]) -> list[Problem]:
     """Return one problem for each kind and column, in the order in which they were first met."""
     merged: dict[tuple[str, str | None], Problem] = {}

@@ -15,7 +15,7 @@ import obstore
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore, S3Store, from_url
 
-from shark_store import disk, messages, room, s3_client
+from shark_store import disk, messages, room, s3_causes, s3_client
 from shark_store.errors import UnavailableError
 from shark_store.ranges import ranged_file
 from shark_store.scratch import locked_folder, remove_abandoned
@@ -121,8 +121,8 @@ class Blobs:
     def size(self, key: str) -> int:
         with suppress(FileNotFoundError):
             return (self._root / key).stat().st_size
-        with _reporting_outage():
-            return obstore.head(self._store, key)["size"]
+        with _reporting_outage():  # the answer to a HEAD has no body to name the cause of a failure
+            return obstore.get(self._store, key).meta["size"]
 
     def find(self, key: str) -> Path | None:
         """Return a local path for `key`, or None if there is no such key."""
@@ -136,6 +136,10 @@ class Blobs:
             for key in self._keys(folder):
                 self.file(key)
         return self._root / folder
+
+    def folders_in(self, folder: str) -> list[str]:
+        """Return the folders below `folder` that have files."""
+        return sorted({key.rpartition("/")[0] for key in self._keys(folder)} - {folder})
 
     def delete(self, folder: str) -> None:
         self._remove_local(folder)
@@ -220,10 +224,13 @@ def _connect(url: str) -> ObjectStore:
     try:
         if url.startswith("memory:"):
             return from_url(url)
-        return from_url(
+        if not url.startswith("s3"):
+            return from_url(url, retry_config=s3_client.RETRIES)
+        return S3Store.from_url(
             url,
             retry_config=s3_client.RETRIES,
-            client_options=s3_client.options() if url.startswith("s3") else None,
+            client_options=s3_client.options(),
+            disable_bulk_delete=True,  # SeaweedFS refuses it to keys that are limited to a prefix
         )
     except (BaseError, ValueError) as error:
         raise messages.blob_url_unusable(error_type=type(error).__name__) from None
@@ -238,6 +245,9 @@ def _reporting_outage() -> Iterator[None]:
         if isinstance(error, FileNotFoundError) and "<Code>NoSuchBucket</Code>" not in str(error):
             raise
         log.warning("The file store failed: %s", error)
+        cause = s3_causes.cause_in(str(error))
+        if cause:
+            raise messages.file_store_refuses(cause=cause) from error
         raise messages.file_store_not_answering() from error
 
 

@@ -108,6 +108,17 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def without_writers(self) -> Iterator[sa.Connection]:
+        """Yield a connection that is in no transaction, while nobody else may write to SQLite."""
+        with self._only_writer(), self.read() as connection:
+            yield connection
+
+    @property
+    def folder(self) -> Path:
+        """The folder of SQLite's files."""
+        return self._lock_file.parent
+
     def even_if_full(self, writing: Callable[[], object]) -> None:
         """Call `writing`, and again with the reserve's room if SQLite's disk is full.
 
@@ -121,7 +132,7 @@ class Database:
             with room.lent(self._reserve):
                 writing()
                 # The log is then written from its start again, so the next deletions need no room.
-                with suppress(OSError, UnavailableError), self._only_writer(), self.read() as connection:
+                with suppress(OSError, UnavailableError), self.without_writers() as connection:
                     connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
 
     def keep_reserve(self) -> None:
@@ -139,14 +150,14 @@ class Database:
         if self.is_sqlite:
             with self._only_writer(seconds):
                 pass
-            room.require_room(self._lock_file.parent)
+            room.require_room(self.folder)
         else:
             with self.read() as connection:
                 connection.exec_driver_sql("DELETE FROM trash WHERE false")
 
     def use_write_ahead_log(self) -> None:
         if self.is_sqlite:
-            with self._only_writer(), self.read() as connection:
+            with self.without_writers() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
 
     def close(self) -> None:
@@ -194,6 +205,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `write` begins transactions itself
     connection.execute("PRAGMA synchronous=FULL")  # an accepted job outlasts a power cut
     connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA secure_delete=ON")  # only some builds have it by default. See `erasure`
 
 
 def _require_recent_sqlite() -> None:

@@ -14,7 +14,7 @@ from shark_store.errors import NotFoundError
 from shark_store.idempotency import ANONYMOUS, Origin
 from shark_store.rows import DatasetRow
 from shark_store.schema import UNFINISHED, datasets, jobs, trash
-from shark_store.store import Store
+from shark_store.store import Store, keep
 
 SOURCE_FILE = "source"
 _INSERT = datasets.insert().values(created_at=Now())
@@ -49,11 +49,12 @@ def creating(
     store: Store, new_datasets: list[NewDataset], origin: Origin, *, came_with_job: bool
 ) -> Iterator[sa.Connection]:
     """Store the files, then yield the transaction that records them. If that fails, they are removed."""
+    folders = {_folder(new.id): new.folder for new in new_datasets}
     committing = False
     try:
-        for new in new_datasets:
-            store.blobs.put(_folder(new.id), new.folder)
+        store.put_for_now(folders)
         with store.db.write() as connection:
+            keep(connection, folders)
             for new in new_datasets:
                 values = {name: value for name, value in vars(new).items() if name != "folder"}
                 connection.execute(_INSERT, values | vars(origin) | {"came_with_job": came_with_job})
@@ -62,8 +63,8 @@ def creating(
     except Exception as error:
         # A commit whose answer was lost may still have happened. One that met a full disk has not.
         if not committing or isinstance(error, OSError):
-            for new in new_datasets:
-                store.blobs.delete(_folder(new.id))
+            for folder in folders:
+                store.blobs.delete(folder)
         raise
 
 

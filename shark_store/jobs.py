@@ -226,6 +226,7 @@ def delete(store: Store, job_id: str, owner: str | None = None) -> None:
         connection.execute(jobs.delete().where(jobs.c.id == job.id))
         if job.batch_id:
             batch_state.job_deleted(connection, job.batch_id)
+        outbox.forget_deleted(connection, [job.id, job.batch_id] if job.batch_id else [job.id])
         connection.execute(trash.insert().values(folder=f"jobs/{job.id}"))
         datasets.release(connection, job.dataset_id)
 
@@ -234,7 +235,7 @@ def delete(store: Store, job_id: str, owner: str | None = None) -> None:
 
 def fail_overdue(store: Store) -> None:
     query = sa.select(jobs.c.id, jobs.c.deadline_seconds).where(
-        jobs.c.status == "running", jobs.c.started_at + jobs.c.deadline_seconds < Now()
+        jobs.c.status == "running", jobs.c.spent_seconds > jobs.c.deadline_seconds
     )
     with store.db.read() as connection:
         overdue = connection.execute(query).all()

@@ -56,6 +56,7 @@ def forget(store: Store, name: str, owner: str, key: str) -> None:
         if not deleted.rowcount:
             raise messages.no_such_group_in_series(series=name, key=key)
         _withhold_from_running_job(connection, series_row, key)
+        series.note_judgement(connection, series_row)
 
     store.delete(remove)
 
@@ -68,10 +69,13 @@ def _mark(connection: sa.Connection, series_row: SeriesRow, key: str, marks: Map
     row = connection.execute(update.returning(series_groups)).first()
     if row is None:
         raise messages.no_such_group_in_series(series=series_row.name, key=key)
+    series.note_judgement(connection, series_row)
     return GroupRow.of(row)
 
 
 def _add_condition(connection: sa.Connection, series_row: SeriesRow, condition: JudgedCondition) -> None:
+    if series_row.expiry:
+        raise messages.expired_series_without_columns(series=series_row.name)
     if not series_row.job_ids:
         raise messages.series_without_finished_job(series=series_row.name)
     insert = series_groups.insert().values(

@@ -28,10 +28,11 @@ _MOST_READS = 5
 _SOURCE_FILE = "source.json"
 
 
-def save(folder: Path, memory: Memory, model: Model, source: Source) -> None:
+def save(folder: Path, memory: Memory, model: Model | None, source: Source) -> None:
     """Write the files of a memory's folder. With these, predictions and exports need none of the jobs."""
     memory.save(folder)
-    model.save(folder / MODEL_FILE)
+    if model:
+        model.save(folder / MODEL_FILE)
     (folder / _SOURCE_FILE).write_text(source.model_dump_json(), encoding="utf-8")
 
 
@@ -103,6 +104,8 @@ def _remembered(group: GroupRow) -> RememberedGroup:
 def _model_and_past(store: Store, row: SeriesRow) -> tuple[Model, Past]:
     if not row.memory:
         raise messages.series_without_finished_job(series=row.name)
+    if row.expiry:
+        raise messages.expired_series_without_model(series=row.name)
     known = past_of(store, row)
     model_file = store.blobs.find(f"{row.memory}/{MODEL_FILE}")
     model = Model.load(model_file) if model_file else _model_of_latest_job(store, row)

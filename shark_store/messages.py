@@ -69,6 +69,11 @@ def file_store_not_answering() -> str:
     return f"The file store does not answer, or refuses. {_TRY_AGAIN}"
 
 
+@error(UnavailableError, "storage_unavailable")
+def file_store_refuses(*, cause: str) -> str:
+    return f"The file store cannot be used: {cause}."
+
+
 # Jobs, batches and datasets
 
 
@@ -197,6 +202,21 @@ def series_model_deleted(*, series: str, job_id: str) -> str:
     )
 
 
+@error(ConflictError, "series_empty")
+def expired_series_without_columns(*, series: str) -> str:
+    return f"The series {series!r} has expired, so it cannot test a new condition. Run another job in it."
+
+
+@error(ConflictError, "series_without_model")
+def expired_series_without_model(*, series: str) -> str:
+    return f"The series {series!r} has expired, and its model went with its baseline. Run another job in it."
+
+
+@error(ConflictError, "series_in_use")
+def series_used_meanwhile(*, series: str) -> str:
+    return f"The series {series!r} was used while it was about to expire."
+
+
 @error(UnavailableError, "not_ready")
 def series_keeps_changing(*, series: str) -> str:
     return f"Jobs of the series {series!r} kept ending while it was being read. Send the request again."
@@ -230,6 +250,16 @@ def source_has_no_file(*, location: str) -> str:
     )
 
 
+@error(LimitError, "too_many_files")
+def source_has_too_many_bucket_entries(*, limit: int) -> str:
+    return f"The source has more than {limit:,} `s3://` entries. Name their folders instead."
+
+
+@error(InputError, "source_not_found")
+def source_bucket_missing(*, location: str) -> str:
+    return f"The bucket of {location[:_PATH_CHARACTERS]!r} does not exist. Check its name."
+
+
 @error(InputError, "source_unreadable")
 def source_unreadable(*, location: str, system_error: str) -> str:
     return f"{location!r} cannot be read: {system_error.lower()}."
@@ -241,13 +271,28 @@ def source_too_deep(*, location: str, limit: int) -> str:
 
 
 @error(InputError, "source_unreadable")
-def source_key_invalid(*, location: str) -> str:
-    return f"{location!r} cannot be read: a key has `//`, `..` or a control character in it."
+def source_refused(*, location: str, cause: str) -> str:
+    return f"{location[:_PATH_CHARACTERS]!r} cannot be read: {cause}."
 
 
 @error(InputError, "source_unreadable")
-def source_bucket_refuses(*, location: str) -> str:
-    return f"{location!r} cannot be read: the bucket refuses the service's keys."
+def source_endpoint_without_tls() -> str:
+    return "No bucket can be read: the service's AWS_ENDPOINT has no TLS, and AWS_ALLOW_HTTP is not true."
+
+
+@error(InputError, "source_unreadable")
+def source_ignores_ranges(*, location: str) -> str:
+    return f"{location!r} cannot be read: its store does not answer requests for a part of an object."
+
+
+@error(InputError, "source_unreadable")
+def source_listing_too_long(*, location: str, pages: int) -> str:
+    return f"{location!r} cannot be read: its listing has more than {pages:,} pages. Give a longer prefix."
+
+
+@error(UnavailableError, "source_unavailable")
+def source_failing(*, location: str, cause: str) -> str:
+    return f"{location!r} cannot be read for now: {cause}. Try again shortly."
 
 
 @error(UnavailableError, "source_unavailable")

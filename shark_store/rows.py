@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from shark_engine.result import Verdict
 from shark_engine.spec import Condition
-from shark_store.schema import Status
+from shark_store.schema import Expiry, Status
 
 
 class Row:
@@ -74,6 +74,8 @@ class JobRow(Resource):
     parent_cluster: str | None = None
     file_name: str | None = None
     file_name_key: str | None = None
+    spent_seconds: float = 0
+    counted_at: float | None = None
 
     @property
     def opened_cluster(self) -> int | str | None:
@@ -95,6 +97,8 @@ class SeriesRow(Row):
     forgotten: dict[str, list[str]]
     created_at: float
     updated_at: float
+    used_at: float | None
+    expiry: Expiry | None
 
 
 @dataclass(frozen=True)
@@ -153,3 +157,4 @@ class Message(Row):
     subject: dict[str, Any]  # the fields of a JobRow or a CountedBatch
     attempts: int
     due_at: float
+    copy_of: str | None

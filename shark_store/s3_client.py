@@ -1,4 +1,4 @@
-"""The options of obstore's HTTP client."""
+"""The options of the HTTP clients that speak to S3, under obstore's names."""
 
 import os
 from datetime import timedelta

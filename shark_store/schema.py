@@ -6,6 +6,8 @@ import sqlalchemy as sa
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 UNFINISHED = ("queued", "running")
+#: Of a series without its baseline: whether its memory has only what its marked groups need, or more by now.
+Expiry = Literal["done", "due_again"]
 
 metadata = sa.MetaData()
 _SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -51,6 +53,8 @@ jobs = sa.Table(
     sa.Column("read_options", sa.JSON, nullable=False),
     sa.Column("metadata", sa.JSON, nullable=False),
     sa.Column("deadline_seconds", sa.Double, nullable=False),
+    sa.Column("spent_seconds", sa.Double, nullable=False, server_default="0"),  # of its deadline
+    sa.Column("counted_at", sa.Double),  # when a worker last added to those
     sa.Column("previous_job_id", sa.Text),
     sa.Column("parent_job_id", sa.Text),  # of a child, which reads that job's rows and not its dataset
     sa.Column("parent_cluster", sa.Text),  # a cluster's id, in digits, or a key
@@ -117,7 +121,9 @@ series = sa.Table(
     # Under a job's id, the keys of the groups that were forgotten while it ran.
     sa.Column("forgotten", sa.JSON, nullable=False, server_default="{}"),
     sa.Column("created_at", sa.Double, nullable=False),
-    sa.Column("updated_at", sa.Double, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),  # when its last job succeeded
+    sa.Column("used_at", sa.Double),  # when it was last sent a job, a verdict or rows to score
+    sa.Column("expiry", sa.Text),  # null while it has its baseline: see `Expiry`
     sa.Index("series_by_name", "owner", "name", unique=True),
 )
 
@@ -144,6 +150,7 @@ trash = sa.Table(
     metadata,
     sa.Column("id", _SERIAL, primary_key=True),
     sa.Column("folder", sa.Text, nullable=False),
+    sa.Column("due_at", sa.Double),  # of its last deletion; null until its first
     sqlite_autoincrement=True,
 )
 
@@ -183,7 +190,9 @@ outbox = sa.Table(
     sa.Column("subject", sa.JSON, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due_at", sa.Double, nullable=False),
+    sa.Column("copy_of", sa.Text),  # the id of its job or batch, while `subject` is a whole copy of that
     sa.Index("outbox_by_due", "due_at"),
+    sa.Index("outbox_by_copy", "copy_of"),
 )
 
 # Jobs of earlier releases whose files are not yet in today's layout. See migrations/results.py.

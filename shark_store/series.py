@@ -5,7 +5,8 @@ memory, in the transaction that ends it. A transaction that locks both locks the
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,15 +16,19 @@ from sqlalchemy.dialects import postgresql, sqlite
 from shark_engine.result import Group
 from shark_store import messages, records, searching
 from shark_store.database import Now
+from shark_store.errors import UnavailableError
 from shark_store.rows import GroupRow, SeriesRow
 from shark_store.schema import jobs, series, series_groups, trash
-from shark_store.store import Store
+from shark_store.store import Store, keep
 
 #: The letter that begins the key of a condition that was judged directly.
 CONDITION_KIND = "w"
 
 _group = series_groups.c
 _IS_CONDITION = _group.where.is_not(None)
+_IS_MARKED = sa.or_(
+    _group.name.is_not(None), _group.note.is_not(None), _group.verdict.is_not(None), _IS_CONDITION
+)
 
 
 class SeriesUpdate(NamedTuple):
@@ -69,7 +74,7 @@ def _count_submitted(connection: sa.Connection, owner: str, name: str, count: in
         updated_at=Now(),
     )
     upsert = insert.on_conflict_do_update(
-        index_elements=["owner", "name"], set_={"submitted": series.c.submitted + count}
+        index_elements=["owner", "name"], set_={"submitted": series.c.submitted + count, "used_at": Now()}
     )
     return int(connection.execute(upsert.returning(series.c.submitted)).scalar_one())
 
@@ -79,7 +84,7 @@ def record(connection: sa.Connection, update: SeriesUpdate, remembered_jobs: int
     before = find(connection, update.series.name, update.series.owner, lock=True)
     counted = before.nights if update.repeats else before.nights + 1
     values = {"memory": update.memory, "nights": counted, "job_ids": update.job_ids, "forgotten": {}}
-    connection.execute(series.update().where(series.c.id == before.id).values(**values, updated_at=Now()))
+    _update(connection, before, **values, expiry=None, updated_at=Now())
     if before.memory:
         connection.execute(trash.insert().values(folder=before.memory))
     job_id = update.job_ids[-1]
@@ -88,10 +93,52 @@ def record(connection: sa.Connection, update: SeriesUpdate, remembered_jobs: int
         _save_groups(connection, before, job_id, kept, counted)
     if update.repeats:
         _replace_in_histories(connection, before, update.repeats, job_id)
-    is_unmarked = sa.and_(_group.name.is_(None), _group.note.is_(None), _group.verdict.is_(None))
     is_stale = _group.last_night <= counted - remembered_jobs
-    expired = series_groups.delete().where(_group.series_id == before.id, is_stale, is_unmarked)
-    connection.execute(expired.where(~_IS_CONDITION))
+    connection.execute(series_groups.delete().where(_group.series_id == before.id, is_stale, ~_IS_MARKED))
+
+
+def record_expiry(
+    connection: sa.Connection,
+    before: SeriesRow,
+    summaries: Mapping[str, str],
+    memory: str,
+    obsolete: Sequence[str],
+) -> None:
+    """Give the series a memory without its baseline, and its marked groups their `summaries`, by key.
+
+    The series must be as it was `before` those were made. Its other groups and the `obsolete` folders go.
+    """
+    now = find(connection, before.name, before.owner, lock=True)
+    of_series = _group.series_id == now.id
+    marked = connection.scalars(sa.select(_group.key).where(of_series, _IS_MARKED))
+    if set(marked) != set(summaries) or now != before:
+        raise messages.series_used_meanwhile(series=now.name)
+    keep(connection, [memory])
+    _update(connection, now, memory=memory, job_ids=[], forgotten={}, expiry="done")
+    connection.execute(series_groups.delete().where(of_series, ~_IS_MARKED))
+    for key, summary in summaries.items():
+        connection.execute(series_groups.update().where(of_series, _group.key == key).values(summary=summary))
+    connection.execute(trash.insert(), [{"folder": folder} for folder in obsolete])
+
+
+def note_judgement(connection: sa.Connection, series_row: SeriesRow) -> None:
+    """Record that a group was marked or deleted. An expired series may then need less of its memory."""
+    if series_row.expiry:
+        _update(connection, series_row, used_at=Now(), expiry="due_again")
+    else:
+        _update(connection, series_row, used_at=Now())
+
+
+def note_scoring(store: Store, name: str, owner: str) -> None:
+    """Record that new rows are scored against the series, if retention would otherwise take it for unused."""
+    if store.settings.retention_days is None:
+        return
+    with suppress(UnavailableError, OSError), store.db.write() as connection:  # scoring needs only to read
+        _update(connection, find(connection, name, owner), used_at=Now())
+
+
+def _update(connection: sa.Connection, series_row: SeriesRow, **values: object) -> None:
+    connection.execute(series.update().where(series.c.id == series_row.id).values(values))
 
 
 def _not_forgotten(

@@ -51,7 +51,8 @@ class Settings(BaseSettings, Limits):
     webhook_secrets: str | None = Field(default=None, repr=False)
     max_job_memory_bytes: int | None = Field(default=None, gt=0)
     shard_bytes: int = Field(default=64 * 2**20, ge=2**12)
-    aides: int = Field(default=4, ge=2)  # the most request workers of an API process
+    aides: int = Field(default=4, ge=2)  # the request workers that one caller's heavy work may fill
+    request_seconds: float = Field(default=3.5, gt=0, le=600)  # of processor time, to read each MiB sent
     request_memory_bytes: int = Field(default=640 * 2**20, gt=0)
     max_predict_bytes: int = Field(default=32 * 2**20, gt=0)
     max_inline_bytes: int = Field(default=64 * 2**20, gt=0)

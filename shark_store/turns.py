@@ -14,7 +14,7 @@ from shark_store.schema import UNFINISHED, jobs, owners, units
 
 #: The lane of the jobs that are in no batch.
 SINGLES = ""
-#: A lane with this many jobs in several units finishes them before it starts more, to spare their deadlines.
+#: A lane with this many jobs in several units finishes them before it starts more, so that they end sooner.
 MOST_INTERLEAVED = 4
 
 _OWNER = sa.bindparam("owner_name", type_=sa.Text)
@@ -33,6 +33,7 @@ _RUNNING_COUNT = sa.select(sa.func.count()).where(_RUNNING, _OF_OWNER).scalar_su
 _WAITING_OWNERS = (
     sa.select(owners.c.name).where(_FIRST_TURN.is_not(None)).order_by(_RUNNING_COUNT, owners.c.served_at)
 )
+_IDLE_OWNERS = _WAITING_OWNERS.where(_RUNNING_COUNT == 0)
 _UNLOCKED_OWNER = sa.select(owners.c.name).where(owners.c.name == _OWNER).with_for_update(skip_locked=True)
 _MARK_SERVED = (
     owners.update()
@@ -67,6 +68,11 @@ def next_turn(connection: sa.Connection, owner: str, lane: str) -> int:
 def waiting_owners(connection: sa.Connection) -> list[str]:
     """Return the owners with queued units: first who has the fewest running, then who has waited longest."""
     return list(connection.scalars(_WAITING_OWNERS))
+
+
+def idle_owners(connection: sa.Connection) -> list[str]:
+    """Return those of the waiting owners who have no unit running."""
+    return list(connection.scalars(_IDLE_OWNERS))
 
 
 def mark_served(connection: sa.Connection, owner: str) -> None:

@@ -101,6 +101,7 @@ def seaweedfs_ports(s3_port):
 
 #: SeaweedFS makes a bucket at an administrator's first write. For others a missing one stays so, as on AWS.
 RIGHTS = {"admin": ["Admin"], "user": ["Read", "Write", "List"]}
+RIGHTS["team"] = [f"{action}:shark/team/*" for action in RIGHTS["user"]]  # only under one prefix
 
 
 @contextmanager

@@ -67,7 +67,8 @@ class Stack(NamedTuple):
                 if kill_at_percent:
                     (progress,) = database.execute("SELECT progress FROM jobs").fetchone()
                     if 100 * progress > kill_at_percent:
-                        self.worker.children()[0].kill()
+                        # The busiest, since one is an idle spare.
+                        max(self.worker.children(), key=lambda child: child.cpu_times().user).kill()
                         kill_at_percent = None
                 if int(now / _POLL_SECONDS) % _POLLS_PER_LISTING == 0:
                     pids = self._pids()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Protocol, TypeVar
@@ -12,9 +12,11 @@ from fastapi import Depends, Header, Request, Response
 from fastapi.concurrency import iterate_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import Field
+from starlette.requests import ClientDisconnect
 
 from shark_engine.spec import Options
 from shark_service.replies import PIECE_BYTES, Reply
+from shark_service.request_workers.callers import Client, Lane
 from shark_service.request_workers.pool import RequestWorkers
 from shark_service.waiting import MAX_WAIT_SECONDS, Waiters, seconds_to_wait
 from shark_store.idempotency import Origin
@@ -43,6 +45,7 @@ class Service:
     runner: Runner
     waiters: Waiters
     request_workers: RequestWorkers = field(default_factory=RequestWorkers)
+    client: Client = field(default_factory=Client)  # each request has a copy of the service, with its own
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
@@ -53,13 +56,15 @@ class Service:
         finally:
             await asyncio.shield(asyncio.to_thread(stack.close))
 
-    async def ask(self, task: Callable[..., T], *arguments: object, long: bool = False) -> T:
-        """Return `task(store, *arguments)`, as run by a request worker."""
-        return await self.request_workers.run(self.store.settings, bound(task, *arguments), long=long)
+    async def ask(self, task: Callable[..., T], *arguments: object, lane: Lane = Lane.SHORT) -> T:
+        """Return `task(store, *arguments)`, as run by a request worker. The body must have been received."""
+        return await self.request_workers.run(self.store.settings, bound(task, *arguments), self.client, lane)
 
-    async def answer(self, task: Callable[..., Reply], *arguments: object, long: bool = False) -> Response:
+    async def answer(
+        self, task: Callable[..., Reply], *arguments: object, lane: Lane = Lane.SHORT
+    ) -> Response:
         """Return the response for the reply that `task` writes in a request worker."""
-        reply = await self.ask(task, *arguments, long=long)
+        reply = await self.ask(task, *arguments, lane=lane)
         return self.response(reply)
 
     def response(self, reply: Reply) -> Response:
@@ -80,8 +85,13 @@ class Service:
                         yield piece
             if not reply.rest:
                 return
-            # The status has been sent, so it is too late to answer that the service is busy.
-            reply = await self.request_workers.run(self.store.settings, reply.rest, patient=True)
+            try:
+                # The status has been sent, so it is too late to answer that the service is busy.
+                reply = await self.request_workers.run(
+                    self.store.settings, reply.rest, self.client, patient=True
+                )
+            except ClientDisconnect:
+                return
 
 
 def bound(task: Callable[..., T], *arguments: object) -> Callable[[Store], T]:
@@ -100,7 +110,12 @@ class PageQuery(Options):
 
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
-    return service
+    return replace(service, client=Client(await _owner(request), partial(_hang_up, request)))
+
+
+async def _hang_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 _PREFER = Header(

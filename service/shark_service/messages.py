@@ -152,6 +152,19 @@ def request_needs_too_much_memory(*, limit_bytes: int) -> str:
     )
 
 
+@error(LimitError, "request_too_slow")
+def table_takes_too_long_to_read() -> str:
+    return (
+        "Reading the table takes more time than a request of this size may. "
+        "Submit it as a job, send less at a time, or raise SHARK_REQUEST_SECONDS."
+    )
+
+
+@error(LimitError, "request_too_slow")
+def request_takes_too_long(*, seconds: float) -> str:
+    return f"The request was stopped after {seconds:,g} s. Send or ask for less at a time."
+
+
 # Bodies
 
 

@@ -18,9 +18,12 @@ from shark_engine.spec import Limits, parse_options
 from shark_engine.tables import ReadOptions, Table
 from shark_service import messages
 from shark_service.context import Service
-from shark_service.intake import checks, uploads
+from shark_service.intake import checks, receiving, uploads
 from shark_service.intake.inline import as_rows
 from shark_service.replies import Reply
+from shark_service.request_workers.callers import Lane
+from shark_service.request_workers.time_limit import end_time_limit, limit_reading_time
+from shark_store.settings import Settings
 from shark_store.store import Store
 
 if TYPE_CHECKING:
@@ -37,10 +40,17 @@ class NewRows(NamedTuple):
 
     path: Path
     options: ReadOptions
-    limits: Limits
+    settings: Settings
 
     def read(self, model: "Model") -> Table:
-        return model.read(self.path, self.options, self.limits)
+        limit_reading_time(self.settings, self.path.stat().st_size)
+        table = model.read(self.path, self.options, _limits(self.settings))
+        end_time_limit()  # a worker's first prediction loads the kernels, or even compiles them
+        return table
+
+
+def _limits(settings: Settings) -> Limits:
+    return settings.limits.model_copy(update={"max_file_bytes": settings.max_predict_bytes})
 
 
 async def answer(
@@ -51,9 +61,9 @@ async def answer(
     try:
         async with service.scratch() as folder:
             sent = uploads.RequestBody(folder, limit)
-            await uploads.receive_fields(request, sent, limit)
+            await receiving.receive_fields(request, sent, limit)
             query = list(request.query_params)
-            return await service.answer(_reply, sent, query, predict, arguments, long=True)
+            return await service.answer(_reply, sent, query, predict, arguments, lane=Lane.LONG)
     except LimitError as error:
         if error.code == "file_too_large":
             raise messages.predict_file_too_large(limit=limit) from None
@@ -80,10 +90,9 @@ def _new_rows(store: Store, sent: uploads.RequestBody) -> NewRows:
     fields = sent.fields(PredictRequest)
     upload = sent.upload
     data = fields.pop("data", None)
-    limits = store.settings.limits.model_copy(update={"max_file_bytes": upload.most_bytes})
-    checks.check_storable(fields, limits)
+    checks.check_storable(fields, store.settings.limits)
     checks.check_one_source(file=upload.path.exists(), data=data is not None)
     if data is not None:
         upload.take(as_rows(data))
         fields |= {"format": "json"}
-    return NewRows(upload.path, parse_options(ReadOptions, fields), limits)
+    return NewRows(upload.path, parse_options(ReadOptions, fields), store.settings)

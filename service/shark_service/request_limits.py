@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+from collections import Counter
 from contextlib import suppress
 
 from starlette.requests import ClientDisconnect
@@ -16,6 +17,8 @@ from shark_service.waiting import Waiters
 MOST_ACTIVE = 400
 #: The same, together with those that only wait for a job.
 MOST_OPEN = 4000
+#: When those are reached, a caller is still let in if it has less than this share of `MOST_ACTIVE`.
+_ASSURED_SHARE = 0.05
 #: A caller that sends or reads nothing for this long gives up its place.
 STALL_SECONDS = 300
 #: Of a request's headers or trailers, each of which counts for what it takes in memory.
@@ -76,22 +79,25 @@ class RequestLimiter:
     def __init__(self, app: ASGIApp, waiters: Waiters) -> None:
         self._app = app
         self._waiters = waiters
-        self._open_requests = 0
+        self._open_requests: Counter[str] = Counter()  # by caller
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._is_full() and scope["path"] not in _PROBES:
+        caller = scope["state"]["owner"]
+        if self._is_full_for(caller) and scope["path"] not in _PROBES:
             refusal = problem_response(messages.too_many_open_requests())
             return await refusal(scope, receive, send)
         channel = _TimedChannel(receive, send)
-        self._open_requests += 1
+        self._open_requests[caller] += 1
         try:
             await self._app(scope, channel.receive, channel.send)
         finally:
-            self._open_requests -= 1
+            self._open_requests[caller] -= 1
 
-    def _is_full(self) -> bool:
-        active_requests = self._open_requests - self._waiters.count
-        return self._open_requests >= MOST_OPEN or active_requests >= MOST_ACTIVE
+    def _is_full_for(self, caller: str) -> bool:
+        if self._open_requests[caller] < _ASSURED_SHARE * MOST_ACTIVE:
+            return False
+        open_requests = self._open_requests.total()
+        return open_requests >= MOST_OPEN or open_requests - self._waiters.count >= MOST_ACTIVE
 
 
 class _TimedChannel:

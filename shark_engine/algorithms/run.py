@@ -11,6 +11,7 @@ from shark_engine.catalog import Value
 from shark_engine.kernels.arrays import F64, I32
 from shark_engine.matrix import Matrix
 from shark_engine.progress import Progress
+from shark_engine.time_slice import Codec
 
 
 class ClusterStats(NamedTuple):
@@ -77,6 +78,13 @@ class Run:
         if self.offsets is None or (self.metric == self.metric[:, :1]).all():
             return None
         return np.asarray(self.metric / self.metric.sum(axis=1, keepdims=True))
+
+
+RUN: Codec[Run] = Codec(vars, lambda record: Run(**record))
+#: None stands for a run that the protocol discarded.
+RUN_OR_NONE: Codec[Run | None] = Codec(
+    lambda run: vars(run) if run else {}, lambda record: Run(**record) if record else None
+)
 
 
 @dataclass(frozen=True)

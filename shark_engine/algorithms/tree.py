@@ -59,28 +59,21 @@ class Tree(NamedTuple):
     nodes: ClusterStats  # the leaves, then what each merge made
     children: I64  # (merges, 2)
 
+    @property
+    def leaves(self) -> int:
+        return len(self.children) + 1
+
     def cut(self, k: int) -> ClusterStats:
-        """Return k clusters, or the leaves if there are fewer."""
-        return self._groups(list(self._nodes_of_cuts(k))[-1])
+        """Return k clusters, or the leaves if there are fewer. The last k − 1 merges are undone."""
+        undone = min(k, self.leaves) - 1
+        root = len(self.nodes.sizes) - 1
+        reached = np.append(root, self.children[::-1][:undone])
+        nodes = reached[reached <= root - undone]
+        return ClusterStats(self.nodes.means[nodes], self.nodes.within[nodes], self.nodes.sizes[nodes])
 
     def cuts(self, most: int) -> Iterator[ClusterStats]:
-        """Yield the cuts from one cluster up to `most`, or to as many as there are leaves."""
-        for nodes in self._nodes_of_cuts(most):
-            yield self._groups(nodes)
-
-    def _nodes_of_cuts(self, most: int) -> Iterator[list[int]]:
-        """Yield each cut's nodes, by undoing the merges from the last one back."""
-        leaves = len(self.children) + 1
-        root = len(self.nodes.sizes) - 1
-        nodes = [root]
-        yield nodes
-        for merged in range(root, root - min(most, leaves) + 1, -1):
-            others = [node for node in nodes if node != merged]
-            nodes = others + self.children[merged - leaves].tolist()
-            yield nodes
-
-    def _groups(self, nodes: list[int]) -> ClusterStats:
-        return ClusterStats(self.nodes.means[nodes], self.nodes.within[nodes], self.nodes.sizes[nodes])
+        """Return the cuts from one cluster up to `most`, or to as many as there are leaves."""
+        return map(self.cut, range(1, min(most, self.leaves) + 1))
 
 
 def leaves_for(k: int) -> int:

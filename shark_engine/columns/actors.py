@@ -9,7 +9,9 @@ import polars as pl
 from shark_engine.columns.kinds import EPHEMERAL_PORT, SOURCE_PORT, TEMPLATE, TIMESTAMP, Kind
 from shark_engine.columns.names import hint
 from shark_engine.tables import ReadOptions
+from shark_engine.tables.typing.cellwise import contains, pooled
 from shark_engine.tables.typing.name_words import as_phrase
+from shark_engine.tables.typing.shortcuts import drop_nulls, gather_every
 from shark_engine.tables.typing.times import Times, read_times
 
 #: Each of these columns is tallied for every cluster, so their number is bounded.
@@ -57,10 +59,10 @@ class _Rank(IntEnum):
 def actor_columns(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> list[str]:
     """Return the columns of addresses, then those of hosts and users, then those of ports."""
     ranks = {}
-    for name, kind in kinds.items():
-        rank = _actor_rank(frame[name], kind)
+    for column in pooled(frame[name] for name in kinds):
+        rank = _actor_rank(column, kinds[column.name])
         if rank is not None:
-            ranks[name] = rank
+            ranks[column.name] = rank
     return sorted(ranks, key=ranks.__getitem__)[:_MAX_ACTORS]
 
 
@@ -74,7 +76,7 @@ def _actor_rank(column: pl.Series, kind: Kind) -> _Rank | None:
         return _Rank.ADDRESS
     if kind == TEMPLATE:
         sample = _sample(column)
-        has_words = sample.str.contains(r"\p{L}{2}").sum() > len(sample) / 2
+        has_words = contains(sample, r"\p{L}{2}").sum() > len(sample) / 2
         return _Rank.NAME if has_words else None
     if kind in (SOURCE_PORT, EPHEMERAL_PORT):
         return _Rank.RANDOM_PORT
@@ -86,7 +88,7 @@ def _actor_rank(column: pl.Series, kind: Kind) -> _Rank | None:
         return _Rank.NAME
     if column.dtype != pl.String:
         return None
-    share = _sample(column).str.contains(_ACTOR_VALUE).mean()
+    share = contains(_sample(column), _ACTOR_VALUE).mean()
     return _Rank.NAME if isinstance(share, float) and share >= 0.5 else None
 
 
@@ -98,8 +100,11 @@ def time_columns(
     `named` is the spec's `time_column`.
     """
     timestamps = [name for name, kind in kinds.items() if kind == TIMESTAMP and frame[name].dtype != pl.List]
-    times_of_day = [name for name in timestamps if is_time_of_day(frame[name])]
-    dated = [name for name in timestamps if name not in times_of_day]
+    times_of_day = [
+        column.name for column in pooled(frame[name] for name in timestamps) if is_time_of_day(column)
+    ]
+    undated = set(times_of_day)
+    dated = [name for name in timestamps if name not in undated]
     dated.sort(key=lambda name: (frame[name].null_count() > frame.height / 2, _doubts(name)))
     if _HEADER_TIME in dated:
         dated.sort(key=lambda name: not _is_better_than_header(frame, name, bool(times_of_day)))
@@ -107,7 +112,7 @@ def time_columns(
         return [dated[0], named]
     chosen = named
     if chosen is None:
-        chosen = next((name for name in dated if _is_mostly_readable(frame[name], options)), None)
+        chosen = _first_readable([frame[name] for name in dated], options)
     if chosen is None:
         return []
     if times_of_day and _is_date_alone(frame[chosen]):
@@ -151,6 +156,13 @@ def _is_date_alone(column: pl.Series) -> bool:
     return sample.dtype == pl.Date or _all_match(sample, "^[^:]*$")
 
 
+def _first_readable(columns: list[pl.Series], options: ReadOptions) -> str | None:
+    for column in pooled(columns):
+        if _is_mostly_readable(column, options):
+            return column.name
+    return None
+
+
 def _is_mostly_readable(column: pl.Series, options: ReadOptions) -> bool:
     sample = _sample(column)
     times = read_times(sample, ReadOptions(year_first=options.year_first))
@@ -180,9 +192,9 @@ def _doubts(name: str) -> tuple[bool, int, int]:
 
 
 def _sample(column: pl.Series) -> pl.Series:
-    present = column.drop_nulls()
-    return present.gather_every(len(present) // _SAMPLE_SIZE + 1)
+    present = drop_nulls(column)
+    return gather_every(present, len(present) // _SAMPLE_SIZE + 1)
 
 
 def _all_match(column: pl.Series, pattern: str) -> bool:
-    return column.dtype == pl.String and _sample(column).str.contains(pattern).all()
+    return column.dtype == pl.String and contains(_sample(column), pattern).all()

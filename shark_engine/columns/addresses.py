@@ -6,6 +6,7 @@ import polars as pl
 
 from shark_engine.columns.sampling import even_sample
 from shark_engine.tables.typing.cells import IPV4
+from shark_engine.tables.typing.cellwise import contains
 from shark_engine.tables.typing.name_words import as_phrase
 
 _IPV6 = r"([0-9a-f]{1,4}:){7}[0-9a-f]{1,4}|[0-9a-f:]*::[0-9a-f:.]*(%\w+)?"
@@ -33,16 +34,16 @@ def are_addresses_and_names(values: pl.Series) -> bool:
     """Return whether present strings are addresses, some or most of which a name stands in for."""
     phrase = as_phrase(values.name)
     sample = even_sample(values)
-    is_address = sample.str.contains(_ONLY_AN_ADDRESS)
+    is_address = contains(sample, _ONLY_AN_ADDRESS)
     is_named_ip = _NAMED_IP.search(phrase) is not None
     if not (is_named_ip or is_address.any()):
         return False
     others = sample.filter(~is_address)
-    if others.str.contains(_NAME).sum() < _MIN_NAME_SHARE * len(others):
+    if contains(others, _NAME).sum() < _MIN_NAME_SHARE * len(others):
         return False
     if is_named_ip:  # even on a day on which only services called
-        are_hosts = others.str.contains(_HOST_NAME).sum() > len(others) / 2
-        return are_hosts or values.str.contains(_ONLY_AN_ADDRESS).any()
+        are_hosts = contains(others, _HOST_NAME).sum() > len(others) / 2
+        return are_hosts or contains(values, _ONLY_AN_ADDRESS).any()
     if _NAMED_ADDRESS.search(phrase):
         return is_address.sum() >= _MIN_SHARE_IF_NAMED * len(sample)
     if _NAMED_OTHERWISE.search(phrase) or is_address.sum() < _MIN_SHARE * len(sample):

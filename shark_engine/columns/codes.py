@@ -6,6 +6,7 @@ from typing import Literal
 import polars as pl
 
 from shark_engine.columns.sampling import even_sample
+from shark_engine.tables.typing.shortcuts import unique
 
 FIRST_EPHEMERAL_PORT = 32768
 LAST_PORT = 65535
@@ -43,7 +44,7 @@ def code_of(values: pl.Series, low: float, high: float) -> Literal["port", "prot
     if low < -1 or not _UDP <= high <= LAST_PORT:
         return None
     sample = even_sample(values).cast(pl.Int64)
-    distinct = set(sample.unique())
+    distinct = set(unique(sample))
     if {_TCP, _UDP} <= distinct and _share_in(sample, _PROTOCOLS) >= _MIN_LISTED_SHARE:
         return "protocol"
     if _are_statuses(sample, distinct) or _are_windows_events(sample, distinct):

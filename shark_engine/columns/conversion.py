@@ -11,8 +11,10 @@ from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.gaps import on_present
 from shark_engine.tables.typing import cells
+from shark_engine.tables.typing.cellwise import character_lengths
 from shark_engine.tables.typing.dtypes import as_text
 from shark_engine.tables.typing.number_parsing import read_numbers, unreadable_cells
+from shark_engine.tables.typing.shortcuts import drop_nulls
 
 #: Characters of a cell that are encoded, or given a template.
 LONGEST_TEXT = 4096
@@ -72,7 +74,7 @@ def _warn_if_too_long(column: pl.Series) -> list[Problem]:
         too_long = (column.list.len() > LONGEST_LIST) | (longest_item > LONGEST_TEXT)
         max_items = LONGEST_LIST
     else:
-        too_long = column.str.len_chars() > LONGEST_TEXT
+        too_long = character_lengths(column) > LONGEST_TEXT
         max_items = None
     count = int(too_long.sum())
     if not count:
@@ -88,10 +90,10 @@ def lists_as_text(column: pl.Series, table: Table) -> pl.Series:
 def present(column: pl.Series) -> pl.Series:
     """Return the cells that are neither null, NaN nor infinite. A column with no others is not copied."""
     if not column.dtype.is_float():
-        return column.drop_nulls() if column.has_nulls() else column
+        return drop_nulls(column)
     # A sum is finite only if every term is, and costs less than a mask.
-    if not column.has_nulls() and math.isfinite(column.sum()):
-        return column
+    if math.isfinite(column.sum()):
+        return drop_nulls(column)
     return column.filter(column.is_finite())
 
 

@@ -13,6 +13,8 @@ from shark_engine.columns.prose import reads_as_text
 from shark_engine.columns.sampling import MIN_EVIDENCE, even_sample
 from shark_engine.columns.spelling import case_matters
 from shark_engine.tables.typing.cells import is_missing, to_lists
+from shark_engine.tables.typing.cellwise import character_lengths, contains, count_matches
+from shark_engine.tables.typing.shortcuts import unique
 
 Use = Literal["number", "boolean", "category", "text", "list", "vector", "hour", "weekday"]
 #: The uses of numbers that wrap around.
@@ -130,7 +132,7 @@ def classify(values: pl.Series, *, first: bool, unnamed: bool) -> Kind:
 
 def any_spelt_as(values: pl.Series, kind: Kind) -> bool:
     """Return whether some of a column's present strings are spelt as this kind of address or as a time."""
-    return even_sample(values).str.contains(f"(?i)^({_SHAPES[kind]})$").any()
+    return contains(even_sample(values), f"(?i)^({_SHAPES[kind]})$").any()
 
 
 def _names_groups(ids: pl.Series) -> bool:
@@ -138,7 +140,7 @@ def _names_groups(ids: pl.Series) -> bool:
     max_levels = min(_MAX_LEVELS, len(ids) // _MIN_ROWS_PER_GROUP)
     if even_sample(ids).n_unique() > max_levels:  # cheaper than counting them all
         return False
-    levels = ids.unique()
+    levels = unique(ids)
     if len(levels) > max_levels or names_a_transient_id(ids.name):
         return False
     return not (ids.dtype == pl.String and case_matters(levels))
@@ -209,14 +211,14 @@ def _text_kind(values: pl.Series, named: Hint | None) -> Kind:
 def _kind_by_shape(sample: pl.Series) -> Kind | None:
     """Return the kind that nearly all the cells are spelt as, such as an address, or None."""
     is_tagged = _most_match(sample, _TEXT_AFTER_A_TAG)
-    shaped = sample.str.contains(_ANY_SHAPE).sum()
+    shaped = contains(sample, _ANY_SHAPE).sum()
     if shaped and 5 * shaped >= 4 * (~is_missing(sample)).sum():  # four in five of those that are present
-        kind = max(_SHAPES, key=lambda kind: sample.str.contains(f"(?i)^({_SHAPES[kind]})$").sum())
+        kind = max(_SHAPES, key=lambda kind: contains(sample, f"(?i)^({_SHAPES[kind]})$").sum())
         is_tagged_line = kind == LIST and is_tagged
         is_dated_line = kind == TIMESTAMP and _most_match(sample, _WORDS_AFTER_A_TIME)
         if not (is_tagged_line or is_dated_line):
             return kind
-    if is_tagged or not sample.str.contains(_IN_BRACKETS).all():
+    if is_tagged or not contains(sample, _IN_BRACKETS).all():
         return None
     if shaped >= len(sample) / 2 or sample.n_unique() > _MAX_LEVELS:
         return LIST
@@ -240,12 +242,12 @@ def _kind_by_variety(values: pl.Series, sample: pl.Series, *, is_named_text: boo
 
 
 def _is_long(sample: pl.Series) -> bool:
-    spaces = cast(float, sample.str.count_matches(" ", literal=True).mean())
-    return spaces >= _MIN_TEXT_SPACES or cast(float, sample.str.len_chars().mean()) > _LONG_TEXT_CHARACTERS
+    spaces = cast(float, count_matches(sample, " ").mean())
+    return spaces >= _MIN_TEXT_SPACES or cast(float, character_lengths(sample).mean()) > _LONG_TEXT_CHARACTERS
 
 
 def _most_match(sample: pl.Series, pattern: str) -> bool:
-    return sample.str.contains(pattern).sum() > len(sample) / 2
+    return contains(sample, pattern).sum() > len(sample) / 2
 
 
 def _list_kind(sample: pl.Series) -> Kind:

@@ -1,7 +1,7 @@
 """Which columns hold known classes, and so must not be features."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import polars as pl
 
@@ -31,18 +31,18 @@ _SAMPLED_LEVELS = 1000
 
 def find_label(
     unclaimed: Mapping[str, ColumnProfile],
-    names: Collection[str],
+    has_actor: bool,
     settled: Mapping[str, bool],
     warnings: list[Problem],
 ) -> str | None:
-    """Return the label among the columns that the caller gave no role. `names` are all of the table's.
+    """Return the label among the columns that the caller gave no role.
 
     Of some columns, a series has `settled` whether they are the label.
     """
     candidates = [
         name
         for name, profile in unclaimed.items()
-        if name.lower() in LABEL_NAMES and settled.get(name, _are_classes(profile, names))
+        if name.lower() in LABEL_NAMES and settled.get(name, _are_classes(profile, has_actor))
     ]
     if not candidates:
         return None
@@ -54,7 +54,7 @@ def find_label(
 def is_held_out(
     profile: ColumnProfile,
     truth: pl.Series | None,
-    names: Collection[str],
+    has_actor: bool,
     settled: bool | None,
     warnings: list[Problem],
 ) -> bool:
@@ -64,7 +64,7 @@ def is_held_out(
     """
     name = profile.values.name
     if not settled and not (
-        profile.kind.use and is_named_like_a_label(name) and _are_classes(profile, names)
+        profile.kind.use and is_named_like_a_label(name) and _are_classes(profile, has_actor)
     ):
         return False
     is_label = settled
@@ -76,6 +76,11 @@ def is_held_out(
     if profile.kind.use == "category":
         warnings.append(in_columns.label_as_feature(column=name))
     return False
+
+
+def names_an_actor(name: str) -> bool:
+    """Return whether a column says who acted, so that a `target` beside it is what they acted on."""
+    return _ACTORS.fullmatch(name.partition(".")[0]) is not None
 
 
 def is_named_like_a_label(name: str) -> bool:
@@ -99,7 +104,7 @@ def _values_show_a_label(values: pl.Series, truth: pl.Series | None) -> bool:
     return _counts_from_zero(values)
 
 
-def _are_classes(profile: ColumnProfile, names: Collection[str]) -> bool:
+def _are_classes(profile: ColumnProfile, has_actor: bool) -> bool:
     """Return whether the values could be classes, and are not the things that events acted on."""
     values = profile.values
     if profile.kind.name in _KINDS_WITHOUT_CLASSES:
@@ -113,7 +118,7 @@ def _are_classes(profile: ColumnProfile, names: Collection[str]) -> bool:
         return True
     # In a log, a `target` is what an event acted on. It has many values, or stands beside an actor.
     has_many_values = profile.kind in (kinds.DISTINCT, kinds.NAMES, kinds.TEXT)
-    return not (has_many_values or any(_ACTORS.fullmatch(name.partition(".")[0]) for name in names))
+    return not (has_many_values or has_actor)
 
 
 def _has_judgements(text: pl.Series) -> bool:

@@ -11,6 +11,7 @@ from shark_engine.errors import suggestion
 from shark_engine.messages import in_columns
 from shark_engine.problem import Problem
 from shark_engine.tables import Table
+from shark_engine.tables.typing.cellwise import pooled_by
 from shark_engine.tables.typing.meanings import with_meanings
 
 
@@ -26,7 +27,7 @@ def match_columns(
     lengths = lengths or {}
     columns = []
     warnings = []
-    for name, use in kinds.items():
+    for name, use in pooled_by(kinds.items(), lambda named: [sent[named[0]]] if named[0] in sent else []):
         cells = sent.get(name)
         if cells is None:
             cells = pl.repeat(None, table.frame.height, dtype=pl.Float64, eager=True).alias(name)

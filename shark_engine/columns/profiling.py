@@ -1,6 +1,7 @@
 """The kind of each column of a table, from the spec, its own cells and the columns beside it."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -14,6 +15,7 @@ from shark_engine.columns.vectors import are_all_equal, require_vectors, vector_
 from shark_engine.problem import Problem
 from shark_engine.spec import Spec
 from shark_engine.tables import Table, embedded
+from shark_engine.tables.typing.cellwise import contains, pooled, pooled_by
 from shark_engine.tables.typing.meanings import without_markers
 from shark_engine.tables.typing.name_words import names_an_id
 
@@ -42,6 +44,11 @@ class ColumnProfile(NamedTuple):
         return classify(present(self.values).head(3), first=False, unnamed=False)
 
 
+def pooled_profiles(profiles: Mapping[str, ColumnProfile]) -> Iterator[tuple[str, ColumnProfile]]:
+    """Yield each name and profile, as `pooled` does columns."""
+    return pooled_by(profiles.items(), lambda named: [named[1].values])
+
+
 def profile_columns(
     table: Table, spec: Spec, declared: Mapping[str, Kind], warnings: list[Problem]
 ) -> dict[str, ColumnProfile]:
@@ -53,7 +60,7 @@ def profile_columns(
     names = table.frame.columns
     first_is_unnamed = names[0] == "column_1" and "column_2" not in names and len(names) > 1
     profiles = {}
-    for index, column in enumerate(table.frame):
+    for index, column in enumerate(pooled(table.frame)):
         use = forced.get(column.name)
         profile = _vector_profile(column, use, table, spec)
         if profile is None:
@@ -128,7 +135,8 @@ def _scalar_profile(
 
 
 def _is_constant(values: pl.Series) -> bool:
-    values = values.to_physical()  # a time may lie beyond Python's years
+    if values.dtype.is_temporal():
+        values = values.to_physical()  # a time may lie beyond Python's years
     return bool(values[0] == values[-1] and values.min() == values.max())
 
 
@@ -137,18 +145,27 @@ def _kinds_from_context(table: Table, profiles: Mapping[str, ColumnProfile]) -> 
     shown = kinds_in_a_log({name: (profile.values, profile.kind) for name, profile in profiles.items()})
     shown |= dict.fromkeys(table.derived, kinds.SOURCE_FILE)
     shown |= dict.fromkeys(table.counters, kinds.ROW_NUMBER)
-    parents: set[str] = set()
-    for name in profiles:
-        parents.update(name[:index] for index, character in enumerate(name) if character == ".")
+    parents = _names_with_fields(profiles)
     has_port = any(profile.kind == kinds.PORT for profile in profiles.values())
-    for name, profile in profiles.items():
+    for name, profile in pooled_profiles(profiles):
         values = profile.values
         if name in parents and values.dtype == pl.String:
-            if values.str.contains(_HOLDS_FIELDS).sum() > values.count() / 2:
+            if contains(values, _HOLDS_FIELDS).sum() > values.count() / 2:
                 shown[name] = kinds.NESTED
         elif has_port and profile.kind == kinds.NUMBER and are_random_ports(present(values)):
             shown[name] = kinds.EPHEMERAL_PORT
     return shown | _ports_with_short_names(profiles)
+
+
+def _names_with_fields(names: Collection[str]) -> set[str]:
+    """Return the names that begin another, as `user` does `user.name`."""
+    ordered = sorted(names)
+    parents = set()
+    for name in ordered:
+        place = bisect_left(ordered, f"{name}.")
+        if place < len(ordered) and ordered[place].startswith(f"{name}."):
+            parents.add(name)
+    return parents
 
 
 def _ports_with_short_names(profiles: Mapping[str, ColumnProfile]) -> dict[str, Kind]:

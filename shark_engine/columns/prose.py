@@ -6,7 +6,9 @@ from typing import cast
 
 import polars as pl
 
+from shark_engine.tables.typing.cellwise import contains
 from shark_engine.tables.typing.name_words import as_phrase
+from shark_engine.tables.typing.shortcuts import gather_every, has_value, true_rows
 
 DOMAIN = r"(?i)^(\*\.)?([\w-]+\.)+(xn--[\w-]+|\p{L}{2,})\.?$"
 URL = r"(?i)^([a-z][a-z0-9+.-]*://|([\w-]+\.)+[a-z]{2,}(:\d+)?[/?])\S*$"
@@ -49,7 +51,7 @@ def reads_as_text(sample: pl.Series) -> bool:
     shapes = [URL, PATH, _PHRASE]
     if not _HOST_NAME.search(phrase):  # a host's domain name only identifies it
         shapes.append(DOMAIN)
-    shaped = sample.str.contains("|".join(f"({shape})" for shape in shapes))
+    shaped = contains(sample, "|".join(f"({shape})" for shape in shapes))
     return cast(float, shaped.mean()) >= 0.5
 
 
@@ -58,28 +60,31 @@ def repeats_others(frame: pl.DataFrame, name: str, others: list[str]) -> bool:
 
     Its boilerplate says nothing, and its time may be spelt in another way.
     """
-    rows = frame[[name, *others]].filter(frame[name].is_not_null())
-    rows = rows.gather_every(rows.height // _SAMPLE_ROWS + 1)
-    texts, *other_columns = [_tokens_by_row(column) for column in rows]
+    rows = true_rows(has_value(frame[name]))
+    rows = gather_every(rows, len(rows) // _SAMPLE_ROWS + 1)
+    texts = [_tokens(cell) for cell in _cells(frame[name][rows])]
+    other_columns = [_cells(frame[other][rows]) for other in others]
     counts: Counter[str] = Counter()
     for tokens in texts:
         counts.update(tokens)
     boilerplate = {token for token, count in counts.items() if count >= _BOILERPLATE_SHARE * len(texts)}
     for other in others:
         boilerplate |= _tokens(other)
-    repeated = 0
+    possible = len(texts)  # the rows that repeat the others, or have yet to be compared
     for tokens, *other_cells in zip(texts, *other_columns, strict=True):
         content = tokens - boilerplate
-        elsewhere = set[str]().union(*other_cells)
-        if content & elsewhere and all(_DATE_TOKEN.fullmatch(token) for token in content - elsewhere):
-            repeated += 1
-    return repeated >= _REDUNDANT_SHARE * len(texts)
+        elsewhere = set[str]().union(*map(_tokens, other_cells))
+        if not (content & elsewhere and all(_DATE_TOKEN.fullmatch(token) for token in content - elsewhere)):
+            possible -= 1
+            if possible < _REDUNDANT_SHARE * len(texts):
+                return False
+    return True
 
 
-def _tokens_by_row(column: pl.Series) -> list[set[str]]:
+def _cells(column: pl.Series) -> list[object]:
     if column.dtype.is_temporal():
         column = column.to_physical()  # a time may lie beyond Python's years
-    return [_tokens(cell) for cell in column.to_list()]
+    return column.to_list()
 
 
 def _tokens(cell: object) -> set[str]:

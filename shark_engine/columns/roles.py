@@ -11,8 +11,8 @@ from shark_engine.columns import kinds
 from shark_engine.columns.checks import check_columns
 from shark_engine.columns.conversion import convert
 from shark_engine.columns.kinds import Kind, Use
-from shark_engine.columns.labels import find_label, is_held_out, is_named_like_a_label
-from shark_engine.columns.profiling import ColumnProfile, profile_columns
+from shark_engine.columns.labels import find_label, is_held_out, is_named_like_a_label, names_an_actor
+from shark_engine.columns.profiling import ColumnProfile, pooled_profiles, profile_columns
 from shark_engine.columns.prose import repeats_others
 from shark_engine.columns.readings import (
     Reading,
@@ -58,7 +58,7 @@ class Roles:
 class _Claims(NamedTuple):
     """What the spec and the table as a whole say of the columns, before each is given its role."""
 
-    names: list[str]  # of all the columns
+    has_actor: bool  # a column beside which a `target` is no label
     requested: set[str]  # as features
     ignored: set[str]
     unclaimed: dict[str, ColumnProfile]  # neither named in the spec nor the label
@@ -100,11 +100,14 @@ def resolve_columns(
     columns = []
     features = []
     uses = {}
-    for name, profile in profiles.items():
+    categorical = set(spec.categorical)
+    for name, profile in pooled_profiles(profiles):
         role, reason = _choose_role(name, profile, spec, claims, warnings)
         if role == "feature":
             uses[name] = profile.kind.use or _use_on_request(profile)
-            features.append(_as_feature(name, profile, uses[name], typed, spec, warnings))
+            feature = _as_feature(name, profile, uses[name], typed, warnings)
+            is_unified = uses[name] == "category" and name not in categorical
+            features.append(unify_spellings(feature) if is_unified else feature)
         kind = profile.kind.name
         columns.append(Column(name=name, kind=kind, role=role, reason=reason, missing=profile.missing))
     if required and not features:
@@ -118,7 +121,7 @@ def resolve_columns(
             return replace(roles, readings=with_readings(roles.readings, held, texts, {}))
         raise _no_features(columns, typed, warnings)
     id_column = claims.id_column if claims.id_column in profiles else None
-    value_kinds = {name: profile.kind_of_values() for name, profile in profiles.items()}
+    value_kinds = {name: profile.kind_of_values() for name, profile in pooled_profiles(profiles)}
     value_kinds |= {name: kind_of(reading) for name, reading in held.items()}
     readings = {}
     if known is not None:
@@ -185,7 +188,8 @@ def _find_claims(
     ignored.update(name for name in names if name.startswith(prefixes) and name not in requested)
     claimed = requested | ignored | {spec.id_column, spec.label_column}
     unclaimed = {name: profile for name, profile in profiles.items() if name not in claimed}
-    label = spec.label_column or find_label(unclaimed, names, _settled(held, "label"), warnings)
+    has_actor = any(map(names_an_actor, names))
+    label = spec.label_column or find_label(unclaimed, has_actor, _settled(held, "label"), warnings)
     truth = None
     if label is not None and label in profiles:
         unclaimed.pop(label, None)
@@ -196,7 +200,9 @@ def _find_claims(
     addresses = [name for name, kind in declared.items() if kind == kinds.IP_ADDRESS]
     redundant = _redundant_texts(table, profiles, unclaimed, [label, *addresses], _settled(held, "repeats"))
     second_labels = _settled(held, "second_label")
-    return _Claims(names, requested, ignored, unclaimed, id_column, label, truth, redundant, second_labels)
+    return _Claims(
+        has_actor, requested, ignored, unclaimed, id_column, label, truth, redundant, second_labels
+    )
 
 
 def _choose_role(
@@ -222,7 +228,7 @@ def _choose_role(
         warnings += profile.vector_warnings
         return "feature" if kind.use else "ignored", kind.reason
     settled = claims.second_labels.get(name)
-    if not is_requested and is_held_out(profile, claims.truth, claims.names, settled, warnings):
+    if not is_requested and is_held_out(profile, claims.truth, claims.has_actor, settled, warnings):
         return "ignored", SECOND_LABEL
     if name in claims.redundant:
         return "ignored", "It only repeats the other columns."
@@ -247,7 +253,7 @@ def _use_on_request(profile: ColumnProfile) -> Use:
 
 
 def _as_feature(
-    name: str, profile: ColumnProfile, use: Use, table: Table, spec: Spec, warnings: list[Problem]
+    name: str, profile: ColumnProfile, use: Use, table: Table, warnings: list[Problem]
 ) -> pl.Series:
     """Return the column converted for its use, and add a warning if its cells are too long."""
     if profile.kind.name == "vector":
@@ -257,8 +263,6 @@ def _as_feature(
     warnings += [
         problem for problem in problems if problem.is_a(in_columns.text_cut) and problem not in warnings
     ]
-    if use == "category" and name not in spec.categorical:
-        return unify_spellings(feature)
     return feature
 
 

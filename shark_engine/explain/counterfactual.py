@@ -20,6 +20,8 @@ from shark_engine.result import Cell
 #: The programme stays small with about so many candidates over all features, and so many for any one.
 _CANDIDATES = 1500
 _CANDIDATES_PER_FEATURE = 257
+#: Each candidate has a gain against every other cluster. With more gains, the solver overruns its time.
+_MOST_GAINS = 150_000
 #: The target must win by this share of the costs involved, to stay clear of rounding.
 _MARGIN = 1e-5
 #: Among up to so many features, no saving of effort is worth changing one more.
@@ -102,7 +104,8 @@ def _mutable_players(model: Model, immutable: Collection[str]) -> list[int]:
 
 
 def _candidates(move: _Move, players: list[int]) -> list[_Candidates]:
-    steps = min(_CANDIDATES_PER_FEATURE, _CANDIDATES // max(len(players), 1))
+    count = min(_CANDIDATES, _MOST_GAINS // max(len(move.deficit), 1))
+    steps = min(_CANDIDATES_PER_FEATURE, count // max(len(players), 1))
     centre = move.model.geometry.centres[move.target]
     candidates = []
     for player in players:

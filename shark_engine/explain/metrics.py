@@ -15,6 +15,7 @@ from shark_engine.progress import Progress
 from shark_engine.result import Metrics
 from shark_engine.search.starts import best_of, restarts_of, run_starts
 from shark_engine.spec import Spec
+from shark_engine.time_slice import TimeSlice
 
 #: The chance term of the AMI takes time in rows × clusters × classes, so it is sampled beyond this.
 _AMI_ROWS = 50_000
@@ -35,12 +36,13 @@ def measure(
     distances: F64,
     truth: pl.Series | None,
     progress: Progress,
+    time_slice: TimeSlice,
 ) -> Metrics:
     """Return the metrics. `truth` holds the known classes as codes; rows where it is null are not scored."""
     weights = normalised(run.shared_metric)
     metrics = Metrics(
         silhouette=silhouette(matrix, labels, weights),
-        stability=_stability(matrix, sample, spec, run, labels, progress),
+        stability=_stability(matrix, sample, spec, run, labels, progress, time_slice),
     )
     sizes = np.bincount(labels, minlength=len(run.centres))
     k = int(np.count_nonzero(sizes))
@@ -82,7 +84,13 @@ def _adjusted_mutual_information(classes: I32, clusters: I32) -> float | None:
 
 
 def _stability(
-    matrix: Matrix, sample: Matrix, spec: Spec, run: Run, labels: I32, progress: Progress
+    matrix: Matrix,
+    sample: Matrix,
+    spec: Spec,
+    run: Run,
+    labels: I32,
+    progress: Progress,
+    time_slice: TimeSlice,
 ) -> float | None:
     """Return the mean ARI between the labels and those of fresh fits on two random halves of the rows."""
     k = len(run.centres)
@@ -97,7 +105,7 @@ def _stability(
     for index, half in enumerate(halves(sample, k, rng)):
         if len(half.distinct_rows(k)) != k and spec.protocol != "default":
             continue
-        runs = run_starts(half, as_fitted, k, restarts, progress.step(index, 2))
+        runs = list(run_starts(half, as_fitted, k, restarts, progress.step(index, 2), time_slice.part(index)))
         if any(runs):
             refitted = Geometry.of(best_of(runs, spec))
             agreements.append(adjusted_rand(labels[rows], refitted.nearest(probe)))

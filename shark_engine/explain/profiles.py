@@ -7,7 +7,8 @@ what tells it from that one is added.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,9 @@ from shark_engine.features.encoder import Contrast, Encoder
 from shark_engine.features.numbers import Number
 from shark_engine.kernels.arrays import F32, F64, I32, I64
 from shark_engine.matrix import Matrix
+from shark_engine.packing import Record
 from shark_engine.result import Defining
+from shark_engine.time_slice import UNLIMITED, Codec, TimeSlice
 
 #: Each cluster is sampled alike, so that a small one is described as well as a large one.
 _ROWS_PER_CLUSTER = 200
@@ -35,6 +38,16 @@ _TOLD_APART = 0.5
 class Profile(NamedTuple):
     summary: str
     defining: list[Defining]
+
+    def as_record(self) -> Record:
+        return {"summary": self.summary, "defining": [entry.model_dump() for entry in self.defining]}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        return cls(record["summary"], [Defining(**entry) for entry in record["defining"]])
+
+
+_PROFILE = Codec(Profile.as_record, Profile.from_record)
 
 
 def rows_by_label(labels: I32, k: int) -> list[I64]:
@@ -53,7 +66,13 @@ def sample_of_each(groups: list[I64]) -> I64:
 
 
 def profiles(
-    matrix: Matrix, encoders: Sequence[Encoder], sample: I64, frame: pl.DataFrame, labels: I32, centres: F64
+    matrix: Matrix,
+    encoders: Sequence[Encoder],
+    sample: I64,
+    frame: pl.DataFrame,
+    labels: I32,
+    centres: F64,
+    time_slice: TimeSlice = UNLIMITED,
 ) -> list[Profile]:
     """Return a profile of each cluster, no two with one summary, and have the encoders remember them.
 
@@ -69,7 +88,10 @@ def profiles(
         return [Profile("all rows", [])]
     mass = (sizes / np.bincount(sampled))[sampled]
     rows = _Sample(encoders, frame, points, sampled, mass, moments)
-    drafts = [_profile(rows, cluster) for cluster in range(len(centres))]
+    drafts = [
+        time_slice.piece(cluster, partial(_profile, rows, cluster), _PROFILE)
+        for cluster in range(len(centres))
+    ]
     return _numbered(_duplicates_told_apart(rows, drafts))
 
 

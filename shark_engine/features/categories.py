@@ -37,6 +37,19 @@ _LONGEST_CODE = 64
 _CODE = re.compile(r"(?i)\W*(0x[\da-f]+|[\da-f-]{16,}|[a-z]?[-.:\d]*\d\d[-.:\d]*|\d)\W*")
 
 
+def category_width(column: pl.Series) -> int:
+    """Return the `width` that a category would have if it were fitted to the column."""
+    counts = column.alias("level").value_counts()["count"]
+    return min(len(counts), _unpooled_count(counts) + 1)
+
+
+def _unpooled_count(counts: pl.Series) -> int:
+    """Return how many levels get an indicator of their own, given the rows of each."""
+    common = int((counts >= _RARE * int(counts.sum())).sum())
+    unpooled = min(_MOST_LEVELS, max(1, common))
+    return unpooled + 1 if len(counts) == unpooled + 1 else unpooled  # a pool of one level is that level
+
+
 class Category(Encoder):
     """One indicator for each level, where null is a level too, then one for the pooled levels."""
 
@@ -51,10 +64,7 @@ class Category(Encoder):
     def fit(cls, column: pl.Series, how: FitOptions | None = None) -> Self:
         counts = column.alias("level").value_counts().sort("count", "level", descending=[True, False])
         levels = counts["level"].head(_MOST_LEVELS + _MOST_REMEMBERED).to_list()
-        common = int((counts["count"] >= _RARE * len(column)).sum())
-        unpooled = min(_MOST_LEVELS, max(1, common))
-        if len(levels) == unpooled + 1:  # a pool of one level is that level
-            unpooled += 1
+        unpooled = _unpooled_count(counts["count"])
         known = pl.Series(levels, dtype=pl.String).drop_nulls()
         return cls(
             name=column.name,

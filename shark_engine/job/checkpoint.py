@@ -16,7 +16,7 @@ from shark_engine.result import ENGINE_VERSION
 
 #: Raise it when the files, the tasks' reports or their meaning change. A new field of a round, a run or a
 #: matrix changes the version by itself.
-_LAYOUT = 3
+_LAYOUT = 4
 
 
 def save_checkpoint(job: Job, checkpoint: Checkpoint) -> str:

@@ -9,11 +9,13 @@ from typing import BinaryIO, NamedTuple, Protocol, Self, TypeVar, cast
 from pydantic import BaseModel
 
 from shark_engine.job.parent import OpenedCluster
+from shark_engine.packing import Record, pack, unpack
 from shark_engine.progress import SILENT, Progress
 from shark_engine.results.rows import Fetch
 from shark_engine.series.past import Past
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions
+from shark_engine.time_slice import UNLIMITED, TimeSlice
 from shark_engine.transform.settled import Settled
 
 
@@ -85,6 +87,21 @@ class StorableModel(BaseModel):
         return cls.model_validate_json(fetch("value.json").read_bytes())
 
 
+@dataclass
+class DonePieces:
+    """The outcomes of a time slice, for the unit that goes on with the work."""
+
+    outcomes: dict[str, Record]
+
+    def save(self, folder: Path) -> None:
+        (folder / "pieces").write_bytes(pack([{"keys": list(self.outcomes)}, *self.outcomes.values()]))
+
+    @classmethod
+    def load(cls, fetch: Fetch) -> Self:
+        heading, *records = unpack(fetch("pieces").read_bytes())
+        return cls(dict(zip(heading["keys"], records, strict=True)))
+
+
 Held = TypeVar("Held", bound=Storable)
 
 
@@ -101,6 +118,7 @@ class Job:
     settled: Callable[[], Settled | None] = lambda: None  # gives how its series reads its columns
     memory_limit: int | None = None
     shared_storage: Storage | None = None
+    time_slice: TimeSlice = UNLIMITED  # only a job with shared storage can stop and go on
     _made: dict[str, Storable] = field(default_factory=dict)
     _loaded: dict[str, Storable] = field(default_factory=dict)
 
@@ -130,6 +148,10 @@ class Job:
         if key not in self._loaded:
             self._loaded[key] = kind.load(lambda name: self.storage.fetch(f"{key}/{name}"))
         return cast(Held, self._loaded[key])
+
+    def restore_pieces(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            self.time_slice.restore(self.held(DonePieces, key).outcomes)
 
     def store_held(self) -> None:
         for value in self._made.values():

@@ -13,6 +13,7 @@ from shark_engine.result import Anomaly, Example, Group
 from shark_engine.results.rows import KeptRows
 from shark_engine.rules.cautions import unmeasured_rule
 from shark_engine.rules.learning import learn_conditions
+from shark_engine.time_slice import UNLIMITED, TimeSlice
 from shark_engine.transform.conditions import Matcher
 from shark_engine.transform.grouping import Rollup
 
@@ -40,7 +41,12 @@ def add_values(shown: Sequence[Example | Anomaly], kept: KeptRows, actors: Seque
 
 
 def add_rules(
-    outcome: Outcome, groups: Sequence[Group], places: pl.Series, shared: Sequence[str], progress: Progress
+    outcome: Outcome,
+    groups: Sequence[Group],
+    places: pl.Series,
+    shared: Sequence[str],
+    progress: Progress,
+    time_slice: TimeSlice = UNLIMITED,
 ) -> None:
     """Give each group a rule, which the summaries will measure. Each row has its group's index, or null.
 
@@ -59,7 +65,7 @@ def add_rules(
     rows = Matcher(table, outcome.kept.reading.options)
     labels = places.fill_null(len(groups)).to_numpy()
     preferred = _most_exportable(recipe.rollup) if recipe.rollup else []
-    conditions = learn_conditions(rows, uses, labels, len(groups), progress, preferred)
+    conditions = learn_conditions(rows, uses, labels, len(groups), progress, preferred, time_slice)
     for group, where in zip(groups, conditions, strict=True):
         if where is not None:
             group.rule = unmeasured_rule(where)

@@ -27,20 +27,28 @@ from shark_engine.progress import Progress
 from shark_engine.result import ENGINE_VERSION, Cluster, Comparison, Feature, Result, new_key, notices_of
 from shark_engine.search.plan import spec_of
 from shark_engine.spec import Spec
+from shark_engine.time_slice import TimeSlice
 
 
 def finish_sample(
-    prepared: Prepared, spec: Spec, chosen: ChosenK, winners: Sequence[Run], progress: Progress
+    prepared: Prepared,
+    spec: Spec,
+    chosen: ChosenK,
+    winners: Sequence[Run],
+    progress: Progress,
+    time_slice: TimeSlice,
 ) -> tuple[Outcome, list[Model]]:
     """Return the outcome, and the models of the compared algorithms. The first winner is the main one's."""
     main, *others = [
-        measure_run(prepared, spec_of(spec, slot), run, progress.step(slot, len(winners)))
+        measure_run(
+            prepared, spec_of(spec, slot), run, progress.step(slot, len(winners)), time_slice.part(slot)
+        )
         for slot, run in enumerate(winners)
     ]
     rows_by_cluster = rows_by_label(main.labels, len(main.run.centres))
     shown = sample_of_each(rows_by_cluster)
     labels = main.label_rows(prepared)
-    clusters = _clusters(prepared, main, labels, rows_by_cluster, shown)
+    clusters = _clusters(prepared, main, labels, rows_by_cluster, shown, time_slice.part("profiles"))
     model = full_model(prepared, main, [cluster.key for cluster in clusters])
     outcome = Outcome(
         result=_result(prepared, chosen, main, others, clusters),
@@ -54,7 +62,12 @@ def finish_sample(
     examples = [example for cluster in clusters for example in cluster.examples]
     add_values([*examples, *outcome.anomalies], prepared.kept, prepared.description.actors)
     add_rules(
-        outcome, outcome.result.clusters, labels["cluster"], prepared.description.shared, progress.part(1, 1)
+        outcome,
+        outcome.result.clusters,
+        labels["cluster"],
+        prepared.description.shared,
+        progress.part(1, 1),
+        time_slice.part("rules"),
     )
     return outcome, [full_model(prepared, other) for other in others]
 
@@ -102,7 +115,12 @@ def _run_warnings(measured: Measured, k: int) -> list[Problem]:
 
 
 def _clusters(
-    prepared: Prepared, measured: Measured, labels: pl.DataFrame, rows_by_cluster: list[I64], shown: I64
+    prepared: Prepared,
+    measured: Measured,
+    labels: pl.DataFrame,
+    rows_by_cluster: list[I64],
+    shown: I64,
+    time_slice: TimeSlice,
 ) -> list[Cluster]:
     """Return the clusters in the run's order. Their profiles come from the `shown` rows of the matrix."""
     run = measured.run
@@ -111,7 +129,8 @@ def _clusters(
     own_weights = run.cluster_weights
     values = _values_to_profile(prepared, prepared.input_rows(shown))
     clusters = []
-    for index, profile in enumerate(profiles(matrix, encoders, shown, values, measured.labels, run.centres)):
+    described = profiles(matrix, encoders, shown, values, measured.labels, run.centres, time_slice)
+    for index, profile in enumerate(described):
         rows = rows_by_cluster[index]
         cluster = Cluster(
             id=measured.ids[index],

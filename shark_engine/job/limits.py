@@ -7,10 +7,11 @@ The terms are added up, as an allocator seldom returns what one stage freed befo
 import polars as pl
 
 from shark_engine.columns.roles import Roles
-from shark_engine.features.categories import Category
+from shark_engine.features.categories import category_width
 from shark_engine.messages import in_jobs
 from shark_engine.tables import Table
 from shark_engine.tables.gaps import BYTES_PER_CELL, LARGE_CELLS, ROWS_PER_RUN
+from shark_engine.tables.typing.shortcuts import drop_nulls
 from shark_engine.tables.typing.vectors import MOST_COMPONENTS, SAMPLE_NUMBERS, commonest_length
 
 _MIB = 2**20
@@ -90,7 +91,7 @@ def _for_features(table: Table, roles: Roles) -> float:
     for column in roles.features:
         use = roles.uses[column.name]
         if use == "category":
-            width += Category.fit(column.drop_nulls().rechunk()).width
+            width += category_width(drop_nulls(column).rechunk())
             if column.has_nulls():
                 width += 1
             copied += _size(column, table)
@@ -101,7 +102,7 @@ def _for_features(table: Table, roles: Roles) -> float:
             length = commonest_length(column)
             width += min(length, MOST_COMPONENTS)
             copied += _for_components(length * len(column) * _scale(table))
-            if column.dtype != table.frame.schema.get(column.name):
+            if column.name not in table.frame or column.dtype != table.frame[column.name].dtype:
                 copied += _size(column, table)
         else:
             width += 1

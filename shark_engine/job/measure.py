@@ -17,6 +17,7 @@ from shark_engine.model.neighbours import SmallClusters
 from shark_engine.progress import Progress
 from shark_engine.result import Metrics
 from shark_engine.spec import Spec
+from shark_engine.time_slice import TimeSlice
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,17 @@ class Measured:
         return label_rows(fields, prepared.in_matrix, prepared.ids)
 
 
-def measure_run(prepared: Prepared, spec: Spec, run: Run, progress: Progress) -> Measured:
+def measure_run(
+    prepared: Prepared, spec: Spec, run: Run, progress: Progress, time_slice: TimeSlice
+) -> Measured:
     view = prepared.view(spec)
     matrix = view.matrix
     run, labels = _without_empty_clusters(run, labels_of(matrix, run, progress.part(0, 0)))
     geometry = Geometry.of(run)
     distances = geometry.distances(matrix, labels)
-    metrics = measure(matrix, view.sample, spec, run, labels, distances, _class_numbers(prepared), progress)
+    metrics = measure(
+        matrix, view.sample, spec, run, labels, distances, _class_numbers(prepared), progress, time_slice
+    )
     outlying = outlying_clusters(matrix, labels, distances, geometry)
     small_clusters = None
     if spec.protocol != "paper":

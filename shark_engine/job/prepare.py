@@ -31,6 +31,7 @@ from shark_engine.search.plan import Search, spec_of
 from shark_engine.search.starts import scaling_of, search_matrix, values_of_k
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
+from shark_engine.time_slice import TimeSlice
 from shark_engine.transform.filters import keep_rows, restore_rows
 from shark_engine.transform.recipe import Recipe
 from shark_engine.transform.settled import Settled
@@ -100,11 +101,13 @@ class Prepared:
         method, _ = scaling_of(spec)
         return self.views[method]
 
-    def search(self, spec: Spec) -> Search:
+    def search(self, spec: Spec, time_slice: TimeSlice) -> Search:
         def sample_for(slot: int) -> Matrix:
             return self.view(_searched_as(spec, slot)).sample
 
-        return Search(spec, self.description.ks, sample_for, usual_k=self.description.usual_k)
+        return Search(
+            spec, self.description.ks, sample_for, usual_k=self.description.usual_k, time_slice=time_slice
+        )
 
     def sample_name(self, spec: Spec, slot: int) -> str:
         """Return the name under which `save` stores the matrix that is searched for a slot."""

@@ -6,11 +6,13 @@ A job is a series of rounds. In each, tasks run apart and one worker then joins 
     sample         draw rows from every shard (a grouped job then divides and rolls up, and draws again)
     search         find the clusters in the sample
     refine         move the centres by sums over all the rows
+    finish         measure and describe the clusters
     label          label each shard, and take its summaries
     match          in a series: find the rows of each novelty, and take their summaries
 
 A small table is one shard and its own sample. It begins at `search`, has nothing to refine, and stays in
-memory. So its job is one unit of work, unless the search has enough starts to be worth sharing.
+memory. So its job is one unit of work, unless the search has enough starts to be worth sharing, or searching
+or finishing outlasts a time slice.
 """
 
 import pkgutil
@@ -42,6 +44,10 @@ class _RoundCode(NamedTuple):
     join: Callable[[Job, Any, Iterator[Any]], AnyRound | Outcome]
 
 
+def _no_task(job: Job, current: AnyRound, index: int) -> TaskReport:
+    raise AssertionError(f"a round of the kind {current.kind} has no tasks")
+
+
 _ROUNDS: dict[type[AnyRound], _RoundCode] = {
     state.SplitRound: _RoundCode(split.cut_files, split.SplitReport, split.join),
     state.ReadRound: _RoundCode(read.read_shard, read.ReadReport, read.join),
@@ -51,6 +57,7 @@ _ROUNDS: dict[type[AnyRound], _RoundCode] = {
     state.RollUpRound: _RoundCode(group.roll_up, read.ReadReport, group.join_rolled_up),
     state.SearchRound: _RoundCode(search.run_batch, search.SearchReport, search.join),
     state.RefineRound: _RoundCode(refine.add_up, refine.RefineReport, refine.join),
+    state.FinishRound: _RoundCode(_no_task, TaskReport, label.go_on_finishing),
     state.LabelRound: _RoundCode(label.label_shard, label.LabelReport, label.join),
     state.MatchRound: _RoundCode(match.match_shard, match.MatchReport, match.join),
 }
@@ -103,7 +110,8 @@ def resume(job: Job, checkpoint: Checkpoint, report_keys: Sequence[str]) -> Chec
     current = checkpoint.round
     code = _ROUNDS[type(current)]
     task_seconds = []
-    if not isinstance(current, state.SearchRound):  # the tasks fill a large table's progress by themselves
+    is_small = isinstance(current, state.SearchRound | state.FinishRound) and current.shards is None
+    if not is_small:  # the tasks fill a large table's progress by themselves
         job = replace(job, progress=job.progress.part(0, 0, current.stage))
 
     def reports() -> Iterator[TaskReport]:

@@ -1,6 +1,6 @@
 """What a job knows between two rounds, with a type for each round.
 
-A field that ends in `_key` names a value that `Job.hold` took.
+A field that ends in `_key` or `_keys` names a value that `Job.hold` took.
 """
 
 from typing import Annotated, ClassVar, Literal
@@ -128,12 +128,14 @@ class RollUpRound(Round):
 
 
 class SearchRound(Round):
-    """Each task is a batch of starts."""
+    """Each task is a batch of starts. A search whose time slice is over has none, and goes on in the join."""
 
     stage = "fitting"
     kind: Literal["search"] = "search"
+    shards: Shards | None  # None if the table is one shard
     prepared_key: str
-    runs_key: str  # of those that are finished
+    runs_keys: list[str]  # of those that are finished, as each earlier step added them
+    pieces_keys: list[str]
     batches: list[StartBatch]
 
 
@@ -152,6 +154,19 @@ class RefineRound(Round):
     chosen: ChosenK
     winners: bytes  # the runs of the main algorithm and of each compared one
     model: Model  # of the first
+
+
+class FinishRound(Round):
+    """Measuring and describing the clusters has taken a time slice, and goes on in the join."""
+
+    stage = "finishing"
+    kind: Literal["finish"] = "finish"
+    tasks: list[int] = []
+    shards: Shards | None
+    prepared_key: str
+    chosen: ChosenK
+    winners: bytes  # with their labels
+    pieces_keys: list[str]
 
 
 class SummaryRound(Round):
@@ -212,6 +227,7 @@ AnyRound = (
     | RollUpRound
     | SearchRound
     | RefineRound
+    | FinishRound
     | LabelRound
     | MatchRound
 )

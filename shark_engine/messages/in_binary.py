@@ -47,6 +47,11 @@ def sheet_unknown(*, sheet: str, known: list[str]) -> str:
     return f"There is no sheet {sheet!r}. Set `sheet` to one of {', '.join(map(repr, known))}."
 
 
+@error(InputError, "no_rows")
+def first_sheets_empty(*, searched: int) -> str:
+    return f"The workbook's first {searched} sheets are empty or hidden. Name the one to read with `sheet`."
+
+
 @error(LimitError, "file_too_large")
 def sheet_too_large(*, rows: int, columns: int, size: int, limit: int) -> str:
     return (

@@ -150,6 +150,22 @@ def table_too_wide(*, width: int, limit: int) -> str:
     return f"The data has at least {width:,} columns and the limit is {limit:,}. Send fewer columns."
 
 
+@error(LimitError, "too_many_tables")
+def too_many_tables(*, limit: int, line: int) -> str:
+    return (
+        f"The file holds more than {limit:,} tables, each under its own header. The first one too many "
+        f"begins at line {line}. Send fewer, or one table with all the columns."
+    )
+
+
+@error(LimitError, "too_many_tables")
+def tables_too_unlike(*, count: int, width: int, gaps: int) -> str:
+    return (
+        f"The file's {count:,} tables have {width:,} different columns, so stacking them would leave "
+        f"{gaps:,} cells empty. Send only the tables that belong together."
+    )
+
+
 @error(InputError, "too_many_names")
 def too_many_names(*, names: int, width: int) -> str:
     return f"`column_names` has {names} names, but the data has {counted(width, 'column')}."

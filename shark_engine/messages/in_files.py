@@ -105,6 +105,11 @@ def zip_directory_too_large() -> str:
     return "The zip holds too many thousands of files. Join some of them."
 
 
+@error(LimitError, "request_too_large")
+def first_files_without_rows() -> str:
+    return "As far as they were checked, the first files have no rows. Submit the job itself."
+
+
 @error(LimitError, "too_many_files")
 def more_files_than_allowed(*, limit: int) -> str:
     return f"There are more than {limit:,} files. Join some of them."

@@ -9,7 +9,7 @@ _MIB = 2**20
 
 @warning("not_previewed")
 def not_previewed() -> str:
-    return "The file's first part takes more memory than a request may, so only a job will check it."
+    return "The file's first part takes more time or memory than a request may, so only a job checks it."
 
 
 @warning("ignored_parameter")
@@ -26,6 +26,14 @@ def verdict_uncertain(*, key: str, lacking: list[str]) -> str:
 @warning("verdict_uncertain")
 def verdict_not_tested(*, key: str, lacking: list[str]) -> str:
     return f"This job lacks {_some_names(lacking)}, so it may have rows of {key} that were not found."
+
+
+@warning("baseline_expired")
+def baseline_expired() -> str:
+    return (
+        "Nobody used the series for the retention period, so it has lost its baseline. This job begins a new "
+        "one, and can find nothing new. Names, notes and verdicts still apply."
+    )
 
 
 @warning("few_columns_compared")

@@ -61,6 +61,11 @@ def rare_keys_skipped(*, count: int, first: str) -> str:
     return f"No column was made for {counted(count, 'rare nested key')}, such as {first!r}."
 
 
+@warning("skipped_keys")
+def cells_not_expanded(*, first: str, limit: int) -> str:
+    return f"The fields inside only {limit} columns were made columns. The first left whole is {first!r}."
+
+
 @warning("repeated_keys")
 def repeated_keys(*, count: int) -> str:
     return f"Found {counted(count, 'key')} twice in one record; the last value was used."
@@ -97,6 +102,14 @@ def json_batches_too_large(*, limit: int) -> str:
     return (
         "Repeating the fields of each batch for its events would fill more than the limit of "
         f"{limit:,} bytes. Send fewer fields beside the events, or one event in each record."
+    )
+
+
+@error(LimitError, "file_too_large")
+def grid_tags_too_many(*, tags: int, rows: int, limit: int) -> str:
+    return (
+        f"A series repeats {tags:,} tags for {rows:,} rows, and the limit is {limit} tags for each of its "
+        "columns. Group by fewer tags."
     )
 
 

@@ -79,6 +79,14 @@ def log_too_sparse(*, lines: int, fields: int, limit: int) -> str:
     )
 
 
+@error(LimitError, "too_many_headers")
+def log_headers_too_many(*, headers: int, fields: int) -> str:
+    return (
+        f"The log has more than {headers:,} different headers, or more than {fields:,} fields in its further "
+        "headers. Send one kind of log at a time."
+    )
+
+
 @error(InputError, "no_rows")
 def log_without_flows() -> str:
     return "Every record is NODATA or SKIPDATA. Send a log that holds flows."

@@ -1,7 +1,7 @@
 """Learns each group's rule on a sample. A job's summaries then measure it on all the rows."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -15,6 +15,7 @@ from shark_engine.progress import SILENT, Progress
 from shark_engine.rules.learner import Branch, Learner
 from shark_engine.rules.terms import TermFinder
 from shark_engine.spec import Condition
+from shark_engine.time_slice import UNLIMITED, Codec, TimeSlice
 from shark_engine.transform.conditions import Matcher, any_of, condition_columns
 
 # These bound the time that learning takes, whatever the table's size.
@@ -24,6 +25,7 @@ _MAX_COLUMNS = 100
 _MIN_ROWS_PER_GROUP = 60
 #: The F1 score that is given up to keep to preferred columns.
 _SCORE_FOR_PREFERRED = 0.01
+_CONDITION: Codec[Condition] = Codec(lambda where: {"where": where}, lambda record: record["where"])
 
 
 def learn_conditions(
@@ -33,6 +35,7 @@ def learn_conditions(
     count: int,
     progress: Progress = SILENT,
     preferred: Sequence[Collection[str]] = (),
+    time_slice: TimeSlice = UNLIMITED,
 ) -> list[Condition | None]:
     """Return a condition for each label below `count`. `uses` are the columns, the most telling first.
 
@@ -58,8 +61,7 @@ def learn_conditions(
         branches = learner.learn()
         return _as_condition(branches), learner.score(branches)
 
-    conditions: list[Condition | None] = []
-    for label in range(count):
+    def plainest_condition(label: int) -> Condition:
         progress(label / count)
         condition, best_score = learn(label, uses)
         for names in preferred:
@@ -68,8 +70,9 @@ def learn_conditions(
             plainer, score = learn(label, [name for name in uses if name in names])
             if condition_columns(plainer) and score >= best_score - _SCORE_FOR_PREFERRED:
                 condition = plainer
-        conditions.append(condition)
-    return conditions
+        return condition
+
+    return [time_slice.piece(label, partial(plainest_condition, label), _CONDITION) for label in range(count)]
 
 
 def _stratified_sample(groups: Sequence[I64], total: int) -> tuple[I64, F64]:

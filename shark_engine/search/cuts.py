@@ -1,15 +1,17 @@
 """The choice of k from trees: every k is scored by its cuts, and only the likely ones are fitted."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from shark_engine.algorithms.run import Appraisal, ClusterStats, Run
-from shark_engine.algorithms.tree import MOST_UNEVENNESS, Shape, Tree, shape_measure
+from shark_engine.algorithms.tree import MOST_UNEVENNESS, Tree, shape_measure
 from shark_engine.kernels.arrays import F64, Flags
 from shark_engine.matrix import Matrix
+from shark_engine.packing import Record
 from shark_engine.search.choice import LEAST_SHARPNESS, PREFERRED_LEAD, Decision, Fit, GainCurve
+from shark_engine.time_slice import Codec
 
 #: The knee is the least k that reaches this share of the largest improvement in fit.
 _KNEE_SHARE = 0.6
@@ -29,29 +31,53 @@ _FITTED_EACH_SIDE = 2
 _TIE_BREAK = 0.01
 
 
-class Cut(NamedTuple):
-    """The figures of one tree's cut at one k."""
+class MeasuredTree(NamedTuple):
+    """A tree, and the figures of its cut at each k, which is at index k − 1."""
 
-    fit: Fit
-    shape: Shape
-    weights: F64
-    objective: float
-    mean_dispersion: float  # over the features, which is the objective under equal weights
+    tree: Tree
+    falls: F64
+    shapes: F64  # (k, 2) the fields of a `Shape`
+    weights: F64  # (k, players)
+    objectives: F64
+    mean_dispersions: F64  # over the features, which is the objective under equal weights
+
+    @classmethod
+    def of(cls, sample: Matrix, tree: Tree, most: int, appraise: Appraisal) -> Self:
+        shape_of = shape_measure(sample)
+        figures = []
+        for groups in tree.cuts(most):
+            weights, objective = appraise(groups)
+            fall = _fit_of(sample, groups).fall
+            figures.append((fall, shape_of(groups), weights, objective, groups.dispersions.mean()))
+        figures += [figures[-1]] * (most - len(figures))  # a small tree repeats its finest cut
+        return cls(tree, *(np.array(column) for column in zip(*figures, strict=True)))
+
+    def as_record(self) -> Record:
+        record = self._asdict() | self.tree.nodes._asdict() | {"children": self.tree.children}
+        del record["tree"]
+        return record
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        nodes = ClusterStats(*(record[name] for name in ClusterStats._fields))
+        return cls(Tree(nodes, record["children"]), *(record[name] for name in cls._fields[1:]))
+
+
+MEASURED_TREE = Codec(MeasuredTree.as_record, MeasuredTree.from_record)
 
 
 class Cuts:
-    """What several trees say of each k, from 1 to `most`. In an array, k is at index k − 1."""
+    """What several trees say of each k, from 1 on. In an array, k is at index k − 1."""
 
-    def __init__(self, sample: Matrix, trees: Iterable[Tree], most: int, appraise: Appraisal) -> None:
+    def __init__(self, sample: Matrix, trees: Sequence[MeasuredTree]) -> None:
         self.sample = sample
-        self.by_k: dict[int, list[Cut]] = {k: [] for k in range(1, most + 1)}
-        shape_of = shape_measure(sample)
-        for tree in trees:
-            tree_cuts = [_measured(sample, groups, shape_of(groups), appraise) for groups in tree.cuts(most)]
-            for k, cuts in self.by_k.items():
-                cuts.append(tree_cuts[min(k, len(tree_cuts)) - 1])  # a small tree repeats its finest cut
+        self.trees = trees
+        best_trees = np.argmax([measured.falls for measured in trees], axis=0)
+        self._best_fits = {
+            k: _fit_of(sample, trees[best].tree.cut(k)) for k, best in enumerate(best_trees, 1)
+        }
 
-        shapes = np.array([[cut.shape for cut in cuts] for cuts in self.by_k.values()])
+        shapes = np.stack([measured.shapes for measured in trees], axis=1)
         misfits, unevenness = shapes.mean(axis=1).T
         improvements = misfits[0] - misfits
         #: Each k's improvement in fit on one cluster, as a share of the largest.
@@ -111,20 +137,16 @@ class Cuts:
 
     def _curve(self, runs: Mapping[int, Run]) -> GainCurve:
         """Return the curve of the best fit at each k, among the cuts and these runs."""
-        best_fits = {}
-        for k, cuts in self.by_k.items():
-            fits = [cut.fit for cut in cuts]
-            if k in runs:
-                fits.append(Fit.of(self.sample, runs[k].centres, runs[k].dispersions, runs[k].sizes))
-            best_fits[k] = max(fits, key=lambda fit: fit.fall)
+        best_fits = dict(self._best_fits)
+        for k, run in runs.items():
+            fitted = Fit.of(self.sample, run.centres, run.dispersions, run.sizes)
+            if fitted.fall > best_fits[k].fall:
+                best_fits[k] = fitted
         return GainCurve(self.sample, best_fits)
 
 
-def _measured(sample: Matrix, groups: ClusterStats, shape: Shape, appraise: Appraisal) -> Cut:
-    dispersions = groups.dispersions
-    fit = Fit.of(sample, groups.means, dispersions, groups.sizes)
-    weights, objective = appraise(groups)
-    return Cut(fit, shape, weights, objective, float(dispersions.mean()))
+def _fit_of(sample: Matrix, groups: ClusterStats) -> Fit:
+    return Fit.of(sample, groups.means, groups.dispersions, groups.sizes)
 
 
 def _elbow(curve: GainCurve) -> int:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shark_engine.algorithms.run import Run
+from shark_engine.algorithms.run import RUN, Run
 from shark_engine.kernels.arrays import F64
 from shark_engine.matrix import Matrix
 from shark_engine.messages import in_search
@@ -34,6 +34,7 @@ from shark_engine.search.starts import (
 )
 from shark_engine.search.winner import winner_of
 from shark_engine.spec import Spec
+from shark_engine.time_slice import UNLIMITED, TimeSlice
 
 #: The slot of the k-means that a sweep runs beside the main algorithm, on the same matrix.
 BASELINE = -1
@@ -69,6 +70,7 @@ class Search:
     samples: Samples
     baseline: bool = True  # whether a sweep also runs k-means, for `k_search`
     usual_k: int | None = None  # that the previous job of its series had
+    time_slice: TimeSlice = UNLIMITED
 
 
 class PendingStarts(NamedTuple):
@@ -77,6 +79,17 @@ class PendingStarts(NamedTuple):
     starts: list[Start]
     start: float
     end: float
+
+    def without(self, runs: Runs) -> "PendingStarts":
+        """Return the starts that have no run yet, and the end of the span that is left to them."""
+        missing = [start for start in self.starts if start not in runs]
+        share_done = 1 - len(missing) / max(len(self.starts), 1)
+        return PendingStarts(missing, self.start + share_done * (self.end - self.start), self.end)
+
+    def first(self, count: int) -> "PendingStarts":
+        """Return the first starts, and their part of the span."""
+        share = count / len(self.starts)
+        return PendingStarts(self.starts[:count], self.start, self.start + share * (self.end - self.start))
 
 
 class SearchResult(NamedTuple):
@@ -104,16 +117,17 @@ def advance_search(
     search: Search,
     runs: Runs,
     progress: Progress = SILENT,
-    worth_sharing: Callable[[list[Start]], bool] = lambda _: False,
+    worth_sharing: Callable[[PendingStarts], bool] = lambda _: False,
 ) -> PendingStarts | SearchResult:
     """Add to `runs`, and return the outcome or the first round whose missing starts are worth sharing."""
     rounds = _rounds(search, runs, progress)
     step = next(rounds)
     while isinstance(step, PendingStarts):
-        missing = [start for start in step.starts if start not in runs]
+        missing = step.without(runs)
         if worth_sharing(missing):
-            return step._replace(starts=missing)
-        runs |= run_each_start(search.spec, search.samples, missing, progress.part(step.start, step.end))
+            return missing
+        span = progress.part(missing.start, missing.end)
+        runs |= dict(run_each_start(search.spec, search.samples, missing.starts, span, search.time_slice))
         step = next(rounds)
     return step
 
@@ -138,7 +152,8 @@ def _rounds_choosing_k(
     search: Search, runs: Runs, progress: Progress
 ) -> Iterator[PendingStarts | SearchResult]:
     spec = search.spec
-    cuts = cuts_of(search.samples(0), spec, search.ks, progress.part(0, _TREES_GROWN))
+    growing = progress.part(0, _TREES_GROWN)
+    cuts = cuts_of(search.samples(0), spec, search.ks, growing, search.time_slice.part("trees"))
     if cuts is None:
         decision = yield from _sweep_every_k(search, runs)
         chosen = _EVERY_K_RUN
@@ -190,20 +205,26 @@ def _winner(search: Search, runs: Runs, slot: int, k: int, progress: Progress) -
     """Return a slot's winning run at a k that is settled, with its small groups."""
     spec = spec_of(search.spec, slot)
     sample = search.samples(slot)
-    best = winner_of(sample, spec, _valid(search.spec, runs, slot, k))
-    return with_small_groups(sample, spec, best, progress.part(1, 1))
+
+    def mended_winner() -> Run:
+        best = winner_of(sample, spec, _valid(search.spec, runs, slot, k))
+        return with_small_groups(sample, spec, best, progress.part(1, 1))
+
+    return search.time_slice.piece(f"winner {slot}", mended_winner, RUN)
 
 
-def run_each_start(spec: Spec, samples: Samples, batch: list[Start], progress: Progress) -> Runs:
-    """Return the run of each start. Adjacent starts of one slot and k share the tuning of parameters."""
-    runs: Runs = {}
+def run_each_start(
+    spec: Spec, samples: Samples, batch: list[Start], progress: Progress, time_slice: TimeSlice
+) -> Iterator[tuple[Start, Run | None]]:
+    """Yield each start with its run. Adjacent starts of one slot and k share the tuning of parameters."""
+    done = 0
     for (slot, k), group in groupby(batch, key=lambda start: (start.slot, start.k)):
         starts = list(group)
         restarts = [start.restart for start in starts]
-        span = progress.part(len(runs) / len(batch), (len(runs) + len(starts)) / len(batch))
-        new_runs = run_starts(samples(slot), spec_of(spec, slot), k, restarts, span)
-        runs.update(zip(starts, new_runs, strict=True))
-    return runs
+        span = progress.part(done / len(batch), (done + len(starts)) / len(batch))
+        runs = run_starts(samples(slot), spec_of(spec, slot), k, restarts, span, time_slice.part((slot, k)))
+        yield from zip(starts, runs, strict=True)
+        done += len(starts)
 
 
 def spec_of(spec: Spec, slot: int) -> Spec:
@@ -217,10 +238,11 @@ def spec_of(spec: Spec, slot: int) -> Spec:
 def _tried(spec: Spec, runs: Runs, cuts: Cuts | None, k: int, decision: Decision) -> KTried:
     """Return the figures of real runs at a k that had all its starts, and of the trees' cuts at any other."""
     if cuts is not None and k != decision.k:
-        best_cut = min(cuts.by_k[k], key=lambda cut: (cut.objective, cut.mean_dispersion))
-        objective = best_cut.objective
-        weights = [cut.weights for cut in cuts.by_k[k]]
-        kmeans_objectives = [best_cut.mean_dispersion]
+        objective, mean_dispersion = min(
+            (float(tree.objectives[k - 1]), float(tree.mean_dispersions[k - 1])) for tree in cuts.trees
+        )
+        weights = [tree.weights[k - 1] for tree in cuts.trees]
+        kmeans_objectives = [mean_dispersion]
     else:
         valid = _valid(spec, runs, 0, k)
         best = best_of(valid, spec)

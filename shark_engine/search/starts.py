@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from shark_engine.algorithms.registry import ALGORITHMS
-from shark_engine.algorithms.run import ClusterStats, Run, Setup
-from shark_engine.algorithms.tree import FEWEST_LEAVES, Tree, grow
+from shark_engine.algorithms.run import RUN_OR_NONE, ClusterStats, Run, Setup
+from shark_engine.algorithms.tree import FEWEST_LEAVES, grow
 from shark_engine.catalog import CATALOG
 from shark_engine.kernels.arrays import EMPTY_SIZE, F64
 from shark_engine.matrix import Matrix
@@ -17,8 +18,9 @@ from shark_engine.matrix.sampling import search_sample
 from shark_engine.matrix.threads import map_in_threads
 from shark_engine.messages import in_search
 from shark_engine.progress import SILENT, Progress
-from shark_engine.search.cuts import Cuts
+from shark_engine.search.cuts import MEASURED_TREE, Cuts, MeasuredTree
 from shark_engine.spec import Method, Spec
+from shark_engine.time_slice import UNLIMITED, TimeSlice
 
 #: The number of starts, by protocol, where the spec gives none.
 _RESTARTS = {"default": 5, "paper": 25}
@@ -75,8 +77,9 @@ def run_starts(
     k: int,
     restarts: Sequence[int],
     progress: Progress = SILENT,
+    time_slice: TimeSlice = UNLIMITED,
     centres: F64 | None = None,
-) -> list[Run | None]:
+) -> Iterator[Run | None]:
     """Return the runs of the starts at k that have these numbers. None stands for a discarded run."""
     algorithm = ALGORITHMS[spec.algorithm]
     setup = replace(setup_of(spec, k), centres=centres)
@@ -99,10 +102,15 @@ def run_starts(
         labels = None if centres is None else run.labels
         return replace(run, params=dict(setup.params), seconds=seconds, labels=labels)
 
-    return list(map_in_threads(run_start, range(len(restarts))))
+    def as_piece(index: int) -> Run | None:
+        return time_slice.piece(restarts[index], partial(run_start, index), RUN_OR_NONE)
+
+    return map_in_threads(as_piece, range(len(restarts)))
 
 
-def cuts_of(sample: Matrix, spec: Spec, ks: list[int], progress: Progress = SILENT) -> Cuts | None:
+def cuts_of(
+    sample: Matrix, spec: Spec, ks: list[int], progress: Progress, time_slice: TimeSlice
+) -> Cuts | None:
     """Return the cuts of a tree for each restart, or None if the algorithm must be run at every k.
 
     They reach at least as far as the default range, so that a low `k_max` does not move the knee.
@@ -113,16 +121,20 @@ def cuts_of(sample: Matrix, spec: Spec, ks: list[int], progress: Progress = SILE
     most_k = max(ks[-1], _default_k_max(sample), _FEWEST_CUTS)
     leaves = max(FEWEST_LEAVES, math.ceil(_LEAVES_PER_CLUSTER * most_k))
     count = min(restarts_of(spec), _MOST_TREES)
+    appraisal = appraise(sample, setup_of(spec, most_k))
 
-    def grow_tree(index: int) -> Tree:
+    def grow_tree(index: int) -> MeasuredTree:
         rng = np.random.default_rng([spec.seed, 0, index, _TREE_STREAM])
-        return grow(sample, leaves, rng, progress.step(index, count))
+        tree = grow(sample, leaves, rng, progress.step(index, count))
+        return MeasuredTree.of(sample, tree, most_k, appraisal)
 
-    trees = map_in_threads(grow_tree, range(count))
-    return Cuts(sample, trees, most_k, appraise(sample, setup_of(spec, most_k)))
+    def as_piece(index: int) -> MeasuredTree:
+        return time_slice.piece(index, partial(grow_tree, index), MEASURED_TREE)
+
+    return Cuts(sample, list(map_in_threads(as_piece, range(count))))
 
 
-def best_of(runs: Sequence[Run | None], spec: Spec) -> Run:
+def best_of(runs: Iterable[Run | None], spec: Spec) -> Run:
     """Return the run with the lowest criterion of those that kept the most clusters; of equals, the first."""
     valid = [run for run in runs if run is not None]
     if not valid:

@@ -11,6 +11,7 @@ from shark_engine.series.counting.assessment import Assessment, Expectation
 from shark_engine.series.counting.fields import Field, field_id
 from shark_engine.series.counting.partners import strangers
 from shark_engine.series.counting.tally import Tally
+from shark_engine.series.counting.yardstick import JOBS_OF_HALVES
 from shark_engine.series.marking import Clearance
 from shark_engine.series.past import Past
 from shark_engine.spec import Condition
@@ -67,13 +68,15 @@ def clearance_of(
         if any(field in acts for field in entry.items.fields)
     ]
     distant = np.count_nonzero(compared.is_distant_beyond_levels[is_free])
+    few_are_distant = distant <= max(1, _MOST_DISTANT_SHARE * np.count_nonzero(is_free))
     return Clearance(
         scopes=_judged_scopes(harmless, past),
         binding=binding,
         suspect=pl.DataFrame({"key": np.concatenate([np.empty(0, np.int64), *suspect])}),
         strangers=pl.DataFrame({"key": np.concatenate([np.empty(0, np.int64), *unseen_pairs])}),
         unseen=_unseen_acts(assessments, tally, expected),
-        distance_tells=distant <= max(1, _MOST_DISTANT_SHARE * np.count_nonzero(is_free)),
+        # Without a baseline, the rows of all other groups are distant too.
+        distance_tells=few_are_distant or past.memory.info.expired,
     )
 
 
@@ -124,6 +127,9 @@ def _binding_fields(expected: Expectation, compared: RowComparison, usual_rows: 
         if has_cells and field not in compared.rows.columns.fields:  # its column is read in another way now
             continue
         new_rows = expected.yardsticks.get(field_id(name), record.jobs).usual_rows
-        if new_rows <= usual_rows * (_STEADY_TEMPLATE_SHARE if field.is_template else _STEADY_SHARE):
+        is_steady = new_rows <= usual_rows * (_STEADY_TEMPLATE_SHARE if field.is_template else _STEADY_SHARE)
+        # An attack in the first job of a new baseline must not loosen the verdicts that were given before.
+        was_steady = name in compared.memory.records.steady and record.jobs <= JOBS_OF_HALVES
+        if is_steady or was_steady:
             binding.append(field)
     return binding

@@ -28,7 +28,8 @@ def compared_columns(compared: RowComparison) -> Compared:
     missing = [
         name for name in dict.fromkeys(usual) if name not in shared and not _is_derived_here(name, frame)
     ]
-    return Compared(columns=[name for name in frame.columns if name in shared], missing=missing)
+    columns = [] if memory.info.expired else [name for name in frame.columns if name in shared]
+    return Compared(columns=columns, missing=missing)
 
 
 def _is_derived_here(name: str, frame: pl.DataFrame) -> bool:
@@ -41,7 +42,9 @@ def coverage_warnings(
 ) -> list[Problem]:
     warnings = []
     had_past = past.memory.info.jobs > 0 and (columns.columns or columns.missing)
-    if had_past and len(columns.columns) <= len(columns.missing):
+    if past.memory.info.expired:
+        warnings.append(in_jobs.baseline_expired())
+    elif had_past and len(columns.columns) <= len(columns.missing):
         warnings.append(in_jobs.few_columns_compared(compared=len(columns.columns), missing=columns.missing))
     lacking = samples.lacking_columns(compared.samples, compared.rows.cells)
     present = marks.groups_with_rows(watch)

@@ -15,6 +15,7 @@ from shark_engine.series.counting.assessment import LEAST_SURGE_RATIO, LISTED, A
 from shark_engine.series.counting.clue import Clue
 from shark_engine.series.counting.clues import clues_of
 from shark_engine.series.counting.fields import field_id
+from shark_engine.series.counting.scopes import ANY
 from shark_engine.series.counting.tally import Tally
 from shark_engine.series.distance.recognition import UNMATCHED
 from shark_engine.series.distant.clues import distant_clues
@@ -22,7 +23,7 @@ from shark_engine.series.distant.groups import DISTANCE, distant_groups
 from shark_engine.series.expecting import expectation_of
 from shark_engine.series.incidents import Incident, incidents_of
 from shark_engine.series.joining import joined
-from shark_engine.series.marking import Rank, Watch, Watched, mark
+from shark_engine.series.marking import Rank, Watch, Watched, claimed_by_harmless, mark
 from shark_engine.series.past import Past
 from shark_engine.series.records import Finding
 from shark_engine.series.related import STRONG, related_clues
@@ -101,7 +102,7 @@ class Detector:
                 is_free &= ~self.compared.meets(findings[group.key].distant_condition)
         return sorted(distant_groups(self.compared, is_free), key=len, reverse=True)
 
-    @property
+    @cached_property
     def undecided(self) -> I64:
         """The keys of the new values that are evidence, whether or not they are listed. They stay new."""
         keys = [np.empty(0, np.int64)]
@@ -109,6 +110,23 @@ class Detector:
             is_strong = assessment.strengths >= self.least_strength - clearing.SUSPECT_MARGIN
             if not assessment.items.parts:
                 keys.append(assessment.items.keys[assessment.is_new & is_strong])
+        if self.past.memory.info.has_partial_counts:
+            return np.intersect1d(np.concatenate(keys), self._only_in_harmless_groups())
+        return np.concatenate(keys)
+
+    def _only_in_harmless_groups(self) -> I64:
+        """Return the keys of the values of which an expired series can still tell whether they are new.
+
+        No row outside its harmless groups has them, and it knows all the values that those groups had.
+        """
+        memory = self.past.memory
+        is_claimed = claimed_by_harmless(self.watch(self.watched, memory.records.findings), self.compared)
+        scopes = memory.counted.scopes
+        partly_known = set(scopes["field"].filter(scopes["key"] == ANY))
+        keys = [np.empty(0, np.int64)]
+        for items in self.compared.singles:
+            if items.id not in partly_known:
+                keys.append(items.keys[np.bincount(items.codes[~is_claimed], minlength=len(items.keys)) == 0])
         return np.concatenate(keys)
 
     def incidents(self) -> list[Incident]:

@@ -37,7 +37,7 @@ def first_counts(memory: Memory, all_items: Sequence[Items], tally: Tally, paire
         items=known.with_job(empty.items, tally, Tally(items=tally.items.clear()), job, 1),
         events=with_events(empty.events, events, [], job, 1),
     )
-    records = Records(fields=field_records({}, all_items, job, 1), paired=paired)
+    records = Records(rules=memory.records.rules, fields=field_records({}, all_items, job, 1), paired=paired)
     info = memory.info.model_copy(update={"has_counts": True})
     return replace(memory, info=info, counted=counted, records=records)
 

@@ -96,7 +96,8 @@ def follow(
     detector = Detector(compared, past, census.tally, watched, cluster_keys, model.recipe)
     progress()
 
-    new, unlinked, surplus = ({}, {}, 0) if repeated else _new_findings(detector, job_id)
+    has_no_news = repeated or past.memory.info.expired
+    new, unlinked, surplus = ({}, {}, 0) if has_no_news else _new_findings(detector, job_id)
     findings = past.memory.records.findings | new
     watch = detector.watch([*(_watched_as_new(key, new[key]) for key in new), *watched], findings)
     marks = _with_rows(mark(watch, compared), watch, unlinked)

@@ -20,7 +20,7 @@ def inherit_keys(
 ) -> list[Problem]:
     """Change the clusters of the result and the model, and return any warning. Each has its `samples`."""
     warnings = []
-    if past.memory.info.sizes:
+    if past.memory.info.sizes or cluster_samples(past.memory.samples, past.groups).height:
         try:
             result.changes = _track(result, model, samples, past, job_id)
         except InputError as error:  # a clustering is worth having even with nothing to compare it with

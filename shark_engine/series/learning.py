@@ -13,6 +13,8 @@ from shark_engine.rules.remembered import testable_branches
 from shark_engine.series import samples
 from shark_engine.series.census import Census, Lesson
 from shark_engine.series.counting import known, scopes
+from shark_engine.series.counting.assessment import Assessment
+from shark_engine.series.counting.counted import Counted
 from shark_engine.series.counting.events import events_between_halves, job_events
 from shark_engine.series.counting.fields import field_id
 from shark_engine.series.counting.items import Items
@@ -36,6 +38,10 @@ def accepted_now(watch: Watch, findings: Mapping[str, Finding]) -> list[str]:
     return [key for key in unjudged if findings[key].listings == MOST_LISTINGS - 1]
 
 
+#: If one half of a table has all of so many rows of a known value, that shows their order and no novelty.
+_COMMON_ROWS = 5
+
+
 def begin(
     detector: Detector, watch: Watch, marks: Marks, findings: dict[str, Finding], is_repeat: bool
 ) -> Memory:
@@ -44,6 +50,8 @@ def begin(
     before = detector.past.memory
     if is_repeat:
         return before
+    if before.info.expired:
+        before = _without_counts(before, watch)
     jobs_kept = detector.past.jobs_kept
     keys = [group.key for group in watch.groups]
     places = marks.reported_places(watch)
@@ -68,8 +76,28 @@ def begin(
     return replace(memory, counted=counted, records=records)
 
 
+def _without_counts(expired: Memory, watch: Watch) -> Memory:
+    """Return the memory without the counts that served only to hold this job's rows to their verdicts."""
+    steady = [field.name for field in watch.clearance.binding] if watch.clearance else []
+    return replace(
+        expired,
+        info=expired.info.model_copy(update={"rows": []}),
+        counted=Counted(scopes=expired.counted.scopes),
+        records=expired.records.model_copy(update={"fields": {}, "steady": steady}),
+    )
+
+
+def _long_known(assessment: Assessment) -> I64:
+    """Return the keys of the common items that a series knew before it expired."""
+    items = assessment.items
+    return items.keys[~assessment.is_new & (items.counts >= _COMMON_ROWS)]
+
+
 def _events(detector: Detector, places: I32) -> list[Events]:
     """Return the job's events in every field. Each row has the place of its finding, or −1."""
+    if detector.past.memory.info.expired:
+        no_events = np.concatenate([detector.undecided, *map(_long_known, detector.assessments)])
+        return [events_between_halves(items, no_events) for items in detector.compared.items]
     records = detector.past.memory.records
     sizes = np.array([len(rows) for rows in detector.distant], np.int64)
     events = [
@@ -144,7 +172,10 @@ def finish(
     findings = _worth_keeping(findings, jobs, past)
     judged = [key for key, group in past.groups.items() if group.verdict == "benign"]
     with_scopes = list(dict.fromkeys([*judged, *watch.cluster_keys, *reversed(findings), *past.groups]))
-    all_scopes = scopes.with_job(memory.counted.scopes, lesson.scopes, job, with_scopes)
+    seen = lesson.scopes
+    if past.memory.info.expired:  # what stays new is in no finding, and must not pass for a cluster's own
+        seen = seen.filter(np.isin(seen["key"], np.append(census.tally.items["key"], scopes.ANY)))
+    all_scopes = scopes.with_job(memory.counted.scopes, seen, job, with_scopes)
     return replace(
         memory,
         counted=replace(memory.counted, items=items, scopes=all_scopes),

@@ -25,6 +25,8 @@ _VERDICTS: list[Verdict | None] = [None, "benign", "suspicious", "malicious"]
 _MOST_NEW_COLUMNS = 2
 #: A bad cluster takes all the rows that have its key if this share of them are like its sample.
 _LEAST_ALIKE_SHARE = 0.2
+#: An expired series cannot tell whether it has merged with a forgotten cluster, so nearly all must be.
+_LEAST_ALIKE_SHARE_IF_EXPIRED = 0.9
 
 
 class Rank(IntEnum):
@@ -116,6 +118,14 @@ def mark(watch: Watch, compared: RowComparison) -> Marks:
     return Marks(places, pl.Series("verdict", _VERDICTS, dtype=pl.String).gather(verdicts))
 
 
+def claimed_by_harmless(watch: Watch, compared: RowComparison) -> Flags:
+    """Return whether a harmless group would take each row, were there nothing against it."""
+    is_claimed = np.zeros(compared.height, np.bool_)
+    for place, rows in _claims(watch, compared):
+        is_claimed[rows] |= watch.groups[place].rank == Rank.HARMLESS
+    return is_claimed
+
+
 def _claims(watch: Watch, compared: RowComparison) -> Iterator[tuple[int, I64]]:
     """Yield groups' places with rows that they would take. Within a rank, conditions go before likeness."""
     alike = _alike(watch, compared)
@@ -135,7 +145,8 @@ def _own_rows(group: Watched, is_alike: Flags, watch: Watch, compared: RowCompar
         return np.flatnonzero(is_own)
     in_cluster = compared.rows.labels == watch.cluster_keys.index(group.key)
     # A key may pass to innocent rows, when clusters merge and split again.
-    is_same = not group.has_merged and is_alike[in_cluster].sum() >= _LEAST_ALIKE_SHARE * in_cluster.sum()
+    least_share = _LEAST_ALIKE_SHARE_IF_EXPIRED if compared.memory.info.expired else _LEAST_ALIKE_SHARE
+    is_same = not group.has_merged and is_alike[in_cluster].sum() >= least_share * in_cluster.sum()
     return np.flatnonzero(is_own | in_cluster if is_same or not group.is_bad else is_own)
 
 

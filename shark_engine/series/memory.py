@@ -54,6 +54,11 @@ class RememberedGroup(NamedTuple):
     def is_bad(self) -> bool:
         return self.verdict in BAD_VERDICTS
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether someone has named, noted or judged it, so that it is kept until it is deleted."""
+        return bool(self.name or self.note or self.verdict or self.where)
+
 
 class MemoryInfo(BaseModel):
     """All of a memory but its rows. It is stored as `memory.json`, under the aliases."""
@@ -70,6 +75,8 @@ class MemoryInfo(BaseModel):
     has_counts: bool = False  # false of what formats 1 and 2 stored
     #: The columns that a condition may test, with whether each held numbers, times, booleans or text.
     column_types: dict[str, str] = {}
+    expired: bool = False  # whether it has lost its baseline since its latest job: see `expiry.py`
+    has_partial_counts: bool = False  # whether it then kept the counts of its marked groups' values alone
 
     @classmethod
     def load(cls, fetch: Callable[[str], Path]) -> Self:
@@ -101,7 +108,7 @@ class Memory:
         info = MemoryInfo.load(fetch)
         known = with_vectors(pl.read_parquet(fetch("known.parquet"), glob=False))
         samples = with_vectors(pl.read_parquet(fetch("samples.parquet"), glob=False))
-        if not info.has_counts:
+        if not info.has_counts and not info.expired:
             return cls(info, known, samples)
         records = Records.model_validate_json(fetch(_RECORDS_FILE).read_bytes())
         return cls(info, known, samples, Counted.load(fetch), records)

@@ -70,6 +70,7 @@ class Records(BaseModel):
     rules: dict[str, Rule] = {}  # of the clusters and findings, by key
     fields: dict[str, FieldRecord] = {}  # by name
     paired: list[str] = []
+    steady: list[str] = []  # the fields that bound benign verdicts when the series last expired
     jobs: list[JobRecord] = []  # oldest first
 
     @property

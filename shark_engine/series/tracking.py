@@ -36,8 +36,8 @@ def carry_keys(
         for key, sample in old_samples.items()
         if key not in previous_sizes and shared_encoders(sample, encoders)
     }
-    if absent and not any(shared_encoders(sample, encoders) for sample in previous):
-        # The previous job was of another log altogether, but the clusters from before it can still return.
+    if not previous or (absent and not any(shared_encoders(sample, encoders) for sample in previous)):
+        # The previous job has expired or was of another log, but the clusters from before can still return.
         nothing = np.zeros((len(previous), len(clusters)))
         overlap = Overlap(nothing, nothing)
     else:
@@ -58,7 +58,7 @@ def carry_keys(
 
 def _links(shares: F64) -> Flags:
     """Return, from the shares of each cluster that lie within the other job's, which of those it goes to."""
-    is_largest = shares == shares.max(axis=1, keepdims=True)
+    is_largest = shares == shares.max(axis=1, keepdims=True, initial=0)
     has_counterpart = shares.sum(axis=1, keepdims=True) >= _MAJORITY
     return np.asarray(((shares >= _LEAST_PART) | is_largest) & has_counterpart)
 

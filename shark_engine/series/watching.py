@@ -60,8 +60,7 @@ def _rank(group: RememberedGroup, finding: Finding | None, past: Past) -> Rank |
     is_remembered = group.key in past.groups
     if finding and finding.listings < MOST_LISTINGS and (is_remembered or finding.listings == 0):
         return Rank.UNJUDGED
-    is_marked = bool(group.name or group.note or group.where)
-    return Rank.HARMLESS if is_marked and not is_cluster_key(group.key) else None
+    return Rank.HARMLESS if group.is_marked and not is_cluster_key(group.key) else None
 
 
 def _rank_in_repeat(group: RememberedGroup, rank: Rank | None, shown: Mapping[str, int]) -> Rank | None:

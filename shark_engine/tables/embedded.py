@@ -1,7 +1,7 @@
 """JSON, name and value pairs, Windows events and VPC flows inside cells, as columns under dotted names."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -10,8 +10,9 @@ from shark_engine.errors import LimitError
 from shark_engine.messages import in_json, in_windows
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import present_cells, shares_gaps
 from shark_engine.tables.gather import BATCH_ROWS, Cells, Gathered
-from shark_engine.tables.headers import name_columns
+from shark_engine.tables.headers import MAX_PREFIX_LENGTH, name_columns
 from shark_engine.tables.json.records import flatten
 from shark_engine.tables.json.values import DECODER, Pairs, with_bytes_spelt
 from shark_engine.tables.logs import vpc_flow
@@ -27,7 +28,10 @@ _EXTRACTED_FLOW = "extractedFields.srcaddr"
 OPENING = f"{_JSON_OPENING}|{xml_cells.OPENING}|{_FLOW}"
 _EMPTY = ["", "-", "{}", "[]", "null"]
 _SAMPLE = 200  # cells that tell whether a column holds fields
+_SHORT_COLUMN = 2000  # rows, which are listed sooner than Polars drops their nulls
 _LAYERS = 3  # of JSON in a string of JSON
+#: So many columns of a table are expanded. An export has some dozens at most, and each costs milliseconds.
+MAX_PARENTS = 100
 
 
 @dataclass(frozen=True)
@@ -55,32 +59,43 @@ def with_fields(
     The fields in `kept` stay even if they repeat a column. Unless `json_columns` names the columns of text
     that hold fields, their cells tell.
     """
-    frame = table.frame
-    expansions = []
-    candidates = frame.get_columns()
+    columns = table.frame.to_dict()
+    expansions: list[Expansion] = []
+    candidates = list(columns.values())
     for layer in range(_LAYERS):
         added = []
-        for column in candidates:
-            parent = _json_text(column, json_columns)
-            if parent is None:
+        for parent in _parents(candidates, json_columns):
+            if len(expansions) > MAX_PARENTS:
+                break
+            if len(expansions) == MAX_PARENTS:
+                warning = in_json.cells_not_expanded(first=parent.name[:60], limit=MAX_PARENTS)
+                expansions.append(Expansion(parent.name, layer, [], [], [warning]))
                 continue
-            fields, warnings = _fields(parent, frame, limits)
+            fields, warnings = _fields(_as_text(parent), columns, limits)
             repeats = [
                 field.name
                 for field in fields
-                if field.name not in kept and _repeats(field, parent.name, frame)
+                if field.name not in kept and _repeats(field, parent.name, columns)
             ]
-            header = [*frame.columns, *(field.name for field in fields)]
-            names = name_columns(header, len(header), ReadOptions())[0][frame.width :]
-            named = zip(fields, names, strict=True)
-            columns = [field.alias(name) for field, name in named if field.name not in repeats]
-            frame = frame.hstack(columns)
-            added += columns
+            names = _free_names([field.name for field in fields], columns)
+            for field, name in zip(fields, names, strict=True):
+                if field.name not in repeats:
+                    columns[name] = field.alias(name)
+                    added.append(columns[name])
             expansions.append(Expansion(parent.name, layer, names, repeats, warnings))
         candidates = added
-    if frame.width > table.frame.width:
-        table = replace(table, frame=frame, records=True)
+    if len(columns) > table.frame.width:
+        table = replace(table, frame=pl.DataFrame(list(columns.values())), records=True)
     return table, expansions
+
+
+def _free_names(wanted: list[str], taken: Collection[str]) -> list[str]:
+    """Return usable names for further columns."""
+    names, _ = name_columns(wanted, len(wanted), ReadOptions())
+    if names == wanted and not any(name in taken for name in names):
+        return names
+    names, _ = name_columns([*taken, *wanted], len(taken) + len(wanted), ReadOptions())
+    return names[len(taken) :]
 
 
 def expansion_warnings(expansions: list[Expansion]) -> list[Problem]:
@@ -94,15 +109,30 @@ def expansion_warnings(expansions: list[Expansion]) -> list[Problem]:
     return warnings
 
 
-def holds_fields(text: pl.Series) -> bool:
-    """Return whether most cells are objects, lists of them, events or flows."""
-    present = text.drop_nulls()
+def holding_fields(texts: Iterable[pl.Series]) -> set[str]:
+    """Return the names of the columns in which most cells are objects, lists of them, events or flows."""
+    names = []
+    cells = []
+    for text in texts:
+        sample = _sample(text)
+        joined = "".join(sample)
+        if "{" in joined or "<" in joined or " eni-" in joined:
+            filled = [cell for cell in sample if cell not in _EMPTY]
+            cells += filled
+            names += [text.name] * len(filled)
+    if not cells:
+        return set()
+    shares = pl.DataFrame({"name": names, "cell": cells}).group_by("name")
+    shares_by_name = shares.agg(pl.col("cell").str.contains(OPENING).mean())
+    return {name for name, share in shares_by_name.iter_rows() if share >= 1 / 2}
+
+
+def _sample(text: pl.Series) -> list[str]:
+    if text.count() <= _SAMPLE and len(text) <= _SHORT_COLUMN:
+        return [cell for cell in text.to_list() if cell is not None]
+    present = present_cells(text)[0] if shares_gaps(text) else text.drop_nulls()
     # At random, since a log's kinds of row often take turns, and every nth row could be of one kind.
-    sample = present.sample(min(len(present), _SAMPLE), seed=0).to_list()
-    if not any("{" in cell or "<" in cell or " eni-" in cell for cell in sample):
-        return False
-    filled = pl.Series([cell for cell in sample if cell not in _EMPTY], dtype=pl.String)
-    return 2 * filled.str.contains(OPENING).sum() >= max(len(filled), 1)
+    return (present.sample(_SAMPLE, seed=0) if len(present) > _SAMPLE else present).to_list()
 
 
 def has_any_fields(text: pl.Series) -> bool:
@@ -114,30 +144,45 @@ def twin_of(field: str, parent: str) -> str:
     return field.removeprefix(f"{parent}.")
 
 
-def _json_text(column: pl.Series, json_columns: Collection[str] | None) -> pl.Series | None:
-    """Return the column as text with fields in it, or None if it holds something else."""
-    dtype = column.dtype
-    if dtype.base_type() == pl.Map:
+def _parents(columns: list[pl.Series], json_columns: Collection[str] | None) -> list[pl.Series]:
+    """Return the columns that have fields in their cells."""
+    columns = [column for column in columns if len(column.name) < MAX_PREFIX_LENGTH]
+    texts = [column for column in columns if isinstance(column.dtype, pl.String | pl.Categorical)]
+    if json_columns is None:
+        names = holding_fields(texts)
+    else:
+        names = {text.name for text in texts}.intersection(json_columns)
+    return [column for column in columns if column.name in names or _has_typed_fields(column.dtype)]
+
+
+def _has_typed_fields(dtype: pl.DataType) -> bool:
+    return dtype.base_type() == pl.Map or (isinstance(dtype, pl.List) and dtype.inner == pl.Struct)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Return the column as text with fields in it."""
+    if column.dtype.base_type() == pl.Map:
         cells = [cell and json.dumps({str(key): cell[key] for key in cell}, default=str) for cell in column]
         return pl.Series(column.name, [cell or None for cell in cells], pl.String)
-    if isinstance(dtype, pl.List) and dtype.inner == pl.Struct:
+    if column.dtype == pl.List:
         cells = [json.dumps(cell, default=str) if cell else None for cell in column.to_list()]
         return pl.Series(column.name, cells, pl.String)
-    if dtype not in (pl.String, pl.Categorical):
-        return None
-    is_json = holds_fields(column) if json_columns is None else column.name in json_columns
-    return column.cast(pl.String) if is_json else None
+    return column.cast(pl.String)
 
 
-def _fields(text: pl.Series, frame: pl.DataFrame, limits: Limits) -> tuple[list[pl.Series], list[Problem]]:
+def _fields(
+    parent: pl.Series, columns: Mapping[str, pl.Series], limits: Limits
+) -> tuple[list[pl.Series], list[Problem]]:
+    """Return the fields of one of the `columns`. Only the rows that have a cell are looked at."""
+    text, rows = present_cells(parent)
     gathered = Gathered()
     broken = []
     damaged = []
     json_cells = _only(text, _JSON_OPENING)
     flows = _only(text, _FLOW)
-    if _EXTRACTED_FLOW in frame.columns:
-        flows = flows.set(frame[_EXTRACTED_FLOW].is_not_null(), None)
-    for row, (cell, event, flow) in enumerate(zip(json_cells, _event_fields(text), flows, strict=True)):
+    if _EXTRACTED_FLOW in columns:
+        flows = flows.set(columns[_EXTRACTED_FLOW][rows].is_not_null(), None)
+    for row, cell, event, flow in zip(rows.tolist(), json_cells, _event_fields(text), flows, strict=True):
         if event is None:
             damaged.append(row)
         cells = _flow_fields(flow, text.name) if flow else event or {}
@@ -151,9 +196,12 @@ def _fields(text: pl.Series, frame: pl.DataFrame, limits: Limits) -> tuple[list[
             cells = {}
             broken.append(row)
         cells.pop(text.name, None)
+        if row > gathered.height:
+            gathered.skip_to(row)
         gathered.add(cells)
+    gathered.skip_to(len(parent))
     warnings: list[Problem] = []
-    fields = gathered.commonest(frame.columns, limits, warnings)
+    fields = gathered.commonest(columns, limits, warnings)
     if broken:
         warnings.append(in_json.unreadable_json_cells(column=text.name, count=len(broken), row=broken[0]))
     if damaged:
@@ -179,7 +227,7 @@ def _flow_fields(flow: str, parent: str) -> Cells:
     return {f"{parent}.{name}": value for name, value in named if value != "-"}
 
 
-def _repeats(field: pl.Series, parent: str, frame: pl.DataFrame) -> bool:
+def _repeats(field: pl.Series, parent: str, columns: Mapping[str, pl.Series]) -> bool:
     """Return whether the export already has the field as a column, which would otherwise count twice."""
-    twin = frame.get_column(twin_of(field.name, parent), default=None)
+    twin = columns.get(twin_of(field.name, parent))
     return twin is not None and twin.dtype == field.dtype and twin.equals(field)

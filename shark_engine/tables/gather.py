@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from shark_engine.messages import in_json
 from shark_engine.problem import Problem
@@ -19,6 +20,7 @@ Cells = dict[str, Cell]
 
 BATCH_ROWS = 2000
 _RARE = 16  # a key in fewer than one row in so many is held without its gaps
+_FEW_CELLS = 100  # are converted sooner than Polars plans a query
 MAX_INNER = 500  # columns taken from inside cells, where the names may be data
 
 
@@ -36,16 +38,23 @@ class Gathered:
         if len(self._batch) == BATCH_ROWS:
             self._flush()
 
+    def skip_to(self, row: int) -> None:
+        """Add rows without cells, so that the next is this one."""
+        if len(self._batch) + row - self.height < BATCH_ROWS:
+            self._batch += [{}] * (row - self.height)
+        else:
+            self._flush()
+        self.height = row
+
     def columns(self, names: Iterable[str] | None = None) -> list[pl.Series]:
         self._flush()
         names = list(self.counts if names is None else names)
         return [self._joined(name, self.height * len(names) > LARGE_CELLS) for name in names]
 
-    def commonest(self, taken: Sequence[str], limits: Limits, warnings: list[Problem]) -> list[pl.Series]:
+    def commonest(self, taken: Collection[str], limits: Limits, warnings: list[Problem]) -> list[pl.Series]:
         """Return as many further columns as fit beside `taken`, so that they pass no limit."""
         self._flush()
-        known = set(taken)
-        names = [name for name in self.counts if name not in known]
+        names = [name for name in self.counts if name not in taken]
         affordable = limits.max_file_bytes // (BYTES_PER_CELL * max(self.height, 1))
         room = max(0, min(MAX_INNER, limits.max_columns - len(taken), affordable))
         return self.columns(commonest_names({name: self.counts[name] for name in names}, room, warnings))
@@ -76,7 +85,7 @@ class Gathered:
             parts = [as_text(part) if pl.String in kinds else part.cast(pl.List(pl.String)) for part in parts]
         values = pl.concat(parts, rechunk=True) if len(parts) > 1 else parts[0]
         if runs and rare:
-            values = values.gather(np.argsort(rows))
+            values = values[np.argsort(rows)]
             rows = np.sort(rows)
         return spread(values, rows, self.height, share=share)
 
@@ -97,7 +106,9 @@ def column(name: str, cells: Sequence[Cell]) -> pl.Series:
     if str in types:
         return pl.Series(name, list(map(spelt, cells)) if list in types else cells, pl.String)
     if list not in types:
-        return pl.Series(name).extend_constant(None, len(cells))
+        return pl.Series(name, cells, pl.Null)
+    if len(cells) <= _FEW_CELLS:
+        return pl.Series(name, pa.array(cells, pa.large_list(pa.large_string())))
     # Several times as fast as a Series made from Python's lists.
     lists = pl.Series(name, [json.dumps(cells, ensure_ascii=False)])
     return lists.str.json_decode(pl.List(pl.List(pl.String))).explode()

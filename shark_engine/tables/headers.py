@@ -16,6 +16,9 @@ Row = Sequence[str]
 
 YEAR = re.compile(r"(19|20)\d\d")
 
+#: A name that is repeated in front of many others, as a section's is before its fields, is cut to this.
+MAX_PREFIX_LENGTH = 500
+
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$")  # such a name would select other columns, or none
 # An IPv4 address, a date or a boolean.
 _NEVER_A_NAME = re.compile(r"(\d+\.){3}\d+|\d+[-/]\d+[-/]\d+.*|(?i:true|false)")

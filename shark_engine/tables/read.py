@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from shark_engine.errors import InputError, errors_in_file
-from shark_engine.messages import in_cells
+from shark_engine.messages import in_cells, in_files
 from shark_engine.spec import Limits
 from shark_engine.tables.embedded import expand
 from shark_engine.tables.headers import name_columns
@@ -16,6 +16,7 @@ from shark_engine.tables.io.skipped import with_skipped
 from shark_engine.tables.io.source import Part, Source, open_part, unpacked
 from shark_engine.tables.logs.by_layout.caller_pattern import check_some_line_matched
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.preview_budget import are_enough, without_rarest_keys
 from shark_engine.tables.readings import CellReading
 from shark_engine.tables.registry import FORMATS, format_of
 from shark_engine.tables.stacking import stack_tables, with_files_named
@@ -27,6 +28,7 @@ from shark_engine.tables.typing.sparse import first_records, type_sparse_columns
 _DEFAULT_OPTIONS = ReadOptions()
 _DEFAULT_LIMITS = Limits()
 _EXPANDING_FORMATS = ("parquet", "xlsx", "arff", "evtx")  # a file's size says little of its table's
+_MAX_FILES_WITHOUT_ROWS = 250  # through which a preview looks for one with rows
 
 
 def read_table(
@@ -47,39 +49,79 @@ def preview(
     limits: Limits = _DEFAULT_LIMITS,
     *,
     keep_text: Collection[str] = (),
+    wanted: Collection[str] = (),
 ) -> Table:
-    """Return the table of about the first megabyte of a file, or of each of the first few in an archive."""
-    table = read_untyped(path, options, limits, keep_text=keep_text, sample=True)
-    return type_table(first_records(table), limits, keep_text)
+    """Return the table of about the first megabyte of a file, or of each of the first few in an archive.
+
+    More files are read to find the columns that are `wanted`, and those are kept however rare they are.
+    """
+    table = read_untyped(path, options, limits, keep_text=keep_text, sample=True, wanted=wanted)
+    return type_table(first_records(table), limits, keep_text, sample=True, wanted=wanted)
 
 
 def read_untyped(
-    path: Path, options: ReadOptions, limits: Limits, *, keep_text: Collection[str] = (), sample: bool = False
+    path: Path,
+    options: ReadOptions,
+    limits: Limits,
+    *,
+    keep_text: Collection[str] = (),
+    sample: bool = False,
+    wanted: Collection[str] = (),
 ) -> Table:
     """Return the table of a file, or of the files in an archive, for `stack_tables` or `type_table`."""
+    table = _read_files(path, options, limits, keep_text, sample=sample, wanted=wanted)
+    if table.more_files and table.frame.is_empty():  # the first files say nothing of the rest
+        table = _read_files(path, options, limits, keep_text, sample=True, most_files=_MAX_FILES_WITHOUT_ROWS)
+    if table.more_files and table.frame.is_empty():
+        raise in_files.first_files_without_rows()
+    return table
+
+
+def _read_files(
+    path: Path,
+    options: ReadOptions,
+    limits: Limits,
+    keep_text: Collection[str],
+    *,
+    sample: bool,
+    wanted: Collection[str] = (),
+    most_files: int | None = None,
+) -> Table:
     skipped: list[str] = []
-    with unpacked(path, limits, skipped, sample=sample) as (parts, share, more_files):
+    with unpacked(path, limits, skipped, sample=sample, most_files=most_files) as (parts, share, more_files):
         if len(parts) == 1 and not more_files:
             source = open_part(parts[0], options.encoding, sample=sample)
             return with_skipped(read_source(source, options, limits, keep_text), skipped)
-        files = _read_parts(parts, options, limits, keep_text, sample=sample)
+        files = _read_parts(parts, options, limits, keep_text, sample=sample, wanted=wanted)
     table = with_skipped(stack_tables(files, limits), skipped)
+    if len(files) < len(parts):
+        more_files = True
+        share *= sum(part.size for part in parts[: len(files)]) / sum(part.size for part in parts)
     if not more_files:
         return table
-    if table.frame.is_empty():  # the first files say nothing of the rest
-        return read_untyped(path, options, limits, keep_text=keep_text)
+    if table.frame.is_empty():
+        return replace(table, more_files=True)
     rows = round(table.estimated_rows / share)
     size = round(table.content_bytes / share)
     return replace(table, sampled=True, more_files=True, estimated_rows=rows, content_bytes=size)
 
 
 def _read_parts(
-    parts: list[Part], options: ReadOptions, limits: Limits, keep_text: Collection[str], *, sample: bool
+    parts: list[Part],
+    options: ReadOptions,
+    limits: Limits,
+    keep_text: Collection[str],
+    *,
+    sample: bool,
+    wanted: Collection[str],
 ) -> list[tuple[str, Table]]:
-    """Return the name and the table of each file of an archive."""
-    files = []
+    """Return the name and the table of each file of an archive. A sample stops early among costly ones."""
+    files: list[tuple[str, Table]] = []
+    with_rows: list[Table] = []
     expanded_bytes = 0
     for part in parts:
+        if sample and part.size and with_rows and are_enough(with_rows, len(files), wanted):
+            break
         with errors_in_file(part.name):
             source = open_part(part, options.encoding, sample=sample)
             table = read_among_others(source, options, limits, keep_text)
@@ -87,6 +129,8 @@ def _read_parts(
                 expanded_bytes += int(table.frame.estimated_size())
                 check_size(expanded_bytes, limits, "brings the total to about")
         files.append((part.name, table))
+        if table.frame.height:
+            with_rows.append(table)
     return files
 
 
@@ -124,13 +168,22 @@ def read_among_others(
     return Table(pl.DataFrame(), options.format or "csv", options)
 
 
-def type_table(table: Table, limits: Limits, keep_text: Collection[str]) -> Table:
+def type_table(
+    table: Table,
+    limits: Limits,
+    keep_text: Collection[str],
+    *,
+    sample: bool = False,
+    wanted: Collection[str] = (),
+) -> Table:
     """Return the table with each column's type decided from all the rows at once."""
     if table.frame.is_empty():
         raise in_cells.table_without_rows(has_header=table.frame.width > 0)
     if table.options.pattern:
         check_some_line_matched(table)
     table = expand(table, limits, keep_text)
+    if sample:
+        table = without_rarest_keys(table, [*keep_text, *wanted])
     rows = table.frame.height
     if table.sampled:
         rows = max(rows, table.estimated_rows)

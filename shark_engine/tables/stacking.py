@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from shark_engine.messages import in_files
 from shark_engine.problem import Problem, merge_problems
 from shark_engine.spec import Limits
-from shark_engine.tables.gaps import compact
+from shark_engine.tables.gaps import compact, interleaved
 from shark_engine.tables.headers import check_width, name_columns
 from shark_engine.tables.io.compression import check_size
 from shark_engine.tables.options import ReadOptions
@@ -58,7 +60,10 @@ def stack_frames(frames: Sequence[pl.DataFrame], limits: Limits) -> pl.DataFrame
             return (column.dt.convert_time_zone("UTC") if zoned else column).dt.cast_time_unit("us")
         return among_text(column)
 
-    return pl.concat([pl.DataFrame([*map(fitted, columns)]) for columns in tables], how="diagonal_relaxed")
+    bounds = np.cumsum([0, *(frame.height for frame in frames)]).tolist()
+    places = [np.arange(start, stop) for start, stop in pairwise(bounds)]
+    fitted_frames = [pl.DataFrame([*map(fitted, columns)]) for columns in tables]
+    return pl.DataFrame(interleaved(fitted_frames, places, bounds[-1]))
 
 
 def among_text(column: pl.Series) -> pl.Series:

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from shark_engine.problem import without_repeats
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
+from shark_engine.tables.typing.cellwise import pooled_by
 from shark_engine.transform.known_templates import KnownTemplates, extend_templates
 from shark_engine.transform.recipe import Recipe, address_column, source_of, text_of
 from shark_engine.transform.requests import requested_derived
@@ -91,10 +93,12 @@ def add_time_parts(table: Table, spec: Spec, inherited: Recipe) -> tuple[Table, 
     tested = [name for name in inherited.events.columns if name in inherited.time_parts]
     asked = requested_derived(spec, table.frame.columns, PARTS)
     parts = {}
-    warnings = list(table.warnings)
-    for name in dict.fromkeys([*asked, *tested]):
+    columns = []
+    assumed = []
+    for name in pooled_by(dict.fromkeys([*asked, *tested]), lambda name: [table.frame[source_of(name)]]):
         part, assumptions = TimePart.fit(name, table.frame, table.options)
         parts[name] = inherited.time_parts.get(name, part)
-        warnings += [warning for warning in assumptions if warning not in warnings]
-    frame = table.frame.hstack([part.apply(table.frame, table.options) for part in parts.values()])
-    return replace(table, frame=frame, warnings=warnings), parts
+        columns.append(parts[name].apply(table.frame, table.options))
+        assumed += assumptions
+    warnings = table.warnings + without_repeats(assumed, table.warnings)
+    return replace(table, frame=table.frame.hstack(columns), warnings=warnings), parts

@@ -45,7 +45,8 @@ def sums_and_medians(amounts: list[pl.Series], members: pl.Series, count: int) -
     for cells in table:
         exact = groups.get_column(f"{cells.name}.sum", default=None)
         if exact is None:
-            values = cells.cast(pl.Float64).fill_null(0).to_numpy()
+            floats = cells.cast(pl.Float64)
+            values = (floats.fill_null(0) if floats.has_nulls() else floats).to_numpy()
             yield pl.Series(group_sums(values, members.to_numpy(), count))
         else:
             sums = exact.cast(pl.Int64, strict=False)

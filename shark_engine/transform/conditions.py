@@ -14,6 +14,7 @@ from shark_engine.errors import suggestion
 from shark_engine.messages import in_conditions
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
+from shark_engine.tables.typing.cellwise import pooled_by
 from shark_engine.transform.operands import Scalar, address_ranges, as_list, as_number, is_time, show_operand
 from shark_engine.transform.operators import OPERATORS, ORDERS, ComparedColumn
 
@@ -88,8 +89,8 @@ class Matcher:
         any_branch = pl.repeat(False, self.frame.height, eager=True)
         for branch in branches_of(condition):
             holds = pl.repeat(True, self.frame.height, eager=True)
-            for name, test in branch.items():
-                for op, operand in operations_of(test):
+            for name in pooled_by(branch, lambda name: [self.cells(name).column]):
+                for op, operand in operations_of(branch[name]):
                     holds &= self.cells(name).meets(op, operand)
             any_branch |= holds
         return any_branch.alias(self.field)

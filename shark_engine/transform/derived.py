@@ -63,6 +63,7 @@ def plan_rollup(
     uses: dict[str, Use] = {}
     carried = []
     skipped = {*spec.group_by, *time, *spec.ignore}
+    features = set(spec.features or ())
     for column in roles.columns:
         name = column.name
         kind = roles.kinds[name]
@@ -76,7 +77,7 @@ def plan_rollup(
             carried.append(name)
         elif name in roles.uses or is_usable_constant:
             uses[name] = "number" if roles.uses.get(name, kind.use) == "number" else "category"
-        elif name in actors or name in (spec.features or ()) or _values_recur(frame[name], kind):
+        elif name in actors or name in features or _values_recur(frame[name], kind):
             uses[name] = "category"
     with_roles = {column.name for column in roles.columns}
     derived_unasked = [name for name in actors if name not in with_roles]
@@ -105,19 +106,26 @@ def _values_recur(column: pl.Series, kind: Kind) -> bool:
 
 def derived_kinds(rollup: Rollup, source: Roles) -> dict[str, Kind]:
     """Return the kind of each of the groups' columns, given the roles of the source columns."""
-    return {name: _derived_kind(name, origin, rollup, source) for name, origin in rollup.sources.items()}
+    keys = {*rollup.keys, "window_start"}
+    with_roles = {column.name for column in source.columns}
+    derived = {}
+    for name, origin in rollup.sources.items():
+        if name in keys:
+            derived[name] = Kind(source.kinds.get(name, kinds.TIMESTAMP).name, None, "A key of the groups.")
+        elif name in rollup.carried:
+            derived[name] = kinds.CATEGORY
+        else:
+            derived[name] = _measure_kind(name, origin, source, is_asked=origin in with_roles)
+    return derived
 
 
-def _derived_kind(name: str, origin: str | None, rollup: Rollup, source: Roles) -> Kind:
-    if name in rollup.keys or name == "window_start":
-        return Kind(source.kinds.get(name, kinds.TIMESTAMP).name, None, "A key of the groups.")
-    if name in rollup.carried:
-        return kinds.CATEGORY
+def _measure_kind(name: str, origin: str | None, source: Roles, *, is_asked: bool) -> Kind:
+    """Return the kind of a measure. Its origin `is_asked` unless it is an address that was found in text."""
     measure = name.rpartition(".")[2]
     reason = _REASONS[measure].format(origin)
     if measure == "top" and origin:
         return _top_kind(source.kinds[origin], source.uses.get(origin), reason)
-    if origin and _is_unasked_address(origin, source):
+    if origin and not is_asked and source.kinds[origin] == kinds.IP_ADDRESS:
         return Kind("number", None, f"{reason} It is a feature only if it is named.")
     if measure == "mean":
         return kinds.VECTOR._replace(reason=reason)
@@ -126,10 +134,6 @@ def _derived_kind(name: str, origin: str | None, rollup: Rollup, source: Roles) 
     if measure == "sum" and origin not in source.uses:
         return Kind("number", None, f"{origin!r} is constant, so its sum repeats `events`.")
     return Kind("number", "number", reason)
-
-
-def _is_unasked_address(name: str, source: Roles) -> bool:
-    return source.kinds[name] == kinds.IP_ADDRESS and all(column.name != name for column in source.columns)
 
 
 def _top_kind(source_kind: Kind, source_use: Use | None, reason: str) -> Kind:
@@ -147,13 +151,16 @@ def group_spec(spec: Spec, sources: Mapping[str, str | None], group_kinds: Mappi
     """Return what the spec says of the groups. A source column in `features` stands for its measures."""
     of_groups = source_spec(spec, sources)
     update: dict[str, list[str] | None] = {}
+    keys = set(spec.group_by)
     for field in _TYPE_FIELDS:
-        update[field] = [name for name in getattr(of_groups, field) if name not in spec.group_by]
+        update[field] = [name for name in getattr(of_groups, field) if name not in keys]
     if spec.features is not None:
+        named = set(spec.features)
+        ignored = set(spec.ignore)
         features = []
         for name, origin in sources.items():
-            is_implied = origin in spec.features and group_kinds[name].use and name not in spec.ignore
-            if name in spec.features or is_implied:
+            is_implied = origin in named and group_kinds[name].use and name not in ignored
+            if name in named or is_implied:
                 features.append(name)
         update["features"] = features
     return of_groups.model_copy(update=update)

@@ -9,6 +9,8 @@ from shark_engine.columns.kinds import TIMESTAMP, classify
 from shark_engine.messages import in_transforms
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
+from shark_engine.tables.typing.cellwise import pooled
+from shark_engine.tables.typing.shortcuts import drop_nulls
 from shark_engine.tables.typing.time_options import settle_times
 from shark_engine.tables.typing.times import Times, read_times
 
@@ -44,12 +46,12 @@ def settle_date_order(table: Table, tested: list[str]) -> Table:
 
     A condition reads each cell by itself, so the order is settled beforehand on the whole column.
     """
-    for name in tested:
-        cells = table.frame.get_column(name, default=pl.Series()).drop_nulls()
+    for column in pooled(table.frame[name] for name in dict.fromkeys(tested) if name in table.frame):
+        cells = drop_nulls(column)
         if table.options.day_first is not None or cells.dtype != pl.String or cells.is_empty():
             continue
         if classify(cells.head(_SAMPLE_SIZE), first=False, unnamed=False) == TIMESTAMP:
-            table = _with_reading(table, read_times(table.frame[name], table.options))
+            table = _with_reading(table, read_times(column, table.options))
     return table
 
 

@@ -1,5 +1,6 @@
 """Rolling events up into one row for each host, pair, user or window of time."""
 
+import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
@@ -146,7 +147,8 @@ def keys_of(frame: pl.DataFrame, times: pl.Series | None, rollup: Rollup) -> lis
 def _plain_cells(column: pl.Series) -> pl.Series:
     """Return the cells with null for any that is missing, and a name that is no pattern to Polars."""
     cells = column.alias("cell")
-    if cells.dtype.is_float():
+    # A sum is finite only if every term is, and costs less than a mask.
+    if cells.dtype.is_float() and not math.isfinite(cells.sum()):
         return cells.to_frame().select(pl.when(pl.col("cell").is_finite()).then("cell")).to_series()
     return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum, pl.Null) else cells
 

@@ -5,6 +5,8 @@ was no room for its rule, and no later rule is made for messages of its outline.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
+from itertools import groupby
 from typing import Literal
 
 import polars as pl
@@ -54,6 +56,26 @@ def extend_templates(known: KnownTemplates, column: pl.Series) -> tuple[KnownTem
         widened = _widened(known, added)
     templates = Templates(patterns=[], rules=following.rules, widened=widened, reading=known.reading)
     return following, templates, masked.for_each_cell(with_templates(masked.forms, fitting))
+
+
+def with_only(known: KnownTemplates, templates: Collection[str]) -> KnownTemplates:
+    """Return the fewest rules by which these templates go on to be those of the same messages."""
+    kept = []
+    later: list[TemplateRule] = []
+    for is_wanted, run in groupby(reversed(known.rules), lambda rule: rule.template in templates):
+        rules = list(run)
+        if is_wanted:
+            later += [rule for rule in rules if rule.kind != "exact"]
+        else:  # it stays only if it keeps its messages from a later, wider rule
+            forms = pl.Series([rule.template for rule in rules], dtype=pl.String)
+            caught = first_rules(later, forms, known.reading) if later else {}
+            rules = [rule for rule in rules if rule.template in caught]
+        kept += rules
+    kept.reverse()
+    if known.closed or known.is_full:  # a message that had no room for a rule was its own template
+        without_rule = set(templates).difference(rule.template for rule in kept)
+        kept += [TemplateRule("exact", template) for template in sorted(without_rule)]
+    return KnownTemplates(rules=kept, reading=known.reading)
 
 
 def _new_rules(known: KnownTemplates, forms: pl.Series) -> dict[TemplateRule, int]:

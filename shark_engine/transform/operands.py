@@ -46,6 +46,11 @@ def is_time(value: object) -> bool:
     return True
 
 
+def in_full(time: str) -> str:
+    """Return an operand that `is_time` with its clock down to the second, which is the quickest to read."""
+    return datetime.fromisoformat(time.upper()).isoformat()
+
+
 def address_ranges(value: object) -> list[tuple[int, int]]:
     """Return a network's first and last addresses as IPv6 numbers, or no range if it is no network."""
     if not isinstance(value, str):

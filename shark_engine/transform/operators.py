@@ -22,6 +22,7 @@ from shark_engine.transform.operands import (
     address_ranges,
     as_list,
     as_number,
+    in_full,
     is_time,
     show_operand,
 )
@@ -206,7 +207,8 @@ class ComparedColumn:
         return self._addresses <= reach.gather(ranges_begun)
 
     def _read_operand_times(self, times: list[str]) -> pl.Series:
-        return read_each_time(pl.Series(times), ReadOptions(time_zone=self.options.time_zone))
+        text = pl.Series([in_full(time) for time in times])
+        return read_each_time(text, ReadOptions(time_zone=self.options.time_zone))
 
     @cached_property
     def _no_rows(self) -> pl.Series:

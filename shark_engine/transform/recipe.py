@@ -15,6 +15,7 @@ from shark_engine.messages import in_transforms
 from shark_engine.problem import Problem
 from shark_engine.tables import ReadOptions, Table
 from shark_engine.tables.typing.addresses import in_short_form
+from shark_engine.tables.typing.cellwise import pooled
 from shark_engine.tables.typing.dtypes import as_text
 from shark_engine.tables.typing.times import rfc3339
 from shark_engine.transform.addresses import first_addresses
@@ -197,7 +198,7 @@ class Recipe(BaseModel):
         frame, warnings = match_columns(events, uses) if uses else (pl.DataFrame(), [])
         keys = [events.frame[name] for name in self.rollup.keys]
         keys = [as_text(key, source.format) if key.dtype == pl.List else key for key in keys]
-        columns = [in_short_form(column) for column in (*keys, *frame)]
+        columns = [in_short_form(column) for column in pooled([*keys, *frame])]
         return pl.DataFrame(columns, height=events.frame.height), warnings
 
     def of_groups(

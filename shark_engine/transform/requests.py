@@ -31,6 +31,7 @@ def requested_derived(spec: Spec, sent: Collection[str], suffixes: Collection[st
 
 def derived_among(names: Iterable[str], sent: Collection[str], suffixes: Collection[str]) -> list[str]:
     """Return each `SOURCE.SUFFIX` that is named, alone or in a column of groups, and was not sent."""
+    sent = set(sent)
     requested = []
     for name in names:
         stem, _, measure = name.rpartition(".")

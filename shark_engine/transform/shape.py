@@ -13,7 +13,7 @@ from shark_engine.columns.roles import Roles, resolve_columns, text_columns
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import Flags
 from shark_engine.messages import in_transforms
-from shark_engine.problem import Problem
+from shark_engine.problem import Problem, without_repeats
 from shark_engine.result import Column
 from shark_engine.spec import Spec
 from shark_engine.tables import Table
@@ -68,8 +68,7 @@ def check_shape(table: Table, spec: Spec, parent: Parent | None = None, *, in_se
     A series may have other templates than the table alone, and so other rows and groups.
     """
     check_spec(table, spec)
-    has_filter = spec.where is not None or spec.exclude is not None
-    if not (is_grouped(spec) or spec.time_column or has_filter):
+    if not is_checked_on_rows(spec):
         return
     try:
         shape(table, spec, parent=parent)
@@ -78,6 +77,12 @@ def check_shape(table: Table, spec: Spec, parent: Parent | None = None, *, in_se
         may_differ = in_series and requested_derived(spec, table.frame.columns, ["template"])
         if is_certain or not (table.sampled or may_differ):
             raise
+
+
+def is_checked_on_rows(spec: Spec) -> bool:
+    """Return whether `check_shape` has to shape the table, which takes a while."""
+    has_filter = spec.where is not None or spec.exclude is not None
+    return is_grouped(spec) or bool(spec.time_column) or has_filter
 
 
 def shape_preview(table: Table, spec: Spec, parent: Parent | None = None) -> Shaped:
@@ -194,11 +199,7 @@ def _filtered(table: Table, kept: Flags | None, spec: Spec) -> Table:
     if kept is None:
         return table
     typed = type_columns(replace(table, frame=table.frame.filter(kept)), text_columns(spec))
-    warnings = []
-    for warning in typed.warnings:
-        if warning not in warnings:
-            warnings.append(warning)
-    return replace(typed, warnings=warnings)
+    return replace(typed, warnings=without_repeats(typed.warnings))
 
 
 def _source_roles(
@@ -212,7 +213,7 @@ def _source_roles(
     requested = derived_among([*(spec.features or ()), *spec.numeric], sent, PARTS)
     kinds = of_text | {name: part.kind(is_feature=name in requested) for name, part in parts.items()}
     if is_grouped(spec):
-        spec = derived.source_spec(spec, events.frame.columns)
+        spec = derived.source_spec(spec, set(events.frame.columns))
     spec = spec.model_copy(update={"numeric": [name for name in spec.numeric if name not in parts]})
     return resolve_columns(events, spec, kinds, required=not is_grouped(spec), known=known)
 
@@ -288,7 +289,7 @@ def _group_roles(events: Shaped, groups: Table, spec: Spec) -> Roles:
         if column.name not in sources
     ]
     given = groups.warnings + roles.warnings
-    source_warnings = [warning for warning in events.roles.warnings if warning not in given]
+    source_warnings = without_repeats(events.roles.warnings, given)
     return replace(
         roles,
         columns=roles.columns + source_columns,

@@ -27,7 +27,8 @@ def check_spec(table: Table, spec: Spec) -> None:
     if not is_grouped(spec):
         check_names(known, named)
     elif table.sampled:  # otherwise they are checked against the roll-up itself
+        sources = set(known)
         of_groups = []
         for names in named.values():
-            of_groups += [name for name in names if may_be_derived(name, known)]
+            of_groups += [name for name in names if may_be_derived(name, sources)]
         check_names([*known, *of_groups], named)

@@ -67,6 +67,8 @@ class Templates(BaseModel):
 
     def merge(self, forms: pl.Series) -> pl.Series:
         """Return the masked messages, each replaced by the pattern that fits it, if one does."""
+        if not self.patterns:
+            return forms
         of_patterns = outlines(pl.Series(self.patterns, dtype=pl.String), self.reading)
         candidates = forms.filter(outlines(forms, self.reading).is_in(of_patterns.implode()))
         replacements = {}

@@ -15,11 +15,16 @@ from shark_engine.errors import SharkError
 from shark_store import logs, messages, series, turns
 from shark_store.database import Now
 from shark_store.jobs import drop_units, end, fail, queue_units, shards_folder, work_folder
+from shark_store.queue.pools import PoolInfo, is_full
 from shark_store.rows import JobRow, UnitRow
 from shark_store.schema import jobs, trash, units
 from shark_store.store import Store
 
 log = logging.getLogger(__name__)
+
+#: A job's workers report several times a second. A longer silence is a pause, in the queue or in an outage,
+#: of which only this much counts against the job's deadline.
+_LONGEST_COUNTED_GAP = 1.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ _UNSTARTED = sa.select(jobs.c.id).where(jobs.c.id == sa.bindparam("job"), jobs.c
 _START = (
     jobs.update()
     .where(jobs.c.id == _UNSTARTED.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
-    .values(status="running", stage="reading", started_at=Now())
+    .values(status="running", stage="reading", started_at=Now(), counted_at=Now())
 )
 _JOB = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"))
 _LOCK_JOB = sa.select(jobs.c.status).where(jobs.c.id == sa.bindparam("job")).with_for_update()
@@ -84,12 +89,18 @@ _UPDATE_IF_HELD = (
     .returning(units)
 )
 _RENEW = _UPDATE_IF_HELD.values(lease_until=Now() + sa.bindparam("lease"))
+_GAP = Now() - jobs.c.counted_at
+_SPENT_BY_NOW = jobs.c.spent_seconds + sa.case(
+    (_GAP < _LONGEST_COUNTED_GAP, _GAP), else_=_LONGEST_COUNTED_GAP
+)
 
 
-def claim(store: Store, holder: str) -> Claim | None:
+def claim(store: Store, holder: str, pool: PoolInfo | None = None) -> Claim | None:
     """Lease the next unit to `holder`, a name by which a supervisor can give it back."""
     with store.db.write() as connection:
-        for owner in turns.waiting_owners(connection):
+        is_spare = pool is not None and is_full(connection, pool)
+        owners = turns.idle_owners(connection) if is_spare else turns.waiting_owners(connection)
+        for owner in owners:
             values = {"owner_name": owner, "holder": holder, "lease": store.settings.lease_seconds}
             unit = connection.execute(_CLAIM, values).first()
             if unit is None:
@@ -174,7 +185,9 @@ def restart(store: Store, claim: Claim) -> bool:
         if claim.job.prepared:
             folders.append(claim.job.prepared)
         connection.execute(trash.insert(), [{"folder": folder} for folder in folders])
-        connection.execute(_update_job(claim).values(prepared=None, pending=0, started_at=Now()))
+        connection.execute(
+            _update_job(claim).values(prepared=None, pending=0, started_at=Now(), spent_seconds=0)
+        )
         queue_units(connection, claim.job, [None])
         return True
 
@@ -229,6 +242,14 @@ def is_last_try(store: Store, claim: Claim) -> bool:
 def hand_back(store: Store, holder: str) -> None:
     """Requeue what a worker held when it was asked to stop. That counts against nothing."""
     _requeue(store, units.c.holder == holder, None)
+
+
+def refund(store: Store, claim: Claim) -> None:
+    """Give the job's deadline back the time since the claim, which an outage took."""
+    with store.db.write() as connection:
+        if _update_if_held(connection, claim, _RENEW, lease=store.settings.lease_seconds):
+            update = _update_job(claim).where(jobs.c.spent_seconds > claim.job.spent_seconds)
+            connection.execute(update.values(spent_seconds=claim.job.spent_seconds))
 
 
 def record_crash(store: Store, holder: str) -> None:
@@ -288,7 +309,10 @@ def _attempt_folder(job_id: str, unit_id: int, attempt: int) -> str:
 
 
 def _update_job(claim: Claim) -> sa.Update:
-    return jobs.update().where(jobs.c.id == claim.job.id)
+    """Return an update of the claim's job, which also counts its time against its deadline."""
+    return (
+        jobs.update().where(jobs.c.id == claim.job.id).values(spent_seconds=_SPENT_BY_NOW, counted_at=Now())
+    )
 
 
 def _progress_at_least(share: float) -> sa.ColumnElement[Any]:

@@ -5,7 +5,7 @@ import socket
 import sqlalchemy as sa
 
 from shark_store.database import Now
-from shark_store.schema import workers
+from shark_store.schema import units, workers
 from shark_store.store import Store
 
 
@@ -27,6 +27,15 @@ def alive(store: Store, *, here: bool = False) -> int:
         query = query.where(workers.c.name.startswith(_machine_prefix(store), autoescape=True))
     with store.db.read() as connection:
         return connection.scalar(query) or 0
+
+
+def idle(store: Store) -> int:
+    """Return how many workers are alive, less the units that are running."""
+    with store.db.read() as connection:
+        running = connection.execute(
+            sa.select(sa.func.count()).where(units.c.status == "running")
+        ).scalar_one()
+    return alive(store) - running
 
 
 def _machine_prefix(store: Store) -> str:

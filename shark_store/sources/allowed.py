@@ -8,7 +8,8 @@ from shark_store import messages
 from shark_store.sources.s3 import SCHEME
 from shark_store.store import Store
 
-_BUCKET_LOCATION = re.compile(rf"{SCHEME}[^\x00-\x1f\x7f]+")
+#: What a caller may not put in a key: control characters, and halves of a character, which have no UTF-8.
+_UNFIT_IN_KEY = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def resolve(store: Store, owner: str, given: str) -> str:
@@ -16,9 +17,12 @@ def resolve(store: Store, owner: str, given: str) -> str:
 
     It must be allowed as it is spelt, before anything is looked up, and again where it leads.
     """
-    location = given.rstrip("/")
-    if not location:
-        location = given  # the root folder keeps its slash
+    if given.startswith(SCHEME):
+        location = given.removesuffix("/")  # any further slash is part of a key
+        if _UNFIT_IN_KEY.search(location):
+            raise messages.source_not_allowed(location=given)
+    else:
+        location = given.rstrip("/") or given  # the root folder keeps its slash
     prefixes = store.settings.sources_of(owner)
     real_prefixes = [_without_links(prefix) for prefix in prefixes]
     if _is_normalized(location) and _is_under(location, prefixes + real_prefixes):
@@ -38,21 +42,17 @@ def is_allowed(store: Store, owner: str, location: str) -> bool:
 def is_in_store(store: Store, location: str) -> bool:
     """Return whether the location, by its name, is part of the service's own store."""
     if location.startswith(SCHEME):
-        return _is_under(location, [store.blobs.place])
+        path = re.sub("/+", "/", location.removeprefix(SCHEME))  # some servers take `//` for `/`
+        return _is_under(SCHEME + path, [store.blobs.place])
     return _is_under(location, [str(path) for path in store.local_paths])
 
 
 def _is_normalized(location: str) -> bool:
-    """Return whether it is in a bucket or an absolute path, and has no `.`, `..` or empty step."""
-    if location == "/":
-        return True
-    if _BUCKET_LOCATION.fullmatch(location):
-        path = location.removeprefix(SCHEME)
-    elif location.startswith("/") and "\0" not in location:
-        path = location.removeprefix("/")
-    else:
-        return False
-    return {"", ".", ".."}.isdisjoint(path.split("/"))
+    """Return whether it is in a bucket or an absolute path, with no `.` or `..`. Only a key may have `//`."""
+    steps = location.split("/")
+    if location == "/" or location.startswith(SCHEME):
+        return {".", ".."}.isdisjoint(steps)
+    return location.startswith("/") and "\0" not in location and {"", ".", ".."}.isdisjoint(steps[1:])
 
 
 def _is_under(location: str, prefixes: list[str]) -> bool:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-FOLDER = "folder"  # in place of a version
+# In place of a version:
+FOLDER = "folder"
+FOLDER_WITH_CONTENT = "folder with content"  # an object whose key ends in a slash, and is not empty
 
 
 class InputFile(NamedTuple):

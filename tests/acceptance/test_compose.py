@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from shark_store.settings import Settings
 from tests.samples import SLOW, shapeless, three_groups
 from tests.servers import Api, eventually, free_port, listening, program, running, seaweedfs_ports
 
@@ -23,17 +24,78 @@ SECRETS = {
     "POSTGRES_PASSWORD": "p" * 32,
     "SHARK_API_KEYS": f"soc:{KEY}",
 }
+SETTINGS = {f"SHARK_{name.upper()}" for name in Settings.model_fields}
+#: The image and the file rely on these. SHARK_PUBLISH chooses the address outside.
+FIXED = {"SHARK_HOST", "SHARK_PORT", "SHARK_DATA_DIR"}
+ONLY_FOR_THE_API = {
+    *("SHARK_API_KEYS", "SHARK_ALLOW_UNAUTHENTICATED", "SHARK_ALLOWED_HOSTS", "SHARK_PUBLIC_URL"),
+    *("SHARK_WEBHOOK_ALLOW", "SHARK_WEBHOOK_SECRET", "SHARK_WEBHOOK_SECRETS"),
+    *("SHARK_AIDES", "SHARK_REQUEST_MEMORY_BYTES"),
+}
+FOR_S3 = {"AWS_ENDPOINT", "AWS_ALLOW_HTTP", "AWS_REGION", "AWS_READ_TIMEOUT"}
 
 
-def resolve(secrets):
+def resolve(shell, env_file=os.devnull):
     compose = program("docker-compose", "docker-compose (conda-forge)")
-    command = [compose, "--env-file", os.devnull, "config", "--format", "json"]
-    return subprocess.run(command, cwd=ROOT, env=secrets, capture_output=True, text=True)
+    command = [compose, "--env-file", env_file, "config", "--format", "json"]
+    return subprocess.run(command, cwd=ROOT, env=shell, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
 def services():
     return json.loads(resolve(SECRETS).stdout)["services"]
+
+
+def variables_of(service):
+    """Those without a value are not set in the container."""
+    return {name: value for name, value in service.get("environment", {}).items() if value is not None}
+
+
+def services_under(env_file, variables):
+    env_file.write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
+    return json.loads(resolve({}, env_file).stdout)["services"]
+
+
+def test_each_setting_arrives_where_it_is_needed(tmp_path):
+    names = SETTINGS | FOR_S3 | {"POLARS_MAX_THREADS"}
+    given = {name: f"/{name.lower()},a=b" for name in names}
+    services = services_under(tmp_path / ".env", SECRETS | given)
+    arrived = {
+        name: {variable for variable, value in variables_of(service).items() if given.get(variable) == value}
+        for name, service in services.items()
+    }
+    for_stores = {"SHARK_DATABASE_URL", "SHARK_DATABASE_TIMEOUT_SECONDS", "SHARK_BLOB_URL", "SHARK_LOG_LEVEL"}
+    assert arrived.pop("api") == names - FIXED
+    assert arrived.pop("worker") == names - FIXED - ONLY_FOR_THE_API
+    assert arrived.pop("migrate") == for_stores | FOR_S3
+    assert not any(arrived.values())
+
+
+def test_a_setting_that_is_not_given_keeps_its_default(services):
+    of_the_stack = {"SHARK_API_KEYS", "SHARK_BLOB_URL", "SHARK_BROKER_URL", "SHARK_DATABASE_URL"}
+    of_the_stack |= {"AWS_ENDPOINT", "AWS_ALLOW_HTTP", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}
+    for name in ("api", "worker", "migrate"):
+        assert variables_of(services[name]).keys() <= of_the_stack
+
+
+@pytest.mark.parametrize(
+    ("secret", "holders"),
+    [
+        ("SHARK_API_KEYS", {"api"}),
+        ("REDIS_PASSWORD", {"api", "worker", "redis"}),
+        ("POSTGRES_PASSWORD", {"api", "worker", "migrate", "postgres"}),
+        ("S3_SECRET", {"api", "worker", "migrate", "s3"}),
+    ],
+)
+def test_a_secret_goes_only_where_it_is_needed(services, secret, holders):
+    assert {name for name, service in services.items() if SECRETS[secret] in json.dumps(service)} == holders
+
+
+def test_the_shells_own_aws_keys_stay_out():
+    own = dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"), "personal")
+    services = json.loads(resolve(SECRETS | own | {"S3_KEY_ID": "chosen"}).stdout)["services"]
+    assert "personal" not in json.dumps(services)
+    assert variables_of(services["worker"])["AWS_ACCESS_KEY_ID"] == "chosen"
 
 
 @pytest.mark.parametrize("secret", SECRETS)
@@ -73,7 +135,7 @@ def test_the_stack_runs_with_no_shared_disk(services, postgresql_url, tmp_path):
 
     def options(name, folder):
         (tmp_path / folder).mkdir(exist_ok=True)
-        variables = {key: local(value) for key, value in services[name].get("environment", {}).items()}
+        variables = {key: local(value) for key, value in variables_of(services[name]).items()}
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         variables |= {"PATH": path, "SHARK_DATA_DIR": str(tmp_path / folder), "SHARK_WORKERS": "1"}
         variables |= {name: os.environ[name] for name in INHERITED if name in os.environ}

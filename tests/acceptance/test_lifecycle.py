@@ -46,6 +46,11 @@ def test_jobs_and_results_survive_a_restart_and_no_process_stays(tmp_path, stop)
         eventually(lambda: not any(map(alive, family)), 20)
     assert units(tmp_path, "status = 'running' OR crashes > 0") == 0
     assert units(tmp_path, "status = 'queued'") > 0
+    with closing(sqlite3.connect(tmp_path / "shark.db")) as connection, connection:  # a day's pause
+        connection.execute(
+            "UPDATE jobs SET started_at = started_at - 86400, counted_at = counted_at - 86400"
+            " WHERE status = 'running'"
+        )
     with shark_serve(tmp_path, workers=1, **LONG_LEASE) as api:
         assert finished["status"] == "succeeded" and api.job(finished) == finished
         assert api.job(interrupted, wait=60)["status"] == "succeeded"
@@ -79,7 +84,8 @@ def test_a_celery_worker_records_a_crash_and_hands_back_on_sigterm(tmp_path):
             assert "No worker" in api.get("/readyz").json()["detail"]
             with shark_worker(tmp_path, **settings) as worker:
                 job = start_fitting(api, tmp_path, ENDLESS)
-                worker.children()[0].kill()
+                for child in worker.children():  # one is the spare
+                    child.kill()
                 assert api.job(job, wait=60)["error"]["code"] == "worker_crashed"
 
                 job = start_fitting(api, tmp_path, ENDLESS)

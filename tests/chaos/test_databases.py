@@ -34,6 +34,29 @@ def test_the_write_lock_is_taken_back_from_a_frozen_worker(tmp_path):
         assert not alive(worker)
 
 
+def test_the_write_lock_is_taken_back_from_a_celery_worker_that_is_frozen_whole(tmp_path):
+    with ExitStack() as stack:
+        settings = {"workers": 1, "lease_seconds": 2, "max_crashes": 1}
+        settings["broker_url"] = stack.enter_context(servers.redis_server())
+        worker = stack.enter_context(servers.shark_worker(tmp_path, **settings))
+        api = stack.enter_context(servers.shark_serve(tmp_path, **settings))
+        db = stack.enter_context(closing(Database(f"sqlite:///{tmp_path}/shark.db")))
+        job = api.until_ready().submit(shapeless(), **ENDLESS).json()
+        eventually(lambda: api.job(job)["status"] == "running")
+        with closing(sqlite3.connect(tmp_path / "shark.db", timeout=30)) as obstacle, ExitStack() as freeze:
+            obstacle.execute("BEGIN IMMEDIATE")  # holds the next heartbeat inside its transaction
+            eventually(lambda: db.is_locked(0.1))
+            freeze.enter_context(frozen(worker))
+            obstacle.rollback()
+            assert db.is_locked(0.1)
+            small = api.submit(three_groups(), k=3).json()
+            assert not all(map(alive, worker.children()))
+        assert api.job(small, wait=60)["status"] == "succeeded"
+        assert api.job(job)["status"] == "running"
+        for process in (worker, *worker.children()):  # spares a slow shutdown
+            process.kill()
+
+
 def test_a_stack_outlasts_a_read_only_and_a_frozen_postgresql(tmp_path):
     with ExitStack() as stack:
         url, server = stack.enter_context(servers.postgresql_cluster())
@@ -43,7 +66,7 @@ def test_a_stack_outlasts_a_read_only_and_a_frozen_postgresql(tmp_path):
         settings = {"workers": 1, "lease_seconds": 1, "database_timeout_seconds": 1}
         settings["broker_url"] = stack.enter_context(servers.redis_server())
         named = f"{url}?application_name=worker"
-        stack.enter_context(servers.shark_worker(tmp_path, database_url=named, **settings))
+        worker = stack.enter_context(servers.shark_worker(tmp_path, database_url=named, **settings))
         api = stack.enter_context(servers.shark_serve(tmp_path, database_url=url, **settings)).until_ready()
 
         with read_only(url):
@@ -60,7 +83,16 @@ def test_a_stack_outlasts_a_read_only_and_a_frozen_postgresql(tmp_path):
             assert api.get("/healthz").status_code == 200
         job = api.until_ready().submit(three_groups(), wait=60, k=3).json()
         assert job["status"] == "succeeded"
-        assert _scalar(url, "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'worker'") == 1
+        ports = _scalar(
+            url, "SELECT array_agg(client_port) FROM pg_stat_activity WHERE application_name = 'worker'"
+        )
+        holders = [
+            process.pid
+            for process in worker.children(recursive=True)
+            for connection in process.net_connections()
+            if connection.laddr.port in ports
+        ]
+        assert len(set(holders)) == len(holders) == len(ports)  # one for each process that has worked
 
 
 def _scalar(url, query):

@@ -29,12 +29,35 @@ if "shark_worker" in " ".join(sys.orig_argv):
 """
 
 
-@pytest.mark.parametrize("runner", ["embedded", "celery"])
-def test_one_worker_process_gets_past_them_all(tmp_path, monkeypatch, runner):
+@pytest.fixture(autouse=True)
+def _trap(tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(TRAP)
     monkeypatch.setenv(
         "PYTHONPATH", str(tmp_path), prepend=os.pathsep if "PYTHONPATH" in os.environ else None
     )
+
+
+@pytest.mark.parametrize("runner", ["embedded", "celery"])
+def test_another_caller_does_not_wait_for_a_job_that_hangs(tmp_path, runner):
+    keys = {"busy": "b" * 32, "other": "o" * 32}
+    settings = {"workers": 1, "api_keys": ",".join(map(":".join, keys.items())), **LONG_LEASE}
+    with ExitStack() as stack:
+        if runner == "celery":
+            settings["broker_url"] = stack.enter_context(redis_server())
+            stack.enter_context(shark_worker(tmp_path, **settings))
+        api = stack.enter_context(shark_serve(tmp_path, **settings)).until_ready()
+        api.headers["Authorization"] = f"Bearer {keys['busy']}"
+        dataset = api.post("/v1/datasets", content=gzip.compress(HANGS)).json()
+        for _ in range(2):
+            api.post("/v1/jobs", json={"dataset_id": dataset["id"], "k": 3}).raise_for_status()
+        eventually((tmp_path / "hanging").exists)
+        api.headers["Authorization"] = f"Bearer {keys['other']}"
+        assert api.submit(three_groups(), wait=60, k=3).json()["status"] == "succeeded"
+        assert (units(tmp_path, "status = 'running'"), units(tmp_path, "status = 'queued'")) == (1, 1)
+
+
+@pytest.mark.parametrize("runner", ["embedded", "celery"])
+def test_one_worker_process_gets_past_them_all(tmp_path, monkeypatch, runner):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
     settings = {"workers": 1, "max_crashes": 1, **LONG_LEASE}

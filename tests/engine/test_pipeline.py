@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from benchmarks.synthetic import gaussian_clusters
-from shark_engine import InputError
+from shark_engine import InputError, time_slice
 from shark_engine.job import run, starts
 from shark_engine.job.checkpoint import load_checkpoint, save_checkpoint
 from shark_engine.job.context import Folder, Job
@@ -139,6 +139,40 @@ def test_units_in_any_order_give_the_result_of_one_process(rows, fields, tmp_pat
     assert step.labels.equals(alone.labels)
     times = {"seconds": True, "comparison": {"__all__": {"seconds"}}}
     assert step.result.model_dump(exclude=times) == alone.result.model_dump(exclude=times)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"k": 4, "protocol": "paper", "restarts": 4}, {"k_min": 4, "compare": ["shark_local"]}]
+)
+@pytest.mark.parametrize("batch_cost", [1e9, 3e5])
+def test_a_job_that_stops_after_each_piece_gives_the_same_result(fields, batch_cost, tmp_path, monkeypatch):
+    frame = pl.DataFrame(gaussian_clusters(400, 6, 4, 3)[0])
+    table = from_frame(
+        frame.with_columns(side=pl.when(pl.nth(0) > 0).then(pl.lit("a")).otherwise(pl.lit("b")))
+    )
+    spec = Spec(seed=3, **fields)
+    alone = run.cluster(table, spec)
+    monkeypatch.setattr(starts, "_BATCH_COST", batch_cost / 2)
+    monkeypatch.setattr(time_slice, "_PIECES_TO_OVERHEAD", 0)
+
+    def unit():
+        return Job(spec, shared_storage=FolderStorage(tmp_path, None), time_slice=time_slice.TimeSlice(0))
+
+    kinds = []
+    job = unit()
+    step = run.start(job, table)
+    while isinstance(step, Checkpoint):
+        kinds.append(step.round.kind)
+        checkpoint = load_checkpoint(job.storage, save_checkpoint(job, step))
+        reports = [run.run_task(unit(), checkpoint, task) for task in step.round.tasks]
+        job = unit()
+        step = run.resume(job, checkpoint, reports)
+    assert kinds.count("search") > 2
+    assert kinds.count("finish") > 2 * alone.result.k  # a profile and a rule for each cluster
+    assert step.labels.equals(alone.labels)
+    assert step.model.model_dump_json() == alone.model.model_dump_json()
+    times = {"seconds": True, "comparison": {"__all__": {"seconds"}}}
+    assert step.result.model_dump_json(exclude=times) == alone.result.model_dump_json(exclude=times)
 
 
 def test_progress_rises_through_the_stages():

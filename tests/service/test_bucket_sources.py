@@ -1,19 +1,18 @@
-"""Jobs on objects that are read in place, from a real SeaweedFS or a store in memory."""
+"""Jobs on objects that are read in place, from a real SeaweedFS."""
 
 import io
 import os
 
-import obstore
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
-from obstore.exceptions import PermissionDeniedError
-from obstore.store import MemoryStore, S3Store
+from obstore.store import S3Store
 
 from shark_engine.errors import SharkError
 from shark_store.blobs import Blobs
 from shark_store.inputs import open_input
-from shark_store.sources import listing, s3
+from shark_store.sources import s3, s3_connection
+from tests.buckets import use_s3
 from tests.service.sources import (
     CSV,
     ROWS,
@@ -32,11 +31,7 @@ pytestmark = pytest.mark.xdist_group("s3")
 
 @pytest.fixture
 def bucket(s3_port, monkeypatch, store, no_request_workers):
-    for name in [name for name in os.environ if name.startswith("AWS_") or name.upper().endswith("_PROXY")]:
-        monkeypatch.delenv(name)
-    variables = {"endpoint": f"http://127.0.0.1:{s3_port}", "allow_http": "true"}
-    for name, value in (variables | {"access_key_id": "admin", "secret_access_key": "secret"}).items():
-        monkeypatch.setenv(f"AWS_{name.upper()}", value)
+    use_s3(monkeypatch, s3_port)
     allow(store, "s3://shark/logs/")
     return S3Store("shark")
 
@@ -44,26 +39,15 @@ def bucket(s3_port, monkeypatch, store, no_request_workers):
 @pytest.fixture
 def fetched(monkeypatch):
     """The sizes of the ranges that a source was asked for."""
-    sizes, get = [], obstore.get
+    sizes = []
+    fetch = s3._fetch
 
-    def counted(*arguments, options):
-        sizes.append(options["range"][1] - options["range"][0])
-        return get(*arguments, options=options)
+    def counted(store, entry, start, end):
+        sizes.append(end - start)
+        return fetch(store, entry, start, end)
 
-    monkeypatch.setattr(obstore, "get", counted)
+    monkeypatch.setattr(s3, "_fetch", counted)
     return sizes
-
-
-def test_keys_need_no_right_to_a_prefixs_own_name(store, monkeypatch):
-    def refused(*_):
-        raise PermissionDeniedError("403")
-
-    (objects := MemoryStore()).put("logs/1.csv", CSV)
-    monkeypatch.setattr(s3, "_client", lambda *_: objects)
-    monkeypatch.setattr(obstore, "head", refused)
-    allow(store, "s3://shark/logs/")
-    assert names_in(store, "s3://shark/logs/") == ["1.csv"]
-    assert code(names_in, store, "s3://shark/logs/1.csv") == "source_unreadable"
 
 
 @pytest.mark.slow
@@ -74,9 +58,9 @@ def test_a_job_on_a_bucket(bucket, api, work):
     work()
     labels = api.get(f"/v1/jobs/{job['id']}/labels?columns=source_file&format=csv").content
     assert pl.read_csv(labels)["source_file"].to_list() == ["x 1%20é.csv"] * 40 + ["2.csv"] * 40
-    for path in ("shark/logs-old", "shark/logs/../logs-old", "shark", "shark-2/logs", "shark/logs//a"):
+    for path in ("shark/logs-old", "shark/logs/../logs-old", "shark", "shark-2/logs"):
         assert dry_run(api, f"s3://{path}")["code"] == "source_not_allowed"
-    for path in ("none", "%2E%2E/logs-old/4.csv", "%2E%2E/logs-old", "..%2Flogs-old/4.csv"):
+    for path in ("none", "/a", "%2E%2E/logs-old/4.csv", "%2E%2E/logs-old", "..%2Flogs-old/4.csv"):
         assert dry_run(api, f"s3://shark/logs/{path}")["code"] in ("source_not_found", "source_not_allowed")
     assert dry_run(api, "s3://shark/logs/a\nb")["code"] == "source_not_allowed"
     bucket.put("logs/é %41/5.csv", CSV)
@@ -110,12 +94,44 @@ def test_an_object_that_changes_or_vanishes(bucket, store):
         read(store, one)
 
 
-def test_a_missing_bucket_and_refused_keys(bucket, store, monkeypatch):
-    allow(store, "s3://shark,s3://none")
-    assert code(list_source, store, "", ["s3://none/a"]) == "source_not_found"
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+def test_a_missing_bucket(bucket, api, store):
+    allow(store, "s3://none")
+    for location in ("s3://none", "s3://none/a"):
+        answer = dry_run(api, location)
+        assert answer["code"] == "source_not_found" and "bucket" in answer["detail"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"), [({"secret": "wrong"}, "does not belong"), ({"key": "stranger"}, "does not know")]
+)
+def test_wrong_keys(bucket, api, store, monkeypatch, s3_port, keys, words):
+    allow(store, "s3://shark")
+    use_s3(monkeypatch, s3_port, **keys)
     for location in ("s3://shark", "s3://shark/logs"):
-        assert code(list_source, store, "", [location]) == "source_unreadable"
+        answer = dry_run(api, location)
+        assert answer["code"] == "source_unreadable" and words in answer["detail"]
+
+
+def test_keys_that_are_limited_to_a_prefix(bucket, api, store, work, monkeypatch, s3_port):
+    for key in ("team/day/1.csv", "team/day/2.csv", "team-2/3.csv"):
+        bucket.put(key, CSV)
+    allow(store, "s3://shark")
+    use_s3(monkeypatch, s3_port, key="team")
+    for key in ("team", "team/", "team/day"):
+        assert names_in(store, f"s3://shark/{key}") == ["1.csv", "2.csv"]
+    assert finished(api, work, source=["s3://shark/team/day/1.csv"])["result"]["rows"] == 40
+    assert dry_run(api, "s3://shark/team/none")["code"] == "source_not_found"
+    for key in ("", "team-2", "team-2/3.csv"):
+        answer = dry_run(api, f"s3://shark/{key}")
+        assert answer["code"] == "source_unreadable" and "no right" in answer["detail"]
+
+
+def test_folder_markers_are_not_named_as_skipped(bucket, api, store, work):
+    for key in ("logs/m/", "logs/m/empty/", "logs/m/day/"):
+        s3_connection.client_of(store).put_object(Bucket="shark", Key=key)
+    bucket.put("logs/m/day/1.csv", CSV)
+    result = finished(api, work, source=["s3://shark/logs/m"])["result"]
+    assert (result["rows"], skipped_in(result)) == (40, [])
 
 
 def test_a_blob_store_in_the_bucket_is_no_source_and_opens_by_ranges(bucket, store, tmp_path):
@@ -128,17 +144,6 @@ def test_a_blob_store_in_the_bucket_is_no_source_and_opens_by_ranges(bucket, sto
         file.seek(-9, os.SEEK_END)
         assert file.read() == CSV[-9:]
     assert not (tmp_path / "machine/cache").exists()
-
-
-def test_an_object_beside_a_folder_of_its_name(store, monkeypatch):
-    objects = MemoryStore()
-    for key in ("logs/p", "logs/p/_1.csv", "logs/p/_temporary/2.csv", "logs/p/_temporary/3.csv"):
-        objects.put(key, CSV)
-    monkeypatch.setattr(s3, "_client", lambda *_: objects)
-    allow(store, "s3://shark/logs/")
-    assert names_in(store, "s3://shark/logs/p") == ["p", "_1.csv"]
-    files, skipped = listing.list_source(store, "", ["s3://shark/logs/p/"])
-    assert ([one.name for one in files], skipped) == (["_1.csv"], ["_temporary", "s3://shark/logs/p"])
 
 
 def test_an_object_that_became_a_folder_is_named(bucket, api, work):

@@ -64,7 +64,8 @@ def test_every_field_and_setting_is_documented():
 
 def test_the_api_process_loads_no_compiler():
     modules = (
-        "shark_cli.main, shark_service.app, shark_worker.pool, shark_worker.broker, shark_worker.reconciler"
+        "shark_cli.main, shark_service.app, shark_worker.pool, shark_worker.broker, "
+        "shark_worker.reconciler, shark_worker.sweeper"
     )
     code = f"import sys, {modules}; print({{'numba', 'sklearn'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

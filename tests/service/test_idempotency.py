@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shark_engine.catalog import CATALOG, Parameter
-from shark_service.intake import batches
+from shark_service.intake import batches, parsed_jobs
 from shark_service.intake import jobs as job_intake
 from shark_service.models import JobRequest
 from shark_store import datasets, jobs, schema
@@ -159,7 +159,7 @@ def upgrade(monkeypatch, no_request_workers):
         added: int = 1
 
     def apply():
-        for module in (job_intake, batches):
+        for module in (job_intake, parsed_jobs, batches):
             monkeypatch.setattr(module, "JobRequest", Later)
         monkeypatch.setattr(CATALOG["ewkm"].params["gamma"], "default", 2.0)
         monkeypatch.setattr(CATALOG["wkmeans"].params["beta"], "default", 2.0)

@@ -28,6 +28,7 @@ from shark_engine.results.rows import KeptRows
 from shark_service import request_limits
 from shark_service.intake.inline import Inline, json_fields
 from shark_service.request_workers import pool
+from shark_service.request_workers.callers import Client, Lane
 from shark_service.request_workers.process import mark_recording
 from tests.samples import three_groups
 from tests.servers import alive, eventually, running
@@ -41,17 +42,17 @@ def run(store):
     limited = store.settings.model_copy(update={"request_memory_bytes": 200 * MIB})
     request_workers = pool.RequestWorkers()  # the shared ones may have grown past that limit
 
-    async def outcome(code, long):
+    async def outcome(code, lane):
         names = {"mark_recording": mark_recording, "note": store.settings.data_dir / "note"}
         try:
-            return await request_workers.run(limited, Task(code, names), long=long)
+            return await request_workers.run(limited, Task(code, names), Client(), lane)
         except SharkError as error:
             return error.code
 
-    async def together(codes, long):
-        return await asyncio.gather(*(outcome(code, long) for code in codes))
+    async def together(codes, lane):
+        return await asyncio.gather(*(outcome(code, lane) for code in codes))
 
-    yield lambda *codes, long=False: asyncio.run(together(codes, long))
+    yield lambda *codes, lane=Lane.SHORT: asyncio.run(together(codes, lane))
     request_workers.close()
 
 
@@ -87,7 +88,7 @@ def test_a_task_whose_worker_dies_is_run_again_unless_it_was_recording(run):
 
 def test_a_task_that_waits_too_long_for_its_turn_is_refused(run, monkeypatch):
     monkeypatch.setattr(pool, "LONG_QUEUE_SECONDS", 0.1)
-    assert run(*[holding(1, 0.5)] * 3, long=True) == [1, 1, "busy"]
+    assert run(*[holding(1, 0.5)] * 3, lane=Lane.LONG) == [1, 1, "busy"]
 
 
 @pytest.mark.slow
@@ -116,6 +117,7 @@ def test_a_worker_has_few_threads_and_is_out_of_reach_of_ctrl_c(run):
 
 BUSY_API = """
 import asyncio, sys
+from shark_service.request_workers.callers import Client
 from shark_service.request_workers.pool import RequestWorkers
 from shark_store.settings import Settings
 
@@ -123,7 +125,7 @@ class Task:
     def __reduce__(self):
         return eval, ("lambda store: print('busy', flush=True) or __import__('time').sleep(100)", {})
 
-asyncio.run(RequestWorkers().run(Settings(data_dir=sys.argv[1]), Task()))
+asyncio.run(RequestWorkers().run(Settings(data_dir=sys.argv[1]), Task(), Client()))
 """
 
 

@@ -53,6 +53,23 @@ def test_every_ending_is_announced_once_and_signed(hook, api, store, work):
     assert data["job.succeeded"] == api.get("/v1/jobs", params={"status": "succeeded"}).json()["items"][0]
 
 
+def test_a_repeated_attempt_for_a_deleted_job_has_nothing_of_its_request(hook, api, store, work):
+    hook.status = 503
+    hook.release.clear()
+    job = api.post("/v1/jobs", json=JOB | {"k": 9, "webhook": hook.url, "metadata": {"host": "a"}}).json()
+    work()
+    eventually(lambda: hook.calls)
+    api.delete(job["links"]["self"])
+    hook.release.set()
+    eventually(lambda: drained(store))
+    first, *_, last = [call.data for call in hook.calls]
+    assert (first["metadata"], last["metadata"], last["id"]) == ({"host": "a"}, {}, job["id"])
+    assert (last["error"]["code"], last["error"]["detail"]) == (
+        first["error"]["code"],
+        "The job has been deleted.",
+    )
+
+
 def test_a_redirect_is_a_failure_and_attempts_run_out(hook, api, store):
     hook.status = 307
     cancel_one(api, hook.url)

@@ -7,12 +7,14 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from itertools import islice
+from operator import methodcaller
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
 from shark_store.blobs import Blobs
 from shark_store.errors import UnavailableError
+from tests.buckets import use_s3
 
 pytestmark = pytest.mark.xdist_group("s3")
 
@@ -22,13 +24,9 @@ CONTENT = os.urandom(2**20)
 @pytest.fixture
 def connect(s3_port, tmp_path_factory, monkeypatch):
     """Gives a store with no local copies."""
-    for name in [name for name in os.environ if name.startswith("AWS_") or name.upper().endswith("_PROXY")]:
-        monkeypatch.delenv(name)
 
     def connect(bucket="shark", key="admin", port=s3_port, **variables):
-        variables |= {"endpoint": f"http://127.0.0.1:{port}", "allow_http": "true"}
-        for name, value in (variables | {"access_key_id": key, "secret_access_key": "secret"}).items():
-            monkeypatch.setenv(f"AWS_{name.upper()}", value)
+        use_s3(monkeypatch, port, key, **variables)
         return Blobs(f"s3://{bucket}", tmp_path_factory.mktemp("data"))
 
     return connect
@@ -84,8 +82,8 @@ def test_a_download_that_stalls_is_given_up(connect, stored, s3_port):
 
 @pytest.mark.parametrize(
     "use",
-    [put, Blobs.check, lambda blobs: blobs.file("folder/file"), lambda blobs: blobs.find("folder/file")],
-    ids=["put", "check", "file", "find"],
+    [put, Blobs.check, *(methodcaller(name, "folder/file") for name in ("file", "find", "size"))],
+    ids=["put", "check", "file", "find", "size"],
 )
 def test_a_missing_bucket_is_an_outage(connect, use):
     with pytest.raises(UnavailableError) as caught:
@@ -95,3 +93,17 @@ def test_a_missing_bucket_is_an_outage(connect, use):
 
 def test_a_missing_key_is_not(connect, stored):
     assert connect(key="user").find("folder/other") is None
+
+
+def test_keys_that_are_limited_to_a_prefix(connect, stored):
+    blobs = connect("shark/team/own", "team")
+    blobs.check()
+    put(blobs)
+    other = connect("shark/team/own", "team")
+    assert other.size("folder/file") == len(CONTENT)
+    assert other.file("folder/file").read_bytes() == CONTENT
+    assert other.find("folder/other") is None
+    other.delete("folder")
+    assert connect("shark/team/own", "team").find("folder/file") is None
+    with pytest.raises(UnavailableError, match="no right"):
+        connect("shark", "team").file("folder/file")

@@ -7,6 +7,7 @@ from shark_store import batches, datasets, jobs, outbox, retention, schema, turn
 from shark_store.errors import BacklogError, NotFoundError
 from shark_store.idempotency import Origin
 from shark_store.queue import units
+from shark_store.queue.pools import PoolInfo
 
 JOB = jobs.NewJob({}, {}, {}, 3600)
 
@@ -132,3 +133,23 @@ def test_retention_is_off_by_default_and_spares_what_is_new_or_needed(store, sub
         }
         assert [batch.id for batch in connection.execute(schema.batches.select())] == [open_batch.id]
     assert len(stored_files()) == 2
+
+
+def test_a_pool_keeps_its_last_process_for_a_caller_who_has_nothing_running(store, submit):
+    pool = PoolInfo("aa", 2)
+
+    def claim(name, pool=pool):
+        return units.claim(store, pool.holder(name), pool)
+
+    submit(20, owner="busy")
+    with ThreadPoolExecutor(6) as threads:
+        first, second = filter(None, threads.map(claim, "abcdef"))
+    assert claim("a", PoolInfo("bb", 1)).job.owner == "busy"  # another machine has room of its own
+
+    submit(2, owner="other")
+    on_spare = claim("spare")
+    assert on_spare.job.owner == "other"
+    units.succeed(store, first)
+    assert claim("now the spare") is None
+    units.succeed(store, second)
+    assert claim("next")

@@ -105,7 +105,7 @@ def test_a_restart_drops_every_unit_and_its_files_but_not_those_of_the_new_start
     old += [write(store, done.work_folder), write(store, running.work_folder)]
     units.complete(store, done, old[2])
     with store.db.write() as connection:
-        connection.execute(schema.jobs.update().values(started_at=0))
+        connection.execute(schema.jobs.update().values(spent_seconds=2000))
 
     assert units.restart(store, finder)
     jobs.fail_overdue(store)
@@ -168,6 +168,33 @@ def test_a_deadline_counts_from_the_start(store, new_job):
     jobs.fail_overdue(store)
     assert jobs.get(store, started.id).error["code"] == "deadline_exceeded"
     assert jobs.get(store, waiting.id).status == "queued"
+
+
+def let_pass(store, seconds):
+    times = {name: schema.jobs.c[name] - seconds for name in ("started_at", "counted_at")}
+    with store.db.write() as connection:
+        connection.execute(schema.jobs.update().values(times))
+
+
+def test_work_counts_against_a_deadline_and_a_pause_does_not(store, new_job):
+    job = new_job(deadline_seconds=10)
+    fan_out(store, 30)
+    units.claim(store, "a")
+    let_pass(store, 86_400)
+    expire_leases(store)
+    jobs.fail_overdue(store)
+    claim = units.claim(store, "b")
+    assert units.heartbeat(store, claim, 0, "fitting")
+    jobs.fail_overdue(store)
+    assert jobs.get(store, job.id).status == "running"
+
+    for _ in range(10):  # neither these reports nor the short units reach the deadline by themselves
+        let_pass(store, 0.5)
+        units.heartbeat(store, claim, 0, "fitting")
+        let_pass(store, 0.5)
+        units.complete(store, units.claim(store, "c"), "")
+    jobs.fail_overdue(store)
+    assert jobs.get(store, job.id).error["code"] == "deadline_exceeded"
 
 
 def test_a_job_is_started_even_if_its_claim_met_a_cancellation_that_rolled_back(store, new_job):

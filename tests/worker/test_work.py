@@ -6,7 +6,8 @@ from shark_engine.job.rounds import search
 from shark_engine.results.layout import labels_file
 from shark_engine.spec import Limits, Spec
 from shark_engine.tables import ReadOptions, read_table
-from shark_store import datasets, jobs
+from shark_store import datasets, jobs, messages
+from shark_store.errors import UnavailableError
 from shark_store.queue import units
 from shark_worker.reconciler import reconcile
 from shark_worker.work import run_next
@@ -87,6 +88,20 @@ def test_progress_is_recorded_and_cancelling_stops_the_engine(store, new_job, mo
     drain(store)
     assert seen == ["fitting", "LeaseLost"]
     assert jobs.get(store, job.id).status == "canceled"
+
+
+def test_the_time_that_a_job_waited_for_the_file_store_is_given_back(store, new_job, monkeypatch):
+    job = new_job(three_groups(), k=3)
+
+    def away(*_):
+        eventually(lambda: jobs.get(store, job.id).spent_seconds > 0)
+        raise messages.file_store_not_answering()
+
+    for method in ("file", "check"):
+        monkeypatch.setattr(store.blobs, method, away)
+    with pytest.raises(UnavailableError):
+        drain(store)
+    assert jobs.get(store, job.id).spent_seconds == 0
 
 
 def test_the_reconciler_repeats_wake_ups_only_while_work_waits(store, new_job):

@@ -1,4 +1,4 @@
-"""Wake-ups through Celery and Redis. A message carries nothing: it means "there is work"."""
+"""Wake-ups through Celery and Redis. A message names no unit: it means "there is work"."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 QUEUE = "shark"
 TASK = "shark.work"
-#: A worker wakes another while work remains, so a longer queue of wake-ups would add nothing.
+#: A woken worker goes on while work remains, so a longer queue of wake-ups would add nothing.
 MOST_WAKE_UPS = 256
 #: How long a shutdown waits for wake-ups that are being sent. The reconciler repeats any that are lost.
 _STOP_SECONDS = 3
@@ -64,7 +64,6 @@ def celery_app(settings: Settings) -> Celery:
         broker_connection_max_retries=None,
         worker_disable_prefetch=True,  # no message waits behind a busy process
         worker_prefetch_multiplier=1,
-        worker_concurrency=settings.workers or "auto",  # honours affinity and cgroup quotas
         worker_proc_alive_timeout=300,  # a child loads Numba before it reports
         worker_lost_wait=0.5,  # there is no result to wait for, and until then the child's place stays empty
         worker_soft_shutdown_timeout=2,  # then the child is stopped, and hands its unit back
@@ -92,12 +91,14 @@ class Broker:
         """Have a thread send the wake-ups. This returns at once, even when Redis is frozen."""
         self._counts.put(count)
 
-    def publish(self, count: int) -> None:
-        """Send wake-ups from this thread. A failure is only logged."""
+    def publish(self, count: int, passes: int = 0) -> None:
+        """Send wake-ups from this thread, which have been passed on so often. A failure is only logged."""
         try:
+            if count > 1:  # beyond the idle processes and one spare, they would only be turned down
+                count = min(count, max(workers.idle(self._store), 0) + 1)
             room = MOST_WAKE_UPS - self._redis.llen(QUEUE)
             for _ in range(min(count, room)):
-                self._app.send_task(TASK, ignore_result=True)
+                self._app.send_task(TASK, [passes], ignore_result=True)
         except Exception as error:
             log.warning("Could not wake the workers: %s", error)
 
@@ -110,7 +111,7 @@ class Broker:
         return None if workers.alive(self._store) else "No worker is running. Start `shark worker`."
 
     def live(self) -> int:
-        """Return the number of live worker processes."""
+        """Return the number of live worker processes, less the spares."""
         return workers.alive(self._store)
 
     def stop(self) -> None:

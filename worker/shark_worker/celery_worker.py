@@ -23,11 +23,13 @@ from celery import signals
 from shark_store import logs
 from shark_store.errors import UnavailableError
 from shark_store.queue import units, workers
+from shark_store.queue.pools import PoolInfo
 from shark_store.settings import Settings
 from shark_store.store import Store
+from shark_worker import frozen
 from shark_worker.broker import TASK, Broker, celery_app
-from shark_worker.environment import command, environment, gc_paused, volunteer_for_oom_kill
-from shark_worker.reconciler import SWEEP_SECONDS
+from shark_worker.environment import command, environment, gc_paused, pool_size, volunteer_for_oom_kill
+from shark_worker.sweeper import SWEEP_SECONDS
 
 log = logging.getLogger("shark_worker")
 
@@ -46,6 +48,12 @@ def become_worker(settings: Settings) -> NoReturn:
 
 
 @cache
+def _pool() -> PoolInfo:
+    """Return this worker's pool. The parent asks first, so that all its children have the same."""
+    return PoolInfo(uuid.uuid4().hex, pool_size(Settings()))
+
+
+@cache
 def _child_connections() -> tuple[Store, Broker]:
     """Return this child process's own store and broker."""
     store = Store(Settings(), connections=1)
@@ -53,6 +61,7 @@ def _child_connections() -> tuple[Store, Broker]:
 
 
 def _start_child(**_: object) -> None:
+    os.setsid()  # for a share of the cores and a priority of its own: see `priority`
     with gc_paused():
         from shark_engine.job.run import warm_up
 
@@ -61,7 +70,10 @@ def _start_child(**_: object) -> None:
     store, _broker = _child_connections()
     store.blobs.prune()
     log.info("A worker process is ready")
-    threading.Thread(target=_announce_and_sweep, args=[store], daemon=True).start()
+    frozen.start_pulse(store)
+    frozen.start_watching(store)
+    if billiard.current_process().index < _pool().size:  # one process is not counted, for the spare
+        threading.Thread(target=_announce_and_sweep, args=[store], daemon=True).start()
 
 
 def _announce_and_sweep(store: Store) -> None:
@@ -81,15 +93,18 @@ def _announce_and_sweep(store: Store) -> None:
         time.sleep(store.settings.lease_seconds / _ANNOUNCEMENTS_PER_LEASE)
 
 
-def _work(task: Any) -> None:
-    """Run one unit for each wake-up, so that a shutdown never waits for the queue to drain."""
+def _work(task: Any, passes: int = 0) -> None:
+    """Run units until none is left for this process. The wake-up has been passed on `passes` times."""
     from shark_worker.work import run_next
 
     store, broker = _child_connections()
+    holder = _pool().holder(task.request.id)
     try:
-        ran_a_unit = run_next(store, task.request.id, broker.publish, supervised=True)
-        if ran_a_unit and units.queued(store):
-            broker.publish(1)
+        while run_next(store, holder, broker.publish, supervised=True, pool=_pool()):
+            passes = 0
+        # A spare leaves work that another machine may have room for. The count ends a search for a dead one.
+        if units.queued(store) and workers.idle(store) > 0 and passes < workers.alive(store):
+            broker.publish(1, passes + 1)
     except (UnavailableError, OSError) as error:
         log.warning("%s", error)
 
@@ -100,7 +115,8 @@ def _record_crash(task_id: str, exception: BaseException, **_: object) -> None:
     if isinstance(cause, WorkerLostError):
         with closing(Store(Settings())) as store:
             store.blobs.prune_scratch()
-            units.record_crash(store, task_id)
+            units.requeue_expired(store)  # if the child was ended for being frozen, its unit is not at fault
+            units.record_crash(store, _pool().holder(task_id))
 
 
 def _prune_scratch() -> None:
@@ -117,6 +133,7 @@ def main() -> None:
     logs.configure(settings)
     billiard.get_logger().propagate = True
     app = celery_app(settings)
+    app.conf.worker_concurrency = _pool().size + 1  # with the spare
     app.task(name=TASK, bind=True)(_work)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # a receiver keeps Celery from replacing ours
     signals.worker_process_init.connect(_start_child)

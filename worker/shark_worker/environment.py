@@ -14,8 +14,6 @@ from shark_store.settings import Settings
 REPORT = b"."
 #: What it writes at intervals, to show that it is not frozen.
 PULSE = b"~"
-#: A process counts as frozen only when it has missed this many pulses in a row.
-PULSES_PER_LEASE = 4
 _THREAD_COUNTS = (
     "OMP_NUM_THREADS",  # also the threads with which Arrow computes
     "OPENBLAS_NUM_THREADS",
@@ -63,6 +61,11 @@ def cores() -> int:
     from celery.utils.sysinfo import cpu_budget  # slow to load, so not before `gc_paused`
 
     return int(cpu_budget(use_cgroup_quota=True).count)
+
+
+def pool_size(settings: Settings) -> int:
+    """Return how many worker processes a command starts, less the spare."""
+    return settings.workers or cores()
 
 
 def environment(settings: Settings) -> dict[str, str]:

@@ -15,6 +15,7 @@ from shark_store.machine import job_memory_limit
 from shark_store.queue import units
 from shark_store.store import Store
 from shark_worker.footprint import Footprint
+from shark_worker.priority import Priority
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ class _Lease:
         self._holder = holder
         self._supervised = supervised
         self._signals = _signal_pipe() if supervised else None
+        self._priority = Priority(may_be_short=claim.job.prepared is None and claim.job.batch_id is None)
         self._progress = (0.0, "")  # the share and the stage, replaced together
         self._overrun: SharkError | None = None
         self._lost = threading.Event()
@@ -67,6 +69,7 @@ class _Lease:
         self._exiting = threading.Lock()
 
     def start(self) -> None:
+        self._update_priority()
         footprint = Footprint()
         limit = job_memory_limit(self._store.settings)
         threading.Thread(target=self._heartbeat, name="heartbeat", daemon=True).start()
@@ -99,6 +102,7 @@ class _Lease:
         while not self._finished.wait(HEARTBEAT_SECONDS):
             if _told_to_stop(self._signals):
                 return
+            self._update_priority()
             share, stage = self._progress
             try:
                 renewed = units.heartbeat(self._store, self._claim, float(share), stage)
@@ -108,6 +112,10 @@ class _Lease:
             if not renewed:
                 self._lost.set()
                 return
+
+    def _update_priority(self) -> None:
+        if self._supervised:
+            self._priority.update()
 
     def _watch_memory(self, footprint: Footprint, limit: int) -> None:
         while not self._finished.wait(WATCH_SECONDS):

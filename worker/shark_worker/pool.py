@@ -12,8 +12,10 @@ from contextlib import suppress
 from typing import IO, cast
 
 from shark_store.queue import units
+from shark_store.queue.pools import PoolInfo
 from shark_store.store import Store
-from shark_worker.environment import PULSES_PER_LEASE, REPORT, command, cores, environment
+from shark_worker.environment import REPORT, command, environment, pool_size
+from shark_worker.frozen import PULSES_PER_LEASE, is_frozen, pulse_seconds
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +24,6 @@ GRACE_SECONDS = 2
 #: The pause before a process is replaced. It is longer while none has ever started, as the next may fail too.
 _RESTART_SECONDS = 0.1
 _FAILED_START_SECONDS = 2
-#: The longest that SQLite's lock is tried, to learn whether a silent process may be holding it.
-_LOCK_TEST_SECONDS = 2
 
 
 class Pool:
@@ -39,9 +39,11 @@ class Pool:
         self._ready: set[str] = set()
         self._compiled = threading.Event()
         self._stopping = threading.Event()
-        size = store.settings.workers or cores()
+        self._info = PoolInfo(uuid.uuid4().hex, pool_size(store.settings))
+        callers = set(store.settings.names_by_key.values())
+        count = self._info.size + 1 if len(callers) > 1 else self._info.size  # a lone caller needs no spare
         self._threads = [
-            threading.Thread(target=self._supervise, args=[index], daemon=True) for index in range(size)
+            threading.Thread(target=self._supervise, args=[index], daemon=True) for index in range(count)
         ]
 
     def start(self) -> None:
@@ -62,8 +64,8 @@ class Pool:
         return "The workers are starting. The first start compiles their kernels."
 
     def live(self) -> int:
-        """Return the number of live worker processes."""
-        return len(self._ready)
+        """Return the number of live worker processes, less the spare."""
+        return min(len(self._ready), self._info.size)
 
     def stop(self) -> None:
         with self._lock:
@@ -87,7 +89,7 @@ class Pool:
         if index > 0:
             self._compiled.wait()  # the first process fills the kernel cache for the rest
         while not self._stopping.is_set():
-            holder = uuid.uuid4().hex
+            holder = self._info.holder(uuid.uuid4().hex)
             try:
                 status = self._run_process(holder)
                 self._clean_up_after(holder, status)
@@ -119,7 +121,7 @@ class Pool:
             reports = cast(IO[bytes], process.stdout).fileno()
             frozen = self._watch(holder, reports)
             if frozen:
-                log.warning("A worker process is frozen while the database is locked; starting another")
+                log.warning("A worker process is frozen; starting another")
                 process.kill()
             self._ready.discard(holder)
             status = process.wait()
@@ -128,9 +130,9 @@ class Pool:
         return None if frozen else status
 
     def _start_process(self, holder: str) -> subprocess.Popen[bytes]:
-        arguments = [holder, str(self._wake_reader), str(self._wake_writer)]
+        arguments = [*self._info, holder, self._wake_reader, self._wake_writer]
         return subprocess.Popen(
-            command("shark_worker.pool_process") + arguments,
+            command("shark_worker.pool_process") + [str(argument) for argument in arguments],
             env=environment(self._store.settings),
             stdin=subprocess.PIPE,  # never written: its end tells the process that we have died
             stdout=subprocess.PIPE,  # a report when it is ready and after each unit, and its pulse
@@ -139,18 +141,13 @@ class Pool:
         )
 
     def _watch(self, holder: str, reports: int) -> bool:
-        """Follow a process until it ends or freezes, and return whether it froze.
-
-        It is frozen if it is silent for a lease while SQLite stays locked. Only its death frees a lock that
-        it holds. Until then nothing is written, not even a lease's expiry.
-        """
-        pulse_seconds = self._store.settings.lease_seconds / PULSES_PER_LEASE
+        """Follow a process until it ends or freezes, and return whether it froze."""
         started = False
-        missed_pulses = 0  # counted and not timed, since we may have been frozen along with it
+        missed_pulses = 0
         with selectors.DefaultSelector() as selector:
             selector.register(reports, selectors.EVENT_READ)
             while True:
-                if selector.select(pulse_seconds):
+                if selector.select(pulse_seconds(self._store)):
                     received = os.read(reports, 256)
                     if not received:
                         return False
@@ -164,6 +161,5 @@ class Pool:
                     missed_pulses += 1
                 if missed_pulses >= PULSES_PER_LEASE:
                     self._ready.discard(holder)
-                    is_locked = self._store.db.is_locked(min(pulse_seconds, _LOCK_TEST_SECONDS))
-                    if is_locked and not selector.select(0):
-                        return True
+                if is_frozen(self._store, missed_pulses) and not selector.select(0):
+                    return True

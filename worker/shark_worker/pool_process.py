@@ -10,9 +10,11 @@ from contextlib import suppress
 
 from shark_store import logs
 from shark_store.errors import UnavailableError
+from shark_store.queue.pools import PoolInfo
 from shark_store.settings import Settings
 from shark_store.store import Store
-from shark_worker.environment import PULSE, PULSES_PER_LEASE, REPORT, gc_paused, volunteer_for_oom_kill
+from shark_worker.environment import PULSE, REPORT, gc_paused, volunteer_for_oom_kill
+from shark_worker.frozen import pulse_seconds
 
 log = logging.getLogger("shark_worker")
 
@@ -20,7 +22,7 @@ log = logging.getLogger("shark_worker")
 ORPHAN_SECONDS = 3
 
 
-def main(holder: str, wake_reader: int, wake_writer: int) -> None:
+def main(pool: PoolInfo, holder: str, wake_reader: int, wake_writer: int) -> None:
     """Run units until none is left, sleep until a wake-up, and repeat."""
     reports = os.dup(1)
     os.dup2(2, 1)  # what a library prints must not be taken for a report
@@ -41,20 +43,20 @@ def main(holder: str, wake_reader: int, wake_writer: int) -> None:
     signal.signal(signal.SIGTERM, _stop)
     with suppress(BrokenPipeError):
         os.write(reports, REPORT)
-        threading.Thread(target=_pulse, args=[reports, store.settings.lease_seconds], daemon=True).start()
+        threading.Thread(target=_pulse, args=[reports, pulse_seconds(store)], daemon=True).start()
         while True:
             try:
-                while run_next(store, holder, wake, supervised=True):
+                while run_next(store, holder, wake, supervised=True, pool=pool):
                     os.write(reports, REPORT)
             except (UnavailableError, OSError) as error:
                 log.warning("%s", error)
             os.read(wake_reader, 1)
 
 
-def _pulse(reports: int, lease_seconds: float) -> None:
+def _pulse(reports: int, seconds: float) -> None:
     with suppress(BrokenPipeError):
         while True:
-            time.sleep(lease_seconds / PULSES_PER_LEASE)
+            time.sleep(seconds)
             os.write(reports, PULSE)
 
 
@@ -71,4 +73,4 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    main(PoolInfo(sys.argv[1], int(sys.argv[2])), sys.argv[3], int(sys.argv[4]), int(sys.argv[5]))

@@ -6,16 +6,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from shark_store import jobs, retention, room
+from shark_store import jobs, room
 from shark_store.errors import UnavailableError
 from shark_store.queue import units
 from shark_store.store import Store
 
 log = logging.getLogger(__name__)
 
-#: Pruning walks the whole cache of files, and a sweep reads whole tables, so neither is done in every pass.
+#: Pruning walks the whole cache of files, so it is not done in every pass.
 PRUNE_SECONDS = 600
-SWEEP_SECONDS = 60
 #: A woken worker goes on while work remains, so a pass need not repeat a wake-up for every unit.
 _MOST_REPEATED_WAKE_UPS = 16
 #: A shutdown waits no longer for a pass, which may be waiting for the database.
@@ -49,16 +48,10 @@ def reconciling(store: Store, wake: Callable[[int], None]) -> Iterator[None]:
 
 
 def _reconcile_until(stopping: threading.Event, store: Store, wake: Callable[[int], None]) -> None:
-    next_sweep = 0.0
     next_prune = 0.0
     while not stopping.is_set():
         try:
             reconcile(store, wake)
-            if time.monotonic() > next_sweep:
-                more_to_delete = retention.sweep(store)
-                if not more_to_delete:
-                    next_sweep = time.monotonic() + SWEEP_SECONDS
-                    store.drop_deleted_copies()
             if time.monotonic() > next_prune:
                 next_prune = time.monotonic() + PRUNE_SECONDS
                 store.blobs.prune()

@@ -23,7 +23,7 @@ from shark_store.store import Store
 def usual_k(store: Store, job: JobRow) -> int | None:
     """Return the k of the last job of its series, if there is one."""
     info = _memory_info(store, job)
-    return len(info.sizes) if info else None
+    return len(info.sizes) if info and info.sizes else None
 
 
 def settled(store: Store, job: JobRow) -> Settled | None:

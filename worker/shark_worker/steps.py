@@ -13,6 +13,7 @@ from shark_engine.job.state import Checkpoint, RollUpRound
 from shark_engine.progress import Progress
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables.typing.time_options import settle_times
+from shark_engine.time_slice import TimeSlice
 from shark_store.machine import job_memory_limit
 from shark_store.queue import units
 from shark_store.queue.units import Claim
@@ -42,7 +43,8 @@ def run_unit(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwa
             require(units.restart(store, claim))
             wake(1)
         elif claim.task is None:
-            reports = units.outputs(store, claim.job.id)[-len(checkpoint.round.tasks) :]
+            outputs = units.outputs(store, claim.job.id)
+            reports = outputs[len(outputs) - len(checkpoint.round.tasks) :]
             _lead(store, claim, job, run.resume(job, checkpoint, reports), files, wake)
         else:
             with sparing_memory() if isinstance(checkpoint.round, RollUpRound) else nullcontext():
@@ -63,6 +65,7 @@ def _job_of(store: Store, claim: Claim, progress: Progress, files: ExitStack) ->
         settled=partial(remembering.settled, store, claim.job),
         memory_limit=job_memory_limit(store.settings),
         shared_storage=UnitStorage(store, claim, spec, files),
+        time_slice=TimeSlice(),
     )
 
 

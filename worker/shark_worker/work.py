@@ -8,6 +8,7 @@ from shark_engine.errors import SharkError
 from shark_store import jobs, logs
 from shark_store.errors import UnavailableError
 from shark_store.queue import units
+from shark_store.queue.pools import PoolInfo
 from shark_store.queue.units import Claim
 from shark_store.store import Store
 from shark_worker import messages
@@ -17,9 +18,11 @@ from shark_worker.steps import Wake, run_unit
 log = logging.getLogger(__name__)
 
 
-def run_next(store: Store, holder: str, wake: Wake, *, supervised: bool = False) -> bool:
+def run_next(
+    store: Store, holder: str, wake: Wake, *, supervised: bool = False, pool: PoolInfo | None = None
+) -> bool:
     """Run the next unit, and return whether there was one. SystemExit hands it back. An outage raises."""
-    claim = units.claim(store, holder) if units.queued(store) else None
+    claim = units.claim(store, holder, pool) if units.queued(store) else None
     if claim is None:
         return False
     with logs.with_fields(job_id=claim.job.id, batch_id=claim.job.batch_id, unit=claim.task or "lead"):
@@ -39,7 +42,8 @@ def _attempt(store: Store, claim: Claim, holder: str, wake: Wake, supervised: bo
     except UnavailableError as error:
         try:
             store.blobs.check()
-        except UnavailableError:  # no fault of this job's, so it spends none of its tries
+        except UnavailableError:  # no fault of this job's, so it spends none of its tries or its time
+            units.refund(store, claim)
             units.hand_back(store, holder)
             raise
         if not units.is_last_try(store, claim):

@@ -8,11 +8,12 @@ from typing import Any
 from shark_engine.errors import SharkError
 from shark_engine.spec import parse_options
 from shark_service import messages
-from shark_service.intake.checks import check_one_source, check_storable, without_nulls
-from shark_service.intake.children import names_a_parent
+from shark_service.intake.checks import check_one_source, check_storable, names_a_parent, without_nulls
 from shark_service.intake.datasets import new_dataset
 from shark_service.intake.fingerprints import batch_fingerprint, request_fingerprint
-from shark_service.intake.jobs import check_job, new_job
+from shark_service.intake.job_checker import JobChecker
+from shark_service.intake.jobs import new_job
+from shark_service.intake.parsed_jobs import ParsedJob, parse_job
 from shark_service.intake.previews import Previews
 from shark_service.intake.repeats import check_not_rewritten
 from shark_service.intake.uploads import RequestBody, Upload
@@ -79,29 +80,56 @@ def _queue(
 ) -> BatchRow:
     if options.webhook is not None:
         allowed_url(options.webhook, store.settings, origin.owner)
-    members: list[tuple[NewJob, NewDataset | str]] = []
-    previews = Previews(store, origin.owner)
-    new_datasets: dict[tuple[str, ...], NewDataset] = {}  # jobs with the same rows share one
+    checker = JobChecker(store, origin.owner, may_preview=may_preview)
     with store.blobs.scratch() as scratch:
+        parsed = []
         for index, fields in enumerate(jobs):
             upload = Upload(scratch / str(index), store.settings.max_file_bytes)
-            upload.may_preview = may_preview
-            is_given = {name: fields.get(name) is not None for name in ("data", "dataset_id", "source")}
-            if is_given["data"] or is_given["source"]:
-                upload.path.parent.mkdir()
             with _errors_in_job(index):
-                # `check_job` would offer a file as well, which a batch cannot hold.
-                check_one_source(**is_given, parent_job_id=names_a_parent(fields))
-                checked = check_job(store, fields, upload, origin.owner, previews)
-            if checked.dataset_id:
-                members.append((new_job(checked), checked.dataset_id))
-                continue
-            key = (upload.sha256, str(upload.source), checked.options.model_dump_json())
-            if key not in new_datasets:
-                new_datasets[key] = new_dataset(upload, checked.table, checked.options)
-            members.append((new_job(checked), new_datasets[key]))
+                parsed.append(_parse(store, fields, upload, origin.owner, checker.previews))
+        members = _check_all(parsed, checker)
         mark_recording()
         return batches.create(store, members, origin, metadata=options.metadata, webhook=options.webhook)
+
+
+def _parse(store: Store, fields: dict[str, Any], upload: Upload, owner: str, previews: Previews) -> ParsedJob:
+    is_given = {name: fields.get(name) is not None for name in ("data", "dataset_id", "source")}
+    # `parse_job` would offer a file as well, which a batch cannot hold.
+    check_one_source(**is_given, parent_job_id=names_a_parent(fields))
+    if is_given["data"] or is_given["source"]:
+        upload.path.parent.mkdir()
+    return parse_job(store, fields, upload, owner, previews)
+
+
+def _check_all(jobs: list[ParsedJob], checker: JobChecker) -> list[tuple[NewJob, NewDataset | str]]:
+    """Return each job with its dataset. The slow checks come last, so that a fault is found soon."""
+    members: dict[int, tuple[NewJob, NewDataset | str]] = {}
+    new_datasets: dict[str, NewDataset] = {}  # jobs with the same rows share one
+    for index in _quick_ones_first(jobs, checker):
+        with _errors_in_job(index):
+            checked = checker.check(jobs[index])
+        source = jobs[index].source
+        if checked.dataset_id:
+            members[index] = (new_job(checked), checked.dataset_id)
+            continue
+        assert source is not None
+        if source.key not in new_datasets:
+            new_datasets[source.key] = new_dataset(source.upload, checked.table, checked.options)
+        members[index] = (new_job(checked), new_datasets[source.key])
+    return [members[index] for index in range(len(jobs))]
+
+
+def _quick_ones_first(jobs: list[ParsedJob], checker: JobChecker) -> Iterator[int]:
+    """Yield the index of each job."""
+    later = []
+    for index, job in enumerate(jobs):
+        with _errors_in_job(index):
+            can_wait = checker.can_wait(job)
+        if can_wait:
+            later.append(index)
+        else:
+            yield index
+    yield from later
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from shark_engine.messages import in_jobs
 from shark_engine.spec import Limits
 from shark_service import messages
 from shark_service.intake.uploads import MAX_OPTIONS_BYTES
@@ -23,6 +24,14 @@ def check_one_source(**sources: bool) -> None:
         raise messages.request_without_rows(choices=list(sources))
     if len(given) > 1:
         raise messages.request_with_several_tables(given=given)
+
+
+def names_a_parent(fields: dict[str, Any]) -> bool:
+    """Return whether the fields name a cluster to open. One of its two fields alone is refused."""
+    has_job = fields.get("parent_job_id") is not None
+    if has_job != (fields.get("parent_cluster") is not None):
+        raise in_jobs.half_a_parent()
+    return has_job
 
 
 def check_storable(fields: dict[str, Any], limits: Limits, most_bytes: int = MAX_OPTIONS_BYTES) -> None:

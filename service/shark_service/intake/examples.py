@@ -1,12 +1,15 @@
 """A few cells of each column, by which a person knows it in a dry run."""
 
+import math
 from dataclasses import replace
 
 import polars as pl
 
 from shark_engine.tables import Table
+from shark_engine.tables.typing.cellwise import pooled
 from shark_engine.tables.typing.dtypes import as_text, with_basic_dtype
 from shark_engine.tables.typing.meanings import with_meanings, without_markers
+from shark_engine.tables.typing.shortcuts import drop_nulls, has_value, unique
 from shark_engine.tables.typing.times import rfc3339
 from shark_engine.transform.recipe import ShapedRows
 from shark_engine.transform.shape import Shaped
@@ -55,17 +58,18 @@ def _kept_source_rows(rows: ShapedRows, height: int) -> pl.Series:
 def _examples(table: Table, written: pl.DataFrame, is_kept: pl.Series) -> dict[str, list[str]]:
     cells = table.frame.to_dict() | written.to_dict()
     examples = {}
-    for values in with_meanings(table).frame:
+    for values in pooled(with_meanings(table).frame):
         text = _as_text(cells[values.name].filter(is_kept & _is_present(values)))
-        distinct = text.drop_nulls().unique(maintain_order=True).head(_EXAMPLES)
+        distinct = unique(drop_nulls(text), maintain_order=True).head(_EXAMPLES).to_list()
         examples[values.name] = [truncate(cell, _LONGEST_EXAMPLE) for cell in distinct]
     return examples
 
 
 def _is_present(values: pl.Series) -> pl.Series:
-    if values.dtype.is_float():
+    # A sum is finite only if every term is, and costs less than a mask.
+    if values.dtype.is_float() and not math.isfinite(values.sum()):
         return values.is_finite().fill_null(False)
-    return without_markers(values).is_not_null()
+    return has_value(without_markers(values))
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -1,6 +1,8 @@
 """The parts of a multipart form, told apart as they arrive."""
 
 import marshal
+import threading
+import time
 from typing import BinaryIO, Protocol
 
 from multipart import MultipartSegment, PushMultipartParser
@@ -12,6 +14,11 @@ from shark_service.intake.blanks import NULL
 _PART_OVERHEAD_BYTES = 64
 #: A `file` part with one of these contents and no file name is an input where no file was chosen.
 _NO_FILE = (b"", NULL.encode())
+#: Parts are told apart in the API's own process, where Python runs one thread at a time. So beyond the
+#: usual number, the parts of all forms take turns, with a pause in which other requests are served.
+_USUAL_PARTS = 100
+_PAUSE_SECONDS = 0.0001
+_pausing = threading.Lock()
 
 
 class Files(Protocol):
@@ -32,6 +39,7 @@ class FormWriter:
         self._files = files
         self._in_file = False
         self._held: bytes | None = None  # the start of a file without a name, until it is sure to be one
+        self._parts = 0
         self._field_bytes = 0
         self._most_field_bytes = most_field_bytes
 
@@ -51,6 +59,10 @@ class FormWriter:
         self._parser.close()
 
     def _begin_part(self, part: MultipartSegment) -> None:
+        self._parts += 1
+        if self._parts > _USUAL_PARTS:
+            with _pausing:
+                time.sleep(_PAUSE_SECONDS)
         self._count(len(str(part.headerlist)) + _PART_OVERHEAD_BYTES)
         self._in_file = part.name == "file"
         if not self._in_file:

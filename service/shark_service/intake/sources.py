@@ -56,7 +56,12 @@ class _Sample(NamedTuple):
 
 
 def preview_source(
-    store: Store, owner: str, listing: Listing, options: ReadOptions, keep_text: Collection[str]
+    store: Store,
+    owner: str,
+    listing: Listing,
+    options: ReadOptions,
+    keep_text: Collection[str],
+    wanted: Collection[str],
 ) -> Table | None:
     """Return the preview, or None if the starts of the first files show nothing."""
     total_bytes = sum(file.size for file in listing.files)
@@ -71,7 +76,7 @@ def preview_source(
         with archive.open("wb") as out:
             write_tar(_written_in_turn(sample.starts, scratch / "start"), out)
         try:
-            table = preview(archive, options, limits, keep_text=keep_text)
+            table = preview(archive, options, limits, keep_text=keep_text, wanted=wanted)
         except InputError as error:
             if is_partial and error.code in _CODES_THE_REST_MAY_SETTLE:
                 return None

@@ -1,26 +1,20 @@
-"""Request bodies, streamed to disk under their limits."""
+"""A request's body and its files, in a scratch folder."""
 
-import asyncio
 import hashlib
 import marshal
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-from fastapi import Request
-from fastapi.concurrency import run_in_threadpool
-from multipart import MultipartError, parse_options_header
 
 from shark_engine.errors import LimitError
 from shark_engine.spec import Options
 from shark_engine.tables.io.archives import MAX_FILES, too_many_files, write_tar
 from shark_service import messages
-from shark_service.intake.file_names import name_in_header, short_name
-from shark_service.intake.form_parts import FormWriter
+from shark_service.intake.file_names import short_name
 from shark_service.intake.forms import from_text
 from shark_service.intake.inline import Inline, json_fields, write_rows
+from shark_service.request_workers.callers import Lane
 from shark_store import disk
 from shark_store.datasets import SOURCE_FILE
 from shark_store.inputs import manifest
@@ -28,15 +22,10 @@ from shark_store.sources.files import Listing
 
 #: All of a request's options together, and the form around them.
 MAX_OPTIONS_BYTES = 4 * 2**20
-#: A body is gathered into pieces of this size, which are worth handing to a thread.
-_PIECE_BYTES = 2**18
-#: A body of up to this size is stored in less time than a thread takes to wake.
-_SMALL_BODY_BYTES = 2**13
 #: Each time that this much more has arrived, the disk starts on it, so that the final sync is short.
 _WRITE_BEHIND_BYTES = 2**23
 #: A request with more JSON than this goes to the request workers for long tasks.
 _LONG_JSON_BYTES = 2**20
-_WRITERS = ThreadPoolExecutor(32, "upload")
 
 
 class Upload:
@@ -135,8 +124,16 @@ class RequestBody:
         self.has_file = False
 
     @property
-    def is_long(self) -> bool:
-        return self.options.exists() and self.options.stat().st_size > _LONG_JSON_BYTES
+    def size(self) -> int:
+        return self._options_size + self.upload.size
+
+    @property
+    def lane(self) -> Lane:
+        return Lane.LONG if self._options_size > _LONG_JSON_BYTES else Lane.SHORT
+
+    @property
+    def _options_size(self) -> int:
+        return self.options.stat().st_size if self.options.exists() else 0
 
     def pairs(self) -> list[tuple[str, str]]:
         """Return the name and text of each field of the form, but for its files."""
@@ -169,91 +166,3 @@ class RequestBody:
             except RecursionError:
                 raise messages.form_data_nested_too_deeply() from None
         return fields
-
-
-def is_multipart(request: Request) -> bool:
-    return request.headers.get("content-type", "").lower().lstrip().startswith("multipart/form-data")
-
-
-async def receive_fields(request: Request, sent: RequestBody, most_json: int) -> None:
-    """Take the body as a form, or else as JSON of up to `most_json` bytes."""
-    if is_multipart(request):
-        await receive_form(request, sent)
-    else:
-        await receive_json(request, sent, most_json)
-
-
-async def receive_file(request: Request, upload: Upload) -> None:
-    """Take the whole body as the file, which the header Content-Disposition may name."""
-    upload.begin_file(name_in_header(request.headers.get("content-disposition", "")))
-    await _store_pieces(_pieces(request, upload.most_bytes, upload.too_large), upload.write)
-    upload.finish()
-
-
-async def receive_json(request: Request, sent: RequestBody, most_bytes: int) -> None:
-    def too_large() -> LimitError:
-        return messages.json_body_too_large(limit_bytes=most_bytes)
-
-    with sent.options.open("wb") as file:
-        await _store_pieces(_pieces(request, most_bytes, too_large), file.write)
-
-
-async def receive_form(request: Request, sent: RequestBody) -> None:
-    """Take the body as a form. The parts named `file` go to the upload."""
-    _, parameters = parse_options_header(request.headers["content-type"])
-    boundary = parameters.get("boundary")
-    if not boundary:
-        raise messages.form_without_boundary()
-    sent.is_form = True
-    upload = sent.upload
-    pieces = _pieces(request, upload.most_bytes + MAX_OPTIONS_BYTES, upload.too_large)
-    try:
-        with sent.options.open("wb") as fields:
-            form = FormWriter(boundary, upload, fields, MAX_OPTIONS_BYTES)
-            await _store_pieces(pieces, form.feed)
-        form.close()
-    except MultipartError as error:
-        raise messages.form_malformed(reason=str(error)) from None
-    if upload.is_several:
-        await run_in_threadpool(upload.finish)
-    else:
-        upload.finish()
-    sent.has_file = upload.path.exists()
-
-
-async def _store_pieces(pieces: AsyncIterator[bytes], store: Callable[[bytes], object]) -> None:
-    """Store the pieces in order, each in a thread while the next arrives."""
-    storing: asyncio.Future[object] | None = None
-    try:
-        async for piece in pieces:
-            if storing:
-                await asyncio.shield(storing)
-            elif len(piece) <= _SMALL_BODY_BYTES:
-                store(piece)
-                continue
-            storing = asyncio.get_running_loop().run_in_executor(_WRITERS, store, piece)
-    finally:
-        if storing:  # even if the caller has gone, since its folder is removed next
-            await storing
-
-
-async def _pieces(
-    request: Request, most_bytes: int, too_large: Callable[[], LimitError]
-) -> AsyncIterator[bytes]:
-    """Yield the body in pieces large enough to be worth a thread. There is always at least one."""
-    if int(request.headers.get("content-length", 0)) > most_bytes:
-        raise too_large()
-    gathered = bytearray()
-    total = 0
-    async for chunk in request.stream():
-        total += len(chunk)
-        if total > most_bytes:
-            raise too_large()
-        if not gathered and 2 * len(chunk) >= _PIECE_BYTES:  # not worth two copies
-            yield chunk
-            continue
-        gathered += chunk
-        if len(gathered) >= _PIECE_BYTES:
-            yield bytes(gathered)
-            gathered.clear()
-    yield bytes(gathered)

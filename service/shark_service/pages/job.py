@@ -10,6 +10,7 @@ from shark_service.pages.rendering import page
 from shark_service.problems import RETRY_AFTER
 from shark_service.replies import Reply
 from shark_service.report.view import opened_view
+from shark_service.request_workers.callers import Lane
 from shark_service.routes.report import write_report
 from shark_store import jobs
 from shark_store.rows import JobRow
@@ -21,14 +22,16 @@ router = APIRouter(prefix="/v1/jobs/{job_id}", route_class=PageRoute)
 
 @router.get("")
 async def job_page(job_id: str, service: Context, owner: Owner) -> Response:
-    return await service.answer(_job, job_id, owner)
+    return await service.answer(_job, job_id, owner, lane=Lane.LOOKUP)
 
 
 @router.get("/report")
 async def report_page(
     job_id: str, request: Request, service: Context, owner: Owner, service_url: ServiceUrl
 ) -> Response:
-    return await service.answer(_report, job_id, owner, service_url, is_browser(request.scope), long=True)
+    return await service.answer(
+        _report, job_id, owner, service_url, is_browser(request.scope), lane=Lane.LONG
+    )
 
 
 def _job(store: Store, job_id: str, owner: str) -> Reply:

@@ -12,6 +12,7 @@ from shark_service.pages.browsers import HOME, PageRoute
 from shark_service.pages.rendering import page
 from shark_service.problems import parse_query
 from shark_service.replies import Reply
+from shark_service.request_workers.callers import Lane
 from shark_service.routes.jobs import JobQuery
 from shark_service.routes.series import SeriesQuery
 from shark_store import jobs, series
@@ -29,17 +30,17 @@ _SEARCH_FIELDS = {"search", "since", "until"}
 
 @router.get(HOME)
 async def home_page(service: Context, owner: Owner, series: str = "") -> Response:
-    return await service.answer(_home, owner, series)
+    return await service.answer(_home, owner, series, lane=Lane.LOOKUP)
 
 
 @router.get("/v1/jobs")
 async def jobs_page(request: Request, service: Context, owner: Owner) -> Response:
-    return await service.answer(_list, owner, dict(request.query_params), True)
+    return await service.answer(_list, owner, dict(request.query_params), True, lane=Lane.LOOKUP)
 
 
 @router.get("/v1/series")
 async def series_page(request: Request, service: Context, owner: Owner) -> Response:
-    return await service.answer(_list, owner, dict(request.query_params), False)
+    return await service.answer(_list, owner, dict(request.query_params), False, lane=Lane.LOOKUP)
 
 
 def _home(store: Store, owner: str, chosen_series: str) -> Reply:

@@ -13,6 +13,7 @@ from shark_service.pages.rendering import page
 from shark_service.replies import Reply
 from shark_service.report.findings import kind_of
 from shark_service.report.view import JobView, job_title
+from shark_service.request_workers.callers import Lane
 from shark_store import jobs, results, series
 from shark_store.rows import GroupRow, JobRow, SeriesRow
 from shark_store.store import Store
@@ -46,7 +47,7 @@ class Queue:
 
 @router.get("/v1/series/{name}")
 async def queue_page(name: str, service: Context, owner: Owner) -> Response:
-    return await service.answer(_page, name, owner, long=True)
+    return await service.answer(_page, name, owner, lane=Lane.LONG)
 
 
 def _page(store: Store, name: str, owner: str) -> Reply:

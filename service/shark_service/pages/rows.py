@@ -18,6 +18,7 @@ from shark_service.problems import parse_query
 from shark_service.replies import Reply
 from shark_service.report.rows import Label, read_rows
 from shark_service.report.view import JobView, opened_view
+from shark_service.request_workers.callers import Lane
 from shark_store import jobs
 from shark_store.store import Store
 
@@ -43,7 +44,7 @@ class RowsPage:
 @router.get("/v1/jobs/{job_id}/labels")
 async def rows_page(job_id: str, request: Request, service: Context, owner: Owner) -> Response:
     parameters = {name: value for name, value in request.query_params.items() if name not in _REPLACED}
-    return await service.answer(_rows, job_id, owner, parameters, is_browser(request.scope), long=True)
+    return await service.answer(_rows, job_id, owner, parameters, is_browser(request.scope), lane=Lane.LONG)
 
 
 def _rows(store: Store, job_id: str, owner: str, parameters: dict[str, str], for_browser: bool) -> Reply:

@@ -151,8 +151,9 @@ def _badge_position(x: int, y: int, taken: list[tuple[int, int]]) -> tuple[int, 
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     offsets = directions * _SPIRAL_SPACING * np.sqrt(_SPIRAL_STEPS)[:, None]
     candidates = np.clip(np.add(offsets, (x, y)), _BADGE_TOP_LEFT, _BADGE_BOTTOM_RIGHT)
-    distances = np.linalg.norm(candidates[:, None] - np.reshape(taken, (-1, 2)), axis=2)
+    taken_x, taken_y = np.reshape(taken, (-1, 2)).T
+    squared_distances = (candidates[:, :1] - taken_x) ** 2 + (candidates[:, 1:] - taken_y) ** 2
     # Capped at a badge's width, all free places tie, and the first of them wins.
-    clearances = distances.min(axis=1, initial=_BADGE_WIDTH)
+    clearances = squared_distances.min(axis=1, initial=_BADGE_WIDTH**2)
     best = candidates[clearances.argmax()]
     return round(best[0]), round(best[1])

@@ -48,6 +48,8 @@ def caveat(result: Result) -> str | None:
 def thin_comparison(result: Result) -> str | None:
     """Return a sentence if few or no columns could be compared with the earlier jobs, and otherwise None."""
     compared = result.series.compared if result.series else None
+    if _has_warning(result, "baseline_expired"):
+        return "The series had expired, so anything in this job may be new. Its verdicts still apply."
     if compared and not compared.columns and not _is_first_job(result):
         return "No column could be compared with the earlier jobs, so anything in this job may be new."
     if _has_warning(result, "few_columns_compared"):
@@ -76,7 +78,7 @@ def repetition(result: Result) -> str | None:
 
 def _is_first_job(result: Result) -> bool:
     series = result.series
-    if series is None or len(series.job_ids) > 1:
+    if series is None or len(series.job_ids) > 1 or _has_warning(result, "baseline_expired"):
         return False
     # A series that remembers only one job lists no earlier id either.
     return result.changes is None and not _has_warning(result, "not_tracked")

@@ -1,4 +1,4 @@
-"""Runs tasks in the request workers, and holds all of them together to one limit on memory."""
+"""Runs a task in a request worker when it is its caller's turn, for as long as it is wanted and allowed."""
 
 import asyncio
 import math
@@ -10,10 +10,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from starlette.requests import ClientDisconnect
+
 from shark_engine.problem import Problem
 from shark_service import messages
+from shark_service.request_workers.callers import Client, Lane
+from shark_service.request_workers.crew import Crew
 from shark_service.request_workers.process import Call
-from shark_service.request_workers.worker import RequestWorker, WorkerLost, start_fork_server
+from shark_service.request_workers.turns import Turns
+from shark_service.request_workers.worker import RequestWorker, WorkerLost
 from shark_store import logs
 from shark_store.errors import UnavailableError
 from shark_store.settings import Settings
@@ -24,8 +29,8 @@ T = TypeVar("T")
 #: How long a task may wait for its turn before its caller is told that the service is busy.
 SHORT_QUEUE_SECONDS = 30
 LONG_QUEUE_SECONDS = 120
-#: A fork server that was killed seems alive until its last thread has ended, and only then is replaced.
-_FORK_SERVER_EXIT_SECONDS = 0.5
+#: How long any task may run. Reading a caller's table has a much lower limit, which `process` sets.
+MOST_RUNNING_SECONDS = 600
 
 
 class _DatabaseTimeout(NamedTuple):
@@ -35,157 +40,129 @@ class _DatabaseTimeout(NamedTuple):
     problem: Problem
 
 
-class RequestWorkers:
-    """Half of the workers take the long tasks, so that those never hold up the short ones.
+class _Order(NamedTuple):
+    """A call, and the terms on which it runs."""
 
-    Each running task has a thread that waits for its worker, so the two thread pools are the two queues.
-    """
+    call: Call
+    caller: str
+    lane: Lane
+    queued_at: float
+    is_unwanted: Callable[[], bool]
+
+
+class RequestWorkers:
+    """Tasks wait for their turn on the event loop. Each that runs has a thread that waits for its worker."""
 
     def __init__(self) -> None:
-        self._queues: dict[bool, ThreadPoolExecutor] = {}  # by whether their tasks are long
-        self._idle: list[RequestWorker] = []
-        self._busy: set[RequestWorker] = set()
-        self._lock = threading.Lock()
+        self._crew = Crew()
+        self._turns: dict[Lane, Turns] = {}
+        self._threads: ThreadPoolExecutor | None = None
         self._retry_lock = threading.Lock()  # only one task at a time has priority
-        self._closed = False
         self._database_timeout: _DatabaseTimeout | None = None  # the latest
 
     def start(self) -> None:
         """Start the fork server, unless it is running."""
-        with self._lock:
-            self._require_open()
-            start_fork_server()
+        self._crew.start()
 
     def close(self) -> None:
         """End every worker. The fork server ends with this process."""
-        with self._lock:
-            self._closed = True
-            while self._idle:
-                self._idle.pop().close()
-            while self._busy:
-                self._busy.pop().kill()
-        for queue in self._queues.values():
-            queue.shutdown(cancel_futures=True)
+        self._crew.close()
+        if self._threads:
+            self._threads.shutdown()
 
     async def run(
-        self, settings: Settings, task: Callable[[Store], T], *, long: bool = False, patient: bool = False
+        self,
+        settings: Settings,
+        task: Callable[[Store], T],
+        client: Client,
+        lane: Lane = Lane.SHORT,
+        *,
+        patient: bool = False,
     ) -> T:
         """Return the value of `task`, which must be picklable.
 
-        It may be begun twice, unless it has called `mark_recording`. A `patient` task waits for its turn
-        however long that takes.
+        Until it has called `mark_recording`, it may be begun twice, and it is stopped if the client hangs up.
+        A `patient` task waits for its turn however long that takes.
         """
-        call = Call(task, settings, logs.fields())
-        queue = self._queue(settings, long)
-        if patient:
-            return await asyncio.wrap_future(queue.submit(self._take_turn, call, queued_at=math.inf))
-        queued = queue.submit(self._take_turn, call, queued_at=time.monotonic())
-        answer: asyncio.Future[T] = asyncio.wrap_future(queued)
-        await asyncio.wait([answer], timeout=LONG_QUEUE_SECONDS if long else SHORT_QUEUE_SECONDS)
-        if not answer.done() and queued.cancel():  # a task that has begun cannot be canceled
-            raise messages.request_workers_busy()
-        return await answer
+        turns, threads = self._turns_and_threads(settings, lane)
+        queue_seconds = LONG_QUEUE_SECONDS if lane is Lane.LONG else SHORT_QUEUE_SECONDS
+        queued_at = math.inf if patient else time.monotonic()
+        hang_up = asyncio.create_task(client.hang_up())
+        order = _Order(Call(task, settings, logs.fields()), client.caller, lane, queued_at, hang_up.done)
+        try:
+            with turns.ask(client.caller) as turn:
+                timeout = None if patient else queue_seconds
+                await asyncio.wait([turn, hang_up], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+                if hang_up.done():
+                    raise ClientDisconnect
+                if not turn.done():
+                    raise messages.request_workers_busy()
+                self._crew.require_open()
+                value: T = await asyncio.wrap_future(threads.submit(self._take_turn, order))
+                return value
+        finally:
+            hang_up.cancel()  # which also stops the task, if this is being canceled
 
-    def _queue(self, settings: Settings, long: bool) -> ThreadPoolExecutor:
-        if long not in self._queues:
-            long_workers = settings.aides // 2
-            size = long_workers if long else settings.aides - long_workers
-            self._queues[long] = ThreadPoolExecutor(size, "request")
-        return self._queues[long]
+    def _turns_and_threads(self, settings: Settings, lane: Lane) -> tuple[Turns, ThreadPoolExecutor]:
+        if not self._threads:
+            half = settings.aides // 2
+            places = {Lane.LOOKUP: half, Lane.SHORT: settings.aides - half, Lane.LONG: half}
+            self._turns = {each: Turns(count) for each, count in places.items()}
+            self._threads = ThreadPoolExecutor(2 * sum(places.values()), "request")
+        return self._turns[lane], self._threads
 
-    def _require_open(self) -> None:
-        if self._closed:
-            raise messages.service_stopping()
-
-    def _take_turn(self, call: Call, *, queued_at: float) -> Any:
+    def _take_turn(self, order: _Order) -> Any:
         """Tasks that were queued while another waited for a silent database do not each wait again."""
         timeout = self._database_timeout
-        if timeout and queued_at < timeout.time:
+        if timeout and order.queued_at < timeout.time:
             raise UnavailableError(timeout.problem)
-        database_deadline = time.monotonic() + call.settings.database_timeout_seconds
+        database_deadline = time.monotonic() + order.call.settings.database_timeout_seconds
         try:
-            return self._run_with_retry(call)
+            return self._run_with_retry(order)
         except UnavailableError as error:
             now = time.monotonic()
             if error.code == "database_unavailable" and now >= database_deadline:
                 self._database_timeout = _DatabaseTimeout(now, error.problem)
             raise
 
-    def _run_with_retry(self, call: Call) -> Any:
+    def _run_with_retry(self, order: _Order) -> Any:
         """A task whose worker is lost gets a second try, in a new worker for which the others make room."""
+        settings = order.call.settings
+        worker = self._crew.take(order.caller, order.lane, most_idle=settings.aides)
         with suppress(WorkerLost):
-            return self._run_in(self._idle_worker() or self._new_worker(), call, is_retry=False)
+            return self._run_in(worker, order, is_retry=False)
+        order = order._replace(call=order.call._replace(seconds_before=worker.task_seconds))
         with self._retry_lock, suppress(WorkerLost):
-            self._close_an_idle_worker()  # the new one takes its place
-            return self._run_in(self._new_worker(), call, is_retry=True)
-        self._require_open()
-        raise messages.request_needs_too_much_memory(limit_bytes=call.settings.request_memory_bytes)
+            return self._run_in(self._crew.take_new(order.caller), order, is_retry=True)
+        self._crew.require_open()
+        raise messages.request_needs_too_much_memory(limit_bytes=settings.request_memory_bytes)
 
-    def _run_in(self, worker: RequestWorker, call: Call, *, is_retry: bool) -> Any:
-        limit_bytes = call.settings.request_memory_bytes
+    def _run_in(self, worker: RequestWorker, order: _Order, *, is_retry: bool) -> Any:
+        settings = order.call.settings
         worker.is_retrying = is_retry
+        deadline = time.monotonic() + MOST_RUNNING_SECONDS
         try:
-            with self._lock:
-                self._require_open()
-                self._busy.add(worker)
-            return worker.run(call, check=partial(self._enforce_memory_limit, limit_bytes))
+            return worker.run(order.call, check=partial(self._check, worker, order, deadline))
         except WorkerLost:
             if worker.is_recording:
                 raise messages.request_interrupted_while_recording() from None
             raise
         finally:
             # A worker that holds on to half of the limit would leave the next tasks too little.
-            self._release(worker, reuse=worker.has_answered and worker.memory_bytes < limit_bytes // 2)
+            reuse = worker.has_answered and worker.memory_bytes < settings.request_memory_bytes // 2
+            if worker.has_low_priority and order.lane is not Lane.LONG:  # it has no kernels worth keeping
+                reuse = False
+            self._crew.release(worker, reuse=reuse, most_workers=2 * settings.aides)
 
-    def _pop_idle(self) -> RequestWorker | None:
-        with self._lock:
-            return self._idle.pop() if self._idle else None
-
-    def _idle_worker(self) -> RequestWorker | None:
-        worker = self._pop_idle()
-        if worker and worker.has_died_while_idle():
-            worker.close()
-            return None
-        return worker
-
-    def _close_an_idle_worker(self) -> None:
-        worker = self._pop_idle()
-        if worker:
-            worker.close()
-
-    def _new_worker(self) -> RequestWorker:
-        with suppress(EOFError, ConnectionError):
-            self.start()
-            return RequestWorker()
-        time.sleep(_FORK_SERVER_EXIT_SECONDS)
-        with suppress(EOFError, ConnectionError):
-            self.start()
-            return RequestWorker()
-        raise messages.request_worker_did_not_start()
-
-    def _release(self, worker: RequestWorker, *, reuse: bool) -> None:
-        with self._lock:
-            if reuse and worker in self._busy:  # one that was killed has been taken out
-                self._idle.append(worker)
-            else:
-                worker.close()
-            self._busy.discard(worker)
-
-    def _enforce_memory_limit(self, limit_bytes: int) -> None:
-        """Kill workers until the rest fit: first the idle, then those without priority, the largest first."""
-        with self._lock:
-            sizes = {worker: worker.memory_bytes for worker in (*self._idle, *self._busy)}
-
-            def expendability(worker: RequestWorker) -> tuple[bool, bool, int]:
-                fits_alone = sizes[worker] <= limit_bytes
-                has_priority = fits_alone and (worker.is_retrying or worker.is_recording)
-                return worker in self._idle, not has_priority, sizes[worker]
-
-            while sum(sizes.values()) > limit_bytes:
-                victim = max(sizes, key=expendability)
-                del sizes[victim]
-                victim.kill()
-                self._busy.discard(victim)
-                if victim in self._idle:
-                    self._idle.remove(victim)
-                    victim.close()
+    def _check(self, worker: RequestWorker, order: _Order, deadline: float) -> None:
+        """Look at a running task, and raise an error if it must stop. What is being recorded is finished."""
+        self._crew.enforce_memory_limit(order.call.settings.request_memory_bytes)
+        if worker.is_recording:
+            return
+        if order.is_unwanted():
+            raise ClientDisconnect
+        if worker.is_out_of_time:
+            raise messages.table_takes_too_long_to_read()
+        if time.monotonic() > deadline:
+            raise messages.request_takes_too_long(seconds=MOST_RUNNING_SECONDS)
+        self._crew.share_processors(worker)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from shark_engine.errors import SharkError
 from shark_service.replies import Reply
+from shark_service.request_workers.time_limit import timing_a_task
 from shark_store import logs
 from shark_store.settings import Settings
 from shark_store.store import Store
@@ -25,12 +26,14 @@ class Call(NamedTuple):
     task: Callable[[Store], Any]
     settings: Settings
     log_fields: dict[str, Any]
+    seconds_before: float = 0  # the processor time of an earlier try
 
 
 class Event(Enum):
     """What a worker sends back, each with a value."""
 
-    RECORDING = auto()  # the task goes on, but must not be run again
+    RECORDING = auto()  # the task waits for an answer, and must then not be stopped or run again
+    DEADLINE = auto()  # the task goes on, until its process has taken so much processor time
     RETURNED = auto()
     RETURNED_FILE = auto()  # a `Reply`, after which comes the descriptor of its body
     RAISED = auto()
@@ -44,12 +47,14 @@ def mark_recording() -> None:
     """Say that the task is about to record something, after which it must not be run again."""
     if _api:
         _api.send((Event.RECORDING, None))
+        _api.recv()  # until the API has heard, it may stop the task
 
 
 def serve(api: Connection) -> None:
     """Answer calls until the API closes the connection, or dies."""
     global _api
     _api = api
+    os.setpgid(0, 0)  # so that one call lowers the priority of all its threads
     threading.Thread(target=_exit_with_api, daemon=True).start()
     runner = _TaskRunner(api)
     with suppress(EOFError, ConnectionError):
@@ -74,11 +79,7 @@ class _TaskRunner:
     def answer(self, call: Call) -> None:
         with ExitStack() as cleanup:  # the answer is sent first, and does not wait for this
             try:
-                store = self._store_for(call.settings)
-                with suppress(OSError):  # on a full disk, short answers are still given
-                    cleanup.enter_context(store.blobs.as_temporary_folder())
-                with logs.with_fields(**call.log_fields):
-                    value = call.task(store)
+                value = self._run(call, cleanup)
             except (SharkError, OSError, MemoryError) as error:
                 self._api.send((Event.RAISED, error))
             except BaseException:  # a panic in Polars is no Exception
@@ -87,6 +88,16 @@ class _TaskRunner:
             else:
                 self._send_value(value)
                 del value  # closes a reply's file before its folder is removed
+
+    def _run(self, call: Call, cleanup: ExitStack) -> Any:
+        store = self._store_for(call.settings)
+        with suppress(OSError):  # on a full disk, short answers are still given
+            cleanup.enter_context(store.blobs.as_temporary_folder())
+        with logs.with_fields(**call.log_fields), timing_a_task(call.seconds_before, self._set_deadline):
+            return call.task(store)
+
+    def _set_deadline(self, deadline: float) -> None:
+        self._api.send((Event.DEADLINE, deadline))
 
     def _store_for(self, settings: Settings) -> Store:
         if self._store is None or self._store.settings != settings:

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from shark_service import messages
 from shark_service.context import Caller, Context, Owner, Service, Wait
-from shark_service.intake import recording, uploads
+from shark_service.intake import receiving, recording, uploads
 from shark_service.intake.batches import accept_batch
 from shark_service.models import Batch
 from shark_service.problems import RETRY_AFTER, documented
@@ -36,7 +36,7 @@ async def create_batch(
         raise messages.batch_option_in_query(name=messages.shortened(name))
     async with service.scratch() as folder:
         sent = uploads.RequestBody(folder, service.store.settings.max_file_bytes)
-        await uploads.receive_json(request, sent, service.store.settings.max_inline_bytes)
+        await receiving.receive_json(request, sent, service.store.settings.max_inline_bytes)
         row = await recording.record(service, accept_batch, sent, origin)
     service.runner.wake(min(row.pending, _MAX_WAKE_UPS))
     response.headers["Location"] = f"{router.prefix}/{row.id}"

@@ -6,13 +6,14 @@ from fastapi import APIRouter, Query, Request, Response
 
 from shark_engine.tables import ReadOptions
 from shark_service.context import Caller, Context, Owner, PageQuery
-from shark_service.intake import uploads
+from shark_service.intake import receiving, uploads
 from shark_service.intake.datasets import accept_dataset
 from shark_service.intake.forms import from_text
 from shark_service.intake.recording import record
 from shark_service.models import Dataset, DatasetPage
 from shark_service.problems import documented
 from shark_service.replies import Reply
+from shark_service.request_workers.callers import Lane
 from shark_store import datasets
 from shark_store.idempotency import Origin
 from shark_store.rows import DatasetRow
@@ -26,10 +27,10 @@ async def create_dataset(request: Request, service: Context, origin: Caller) -> 
     """Store a file, sent as the body or as the form field `file`. Jobs inherit its reader options."""
     async with service.scratch() as folder:
         sent = uploads.RequestBody(folder, service.store.settings.max_file_bytes)
-        if uploads.is_multipart(request):
-            await uploads.receive_form(request, sent)
+        if receiving.is_multipart(request):
+            await receiving.receive_form(request, sent)
         else:
-            await uploads.receive_file(request, sent.upload)
+            await receiving.receive_file(request, sent.upload)
         reply = await record(service, _accept, sent, request.query_params.multi_items(), origin)
         return service.response(reply)
 
@@ -37,12 +38,12 @@ async def create_dataset(request: Request, service: Context, origin: Caller) -> 
 @router.get("", response_model=DatasetPage)
 async def list_datasets(query: Annotated[PageQuery, Query()], service: Context, owner: Owner) -> Response:
     """Newest first."""
-    return await service.answer(_page, query, owner)
+    return await service.answer(_page, query, owner, lane=Lane.LOOKUP)
 
 
 @router.get("/{dataset_id}", response_model=Dataset, responses=documented(404))
 async def get_dataset(dataset_id: str, service: Context, owner: Owner) -> Response:
-    return await service.answer(_dataset, dataset_id, owner)
+    return await service.answer(_dataset, dataset_id, owner, lane=Lane.LOOKUP)
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=documented(404, 409))

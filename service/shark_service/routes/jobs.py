@@ -9,12 +9,15 @@ from fastapi.concurrency import run_in_threadpool
 from shark_engine.errors import LimitError
 from shark_service import messages
 from shark_service.context import Caller, Context, Owner, Service, Wait
-from shark_service.intake.jobs import accept_job, plan_job
+from shark_service.intake.dry_runs import plan_job
+from shark_service.intake.jobs import accept_job
+from shark_service.intake.receiving import receive_fields
 from shark_service.intake.recording import record
-from shark_service.intake.uploads import RequestBody, receive_fields
+from shark_service.intake.uploads import RequestBody
 from shark_service.models import DryRun, Job, JobPage, JobRequest, JobSummary
 from shark_service.problems import RETRY_AFTER, documented, problem_from
 from shark_service.replies import PIECE_BYTES, Reply
+from shark_service.request_workers.callers import Lane
 from shark_service.routes.results import read_result, result_size
 from shark_service.searching import SearchQuery
 from shark_store import jobs
@@ -83,7 +86,7 @@ async def create_job(
         sent = RequestBody(folder, store.settings.max_file_bytes)
         await receive_fields(request, sent, store.settings.max_inline_bytes)
         if dry_run:
-            return await service.answer(_dry_run, sent, origin.owner, long=sent.is_long)
+            return await service.answer(_dry_run, sent, origin.owner, lane=sent.lane)
         reply = await record(service, _accept, sent, origin)
         service.runner.wake()  # the worker need not wait for the folder's removal
     job_id = reply.about.id
@@ -99,7 +102,7 @@ async def create_job(
 @router.get("", response_model=JobPage)
 async def list_jobs(query: Annotated[JobQuery, Query()], service: Context, owner: Owner) -> Response:
     """Newest first, without their results."""
-    return await service.answer(_page, query, owner)
+    return await service.answer(_page, query, owner, lane=Lane.LOOKUP)
 
 
 @router.get("/{job_id}", response_model=Job, responses=documented(404))
@@ -132,8 +135,7 @@ def _accept(store: Store, sent: RequestBody, origin: Origin) -> Reply:
 
 
 def _dry_run(store: Store, sent: RequestBody, owner: str) -> Reply:
-    plan = plan_job(store, sent.fields(JobRequest), sent.upload, owner)
-    return Reply.of(plan)
+    return Reply.of(plan_job(store, sent, owner))
 
 
 def _page(store: Store, query: JobQuery, owner: str) -> Reply:
@@ -145,7 +147,7 @@ async def _load(service: Service, job_id: str, owner: str) -> Reply:
     """Return the reply that shows a job. Callers poll for it, so a short one waits for no request worker."""
     reply = await run_in_threadpool(_job_if_short, service.store, job_id, owner)
     if reply is None:
-        reply = await service.ask(_job, job_id, owner)
+        reply = await service.ask(_job, job_id, owner, lane=Lane.LOOKUP)
     return reply
 
 

@@ -13,10 +13,11 @@ from shark_engine.spec import NotBoolean, Options, parse_options
 from shark_engine.tables import ReadOptions
 from shark_service import predicting
 from shark_service.context import Context
-from shark_service.intake import checks, uploads
+from shark_service.intake import checks, receiving, uploads
 from shark_service.intake.inline import write_rows
 from shark_service.problems import documented
 from shark_service.replies import Reply
+from shark_service.request_workers.callers import Lane
 from shark_service.routes.results import Label, Succeeded
 from shark_store import jobs, results
 from shark_store.store import Store
@@ -71,8 +72,8 @@ async def explain(job: Succeeded, request: Request, service: Context) -> Respons
     """Each feature's share of a row's distance and margin, and the least change that would move it."""
     async with service.scratch() as folder:
         sent = uploads.RequestBody(folder, 0)
-        await uploads.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
-        return await service.answer(_explain, job, sent, long=True)
+        await receiving.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
+        return await service.answer(_explain, job, sent, lane=Lane.LONG)
 
 
 def _export(store: Store, job_id: str) -> Reply:

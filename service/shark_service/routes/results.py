@@ -15,6 +15,7 @@ from shark_engine.spec import Options, Spec
 from shark_service.context import Context, Owner, bound
 from shark_service.problems import documented
 from shark_service.replies import Reply
+from shark_service.request_workers.callers import Lane
 from shark_store import jobs, results
 from shark_store.rows import JobRow
 from shark_store.store import Store
@@ -101,7 +102,8 @@ async def get_weights(
 )
 async def get_labels(job: Succeeded, options: Annotated[LabelQuery, Query()], service: Context) -> Response:
     """A label for each input row or group, in order unless `sort` is given."""
-    return await service.answer(_labels, job, options, None, long=not options.is_resumable)
+    lane = Lane.SHORT if options.is_resumable else Lane.LONG
+    return await service.answer(_labels, job, options, None, lane=lane)
 
 
 def _result(store: Store, job_id: str) -> Reply:

@@ -10,6 +10,7 @@ from shark_service.context import Context, Owner
 from shark_service.marks import marked_result, remembered_groups
 from shark_service.problems import documented
 from shark_service.replies import Reply
+from shark_service.request_workers.callers import Lane
 from shark_service.routes.results import Succeeded
 from shark_store import jobs, results
 from shark_store.store import Store
@@ -30,7 +31,7 @@ async def get_series_rules(
     name: str, options: Annotated[SeriesRuleOptions, Query()], service: Context, owner: Owner
 ) -> Response:
     """The latest rule of each cluster, finding and condition that the series remembers."""
-    return await service.answer(_series_rules, name, owner, options, long=True)
+    return await service.answer(_series_rules, name, owner, options, lane=Lane.LONG)
 
 
 def _rules(store: Store, job_id: str, options: RuleOptions) -> Reply:

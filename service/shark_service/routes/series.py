@@ -92,6 +92,7 @@ def _predict(store: Store, rows: predicting.NewRows, name: str, owner: str) -> "
     from shark_store import memories
 
     model, past = memories.model_and_past(store, name, owner)
+    series.note_scoring(store, name, owner)
     return predict.predict_in_series(model, past, rows.read(model))
 
 

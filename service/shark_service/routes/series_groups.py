@@ -11,9 +11,10 @@ from shark_engine.spec import Condition, Options, parse_options
 from shark_engine.transform.conditions import branches_of, operations_of
 from shark_engine.transform.operands import as_list
 from shark_service.context import Context, Owner
-from shark_service.intake import checks, uploads
+from shark_service.intake import checks, receiving, uploads
 from shark_service.problems import documented
 from shark_service.replies import Reply
+from shark_service.request_workers.callers import Lane
 from shark_store import judgements, messages, series
 from shark_store.rows import GroupRow
 from shark_store.store import Store
@@ -66,7 +67,7 @@ Body = TypeVar("Body", bound=Marks)
 @router.get("", response_model=list[Remembered])
 async def list_series_clusters(name: str, service: Context, owner: Owner) -> Response:
     """The clusters, novelties and conditions that it remembers, the latest first."""
-    return await service.answer(_groups, name, owner)
+    return await service.answer(_groups, name, owner, lane=Lane.LOOKUP)
 
 
 @router.post("", status_code=201, responses=documented(409, 413))
@@ -74,8 +75,8 @@ async def judge_condition(name: str, request: Request, service: Context, owner: 
     """Give a verdict on the rows that meet a condition. Posting the same condition again updates it."""
     async with service.scratch() as folder:
         sent = uploads.RequestBody(folder, most_file_bytes=0)
-        await uploads.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
-        return await service.ask(_judge, sent, name, owner, long=True)
+        await receiving.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
+        return await service.ask(_judge, sent, name, owner, lane=Lane.LONG)
 
 
 @router.patch("/{key}", responses=documented(413))
@@ -83,7 +84,7 @@ async def mark_cluster(name: str, key: str, request: Request, service: Context, 
     """Set the name, note or verdict of a cluster, novelty or condition. Later jobs carry them."""
     async with service.scratch() as folder:
         sent = uploads.RequestBody(folder, most_file_bytes=0)
-        await uploads.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
+        await receiving.receive_json(request, sent, uploads.MAX_OPTIONS_BYTES)
         return await service.ask(_mark, sent, name, owner, key)
 
 
@@ -112,6 +113,8 @@ def _judge(store: Store, sent: uploads.RequestBody, name: str, owner: str) -> Re
     asked = _parsed(store, sent, ConditionRequest)
     if info is None:
         raise messages.series_without_finished_job(series=name)
+    if info.expired and not info.column_types:
+        raise messages.expired_series_without_columns(series=name)
     check_judged_condition(asked.where, info)
     summary = summary_of_condition(asked.where)
     condition = judgements.JudgedCondition(_key_of(asked.where), asked.where, summary)

@@ -1,6 +1,6 @@
 """What a series keeps of its jobs' sources, so that its rules outlive them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -9,7 +9,10 @@ from shark_engine.exports.source import Column, Derived, Source
 from shark_engine.exports.translation.address_patterns import surroundings
 from shark_engine.exports.translation.hard_examples import hard_for_addresses, hard_for_templates
 from shark_engine.exports.translation.odd_cells import MAX_SPELLINGS
+from shark_engine.spec import Condition
 from shark_engine.tables.typing.notations import one_of_each_shape
+from shark_engine.transform.conditions import condition_columns
+from shark_engine.transform.known_templates import KnownTemplates
 
 # These bound what is stored. The columns of the latest job always stay.
 _MAX_COLUMNS = 2000
@@ -48,6 +51,31 @@ def with_job(earlier: Source | None, job: Source, absent_keys: Iterable[str] = (
         options=job.options,
         earlier_groupings={key: grouping for key, grouping in groupings.items() if grouping != job.grouping},
     )
+
+
+def without_examples(
+    source: Source, conditions: Sequence[Condition], templates: Mapping[str, KnownTemplates]
+) -> Source:
+    """Return the source with no message, and with odd cells only of the columns that the conditions need.
+
+    Of a column's templates, it knows only those that `templates` has.
+    """
+    needed = {name for where in conditions for name in condition_columns(where)}
+    for grouping in filter(None, (source.grouping, *source.earlier_groupings.values())):
+        needed |= {origin for name, origin in grouping.rollup.sources.items() if origin and name in needed}
+        needed |= {*grouping.rollup.keys, *grouping.events.columns}
+    columns = dict(source.columns)
+    for name in columns.keys() - needed:
+        column = columns[name]
+        notation = replace(column.notation, examples=()) if column.notation else None
+        strays = ["text"] if column.strays else []
+        columns[name] = column.model_copy(update={"addresses": [], "strays": strays, "notation": notation})
+    derived = {}
+    for name, earlier in source.derived.items():
+        rules = templates[name].rules if name in templates else []
+        known = list(dict.fromkeys(rule.template for rule in rules))
+        derived[name] = Derived(examples=earlier.examples.clear(), known=known)
+    return source.model_copy(update={"columns": columns, "derived": derived})
 
 
 def _without_cells(column: Column) -> Column:

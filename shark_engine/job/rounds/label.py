@@ -1,25 +1,26 @@
 """The round that labels each shard and takes its summaries. A small table has its labels from the fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from shark_engine.algorithms.run import Run
+from shark_engine.algorithms.run import RUN, Run
 from shark_engine.columns.conversion import convert
 from shark_engine.columns.spelling import unify_spellings
 from shark_engine.errors import errors_at_rows
 from shark_engine.explain.anomalies import top_rows
-from shark_engine.job.context import Job
+from shark_engine.job.context import DonePieces, Job
 from shark_engine.job.finish import finish_sample
 from shark_engine.job.models import extend_anomaly_curve
 from shark_engine.job.outcome import Outcome
 from shark_engine.job.prepare import Prepared
 from shark_engine.job.rounds import match
 from shark_engine.job.shard import LoadedShard, whole_table
-from shark_engine.job.state import ChosenK, LabelRound, MatchRound, Shards, TaskReport
+from shark_engine.job.state import ChosenK, FinishRound, LabelRound, MatchRound, Shards, TaskReport
 from shark_engine.job.whole_table import ShardLabels, for_whole_table
+from shark_engine.packing import pack, unpack
 from shark_engine.result import notices_of
 from shark_engine.results.layout import MAIN, labels_file, write_label_file
 from shark_engine.results.replay import labels_by
@@ -31,6 +32,7 @@ from shark_engine.series.rare_rows import CommonRows
 from shark_engine.summaries.all import Summaries
 from shark_engine.summaries.summary import LabelledRows
 from shark_engine.summaries.warnings import Warnings
+from shark_engine.time_slice import SliceOver
 
 DERIVED_FILE = "derived.parquet"
 
@@ -42,10 +44,26 @@ class LabelReport(TaskReport):
 
 
 def begin(
-    job: Job, shards: Shards | None, prepared_key: str, chosen: ChosenK, winners: list[Run]
-) -> LabelRound:
+    job: Job,
+    shards: Shards | None,
+    prepared_key: str,
+    chosen: ChosenK,
+    winners: list[Run],
+    pieces_keys: Sequence[str] = (),
+) -> LabelRound | FinishRound:
     prepared = job.held(Prepared, prepared_key)
-    outcome, compared = finish_sample(prepared, job.spec, chosen, winners, job.progress)
+    time_slice = job.time_slice.part("finishing")
+    try:
+        outcome, compared = finish_sample(prepared, job.spec, chosen, winners, job.progress, time_slice)
+    except SliceOver:
+        return FinishRound(
+            span=(job.progress.start, job.progress.end),
+            shards=shards,
+            prepared_key=prepared_key,
+            chosen=chosen,
+            winners=pack(map(RUN.write, winners)),
+            pieces_keys=[*pieces_keys, job.hold(DonePieces(time_slice.new_outcomes()))],
+        )
     if shards:
         for model in (outcome.model, *compared):
             extend_anomaly_curve(model)
@@ -62,6 +80,13 @@ def begin(
         compared=compared,
         common=_common_rows(job, outcome) if shards and not shards.sample_is_whole else None,
     )
+
+
+def go_on_finishing(job: Job, current: FinishRound, _: Iterator[TaskReport]) -> LabelRound | FinishRound:
+    job.restore_pieces(current.pieces_keys)
+    job = replace(job, progress=job.progress.part(*current.span, current.stage))
+    winners = [RUN.read(record) for record in unpack(current.winners)]
+    return begin(job, current.shards, current.prepared_key, current.chosen, winners, current.pieces_keys)
 
 
 def label_shard(job: Job, current: LabelRound, index: int) -> LabelReport:

@@ -15,7 +15,7 @@ from shark_engine.job.prepare import Prepared
 from shark_engine.job.rounds import label
 from shark_engine.job.shard import LoadedShard
 from shark_engine.job.starts import pack_runs, unpack_runs
-from shark_engine.job.state import ChosenK, LabelRound, RefineRound, Shards, TaskReport
+from shark_engine.job.state import AnyRound, ChosenK, RefineRound, Shards, TaskReport
 from shark_engine.kernels.clusters import cluster_moments
 from shark_engine.search import starts
 from shark_engine.search.plan import Start
@@ -33,7 +33,7 @@ class RefineReport(TaskReport):
 
 def begin(
     job: Job, shards: Shards | None, prepared_key: str, chosen: ChosenK, winners: list[Run]
-) -> RefineRound | LabelRound:
+) -> AnyRound:
     """Begin a pass, unless the sample had every row or the algorithm cannot go on from sums."""
     if shards is None or shards.sample_is_whole or not ALGORITHMS[job.spec.algorithm].step:
         return label.begin(job, shards, prepared_key, chosen, winners)
@@ -61,7 +61,7 @@ def add_up(job: Job, current: RefineRound, index: int) -> RefineReport:
     return RefineReport(moments=pl.DataFrame({"sum": np.concatenate([sums.ravel(), squares.ravel(), sizes])}))
 
 
-def join(job: Job, current: RefineRound, reports: Iterator[RefineReport]) -> RefineRound | LabelRound:
+def join(job: Job, current: RefineRound, reports: Iterator[RefineReport]) -> AnyRound:
     run, *compared = [winner for winner in unpack_runs(current.winners).values() if winner]
     # The sums are added in the shards' order, so that they round alike however many workers there are.
     total = sum(report.moments["sum"].to_numpy() for report in reports)

@@ -1,27 +1,44 @@
 """The search for clusters, in a small table or in the sample of a large one.
 
-A small table's search is shared among workers where it has enough starts. A sample's is short, and is not.
+A small table's search is shared among workers where it has enough starts. A sample's is not.
+Either gives up its worker after each time slice.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from shark_engine.algorithms.run import Run
+from shark_engine.algorithms.run import RUN, Run
 from shark_engine.errors import errors_at_rows
-from shark_engine.job.context import Job
+from shark_engine.job.context import DonePieces, Job
 from shark_engine.job.prepare import PREPARED, Prepared, prepare
 from shark_engine.job.rounds import group, refine, sample
-from shark_engine.job.starts import FinishedRuns, into_batches, pack_runs, unpack_runs
+from shark_engine.job.starts import (
+    FinishedRuns,
+    StartBatch,
+    for_one_round,
+    into_batches,
+    pack_runs,
+    unpack_runs,
+)
 from shark_engine.job.state import AnyRound, ChosenK, SampleRound, SearchRound, Shards, TaskReport
 from shark_engine.matrix.stored import load_matrix
 from shark_engine.progress import Progress
 from shark_engine.search import starts
-from shark_engine.search.plan import Runs, SearchResult, Start, advance_search, run_each_start, spec_of
-from shark_engine.spec import Spec
+from shark_engine.search.plan import (
+    PendingStarts,
+    Runs,
+    SearchResult,
+    advance_search,
+    run_each_start,
+    spec_of,
+)
 from shark_engine.tables import Table
+from shark_engine.time_slice import SliceOver
 from shark_engine.transform.requests import is_grouped
 from shark_engine.transform.shape import Parent
 
@@ -68,16 +85,18 @@ def run_batch(job: Job, current: SearchRound, index: int) -> SearchReport:
     samples = {}
     for slot, name in batch.samples.items():
         samples[slot] = load_matrix(lambda file: job.storage.fetch(f"{current.prepared_key}/{file}"), name)
-    return SearchReport(
-        runs=pack_runs(run_each_start(job.spec, samples.__getitem__, batch.starts, job.progress))
-    )
+    runs: Runs = {}
+    with suppress(SliceOver):  # the join finds the other starts missing, and shares them out again
+        runs.update(run_each_start(job.spec, samples.__getitem__, batch.starts, job.progress, job.time_slice))
+    return SearchReport(runs=pack_runs(runs))
 
 
 def join(job: Job, current: SearchRound, reports: Iterator[SearchReport]) -> AnyRound:
-    runs = job.held(FinishedRuns, current.runs_key).runs
+    runs: Runs = {}
     for report in reports:
         runs |= unpack_runs(report.runs)
-    return _search(job, None, current.prepared_key, runs)
+    job.restore_pieces(current.pieces_keys)
+    return _search(job, current.shards, current.prepared_key, runs, current.runs_keys, current.pieces_keys)
 
 
 def _prepare_sample(job: Job, shards: Shards, drawn: sample.Sample) -> Prepared:
@@ -106,45 +125,66 @@ def _prepare_sample(job: Job, shards: Shards, drawn: sample.Sample) -> Prepared:
     return replace(prepared, per_row=pl.DataFrame([*prepared.per_row, origins.alias("origin")]))
 
 
-def _search(job: Job, shards: Shards | None, prepared_key: str, runs: Runs) -> AnyRound:
-    """Add to the `runs` until the search is done, or until the next starts are worth sharing."""
+def _search(
+    job: Job,
+    shards: Shards | None,
+    prepared_key: str,
+    reported: Runs,
+    runs_keys: Sequence[str] = (),
+    pieces_keys: Sequence[str] = (),
+) -> AnyRound:
+    """Add to the stored and `reported` runs until the search is done, worth sharing, or out of time."""
     prepared = job.held(Prepared, prepared_key)
+    stored: Runs = {}
+    for key in runs_keys:
+        stored |= job.held(FinishedRuns, key).runs
+    runs = stored | reported
     may_share = shards is None and job.shared_storage is not None
-
-    def worth_sharing(missing: list[Start]) -> bool:
-        return may_share and len(into_batches(prepared, job.spec, missing)) > 1
-
     progress = job.progress.part(PREPARED, _SEARCHED, "fitting")
-    step = advance_search(prepared.search(job.spec), runs, progress, worth_sharing)
-    if isinstance(step, SearchResult):
-        chosen = ChosenK(k=step.k, sweep=step.sweep, warnings=step.warnings)
-        carrying = job.progress.part(_SEARCHED, _CARRIED_OVER, "fitting")
-        winners = _on_all_rows(prepared, job.spec, step.winners, runs, carrying)
-        finishing = replace(job, progress=job.progress.part(_CARRIED_OVER, FINISHED, "finishing"))
-        return refine.begin(finishing, shards, prepared_key, chosen, winners)
-    batches = into_batches(prepared, job.spec, step.starts)
-    span = progress.part(step.start, step.end)
-    return SearchRound(
-        tasks=list(range(len(batches))),
-        span=(span.start, span.end),
-        prepared_key=prepared_key,
-        runs_key=job.hold(FinishedRuns(runs)),
-        batches=batches,
-    )
+
+    def worth_sharing(missing: PendingStarts) -> bool:
+        shared = for_one_round(prepared, job.spec, missing)
+        return may_share and len(into_batches(prepared, job.spec, shared.starts)) > 1
+
+    def next_round(batches: list[StartBatch], span: Progress) -> SearchRound:
+        new_runs = {start: run for start, run in runs.items() if start not in stored}
+        return SearchRound(
+            tasks=list(range(len(batches))),
+            span=(span.start, span.end),
+            shards=shards,
+            prepared_key=prepared_key,
+            runs_keys=[*runs_keys, job.hold(FinishedRuns(new_runs))],
+            pieces_keys=[*pieces_keys, job.hold(DonePieces(job.time_slice.new_outcomes()))],
+            batches=batches,
+        )
+
+    try:
+        step = advance_search(prepared.search(job.spec, job.time_slice), runs, progress, worth_sharing)
+        if not isinstance(step, SearchResult):
+            shared = for_one_round(prepared, job.spec, step)
+            batches = into_batches(prepared, job.spec, shared.starts)
+            return next_round(batches, progress.part(shared.start, shared.end))
+        winners = _on_all_rows(job, prepared, step.winners, runs)
+    except SliceOver:
+        return next_round([], progress.part(0, 0))
+    chosen = ChosenK(k=step.k, sweep=step.sweep, warnings=step.warnings)
+    finishing = replace(job, progress=job.progress.part(_CARRIED_OVER, FINISHED, "finishing"))
+    return refine.begin(finishing, shards, prepared_key, chosen, winners)
 
 
-def _on_all_rows(
-    prepared: Prepared, spec: Spec, winners: list[Run], runs: Runs, progress: Progress
-) -> list[Run]:
+def _on_all_rows(job: Job, prepared: Prepared, winners: list[Run], runs: Runs) -> list[Run]:
     """Return each algorithm's winner carried over to the whole matrix, with the seconds of all its runs."""
-    finished = []
-    for slot, winner in enumerate(winners):
+    progress = job.progress.part(_SEARCHED, _CARRIED_OVER, "fitting")
+
+    def carried_over(slot: int) -> Run:
         began = time.perf_counter()
-        algorithm = spec_of(spec, slot)
+        algorithm = spec_of(job.spec, slot)
         _, matrix, searched = prepared.view(algorithm)
         run = starts.resume_on_all_rows(
-            matrix, searched, algorithm, winner, progress.step(slot, len(winners))
+            matrix, searched, algorithm, winners[slot], progress.step(slot, len(winners))
         )
         searching = sum(tried.seconds for start, tried in runs.items() if tried and start.slot == slot)
-        finished.append(replace(run, seconds=searching + time.perf_counter() - began))
-    return finished
+        return replace(run, seconds=searching + time.perf_counter() - began)
+
+    time_slice = job.time_slice.part("on all rows")
+    return [time_slice.piece(slot, partial(carried_over, slot), RUN) for slot in range(len(winners))]

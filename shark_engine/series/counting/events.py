@@ -32,8 +32,11 @@ def job_events(assessment: Assessment, places: I32, reported: I64) -> list[Event
     ]
 
 
-def events_between_halves(items: Items) -> Events:
-    """Return the new items that the second half of the rows brings, for a field that has no past."""
+def events_between_halves(items: Items, left_out: I64 | None = None) -> Events:
+    """Return the new items that the second half of the rows brings, for a field that has no past.
+
+    The items whose keys are `left_out` say nothing of what is usual.
+    """
     rows = np.arange(len(items.codes))
     is_first = rows < len(rows) // 2
     if items.counts[_lacking(items, is_first)].sum() > _SORTED_SHARE * len(rows):
@@ -46,6 +49,8 @@ def events_between_halves(items: Items) -> Events:
     if items.is_magnitude:
         earlier = items.keys[~is_new]
         is_new &= ~np.isin(items.keys - 1, earlier) & ~np.isin(items.keys + 1, earlier)
+    if left_out is not None:
+        is_new &= ~np.isin(items.keys, left_out)
     return Events(items.id, items.counts[is_new], np.full(is_new.sum(), PLACE_OF_HALVES))
 
 

@@ -26,7 +26,7 @@ _UNSEEN_EVENTS = 0.5
 _MOST_EVENTS_OF_JOB = 1.5
 #: Stands for the finding of events between the halves of a field's first job. They serve for so many jobs.
 BETWEEN_HALVES = ""
-_JOBS_OF_HALVES = 2
+JOBS_OF_HALVES = 2
 #: The place that they have among the keys of findings.
 PLACE_OF_HALVES = -2
 
@@ -121,5 +121,5 @@ def with_events(
     )
     alike = frame.group_by("field", "is_surge", "finding", pl.col("size").round_sig_figs(2))
     added = alike.agg(events=pl.len().cast(pl.Float64)).with_columns(job=pl.lit(job, pl.Int64))
-    lifetime = pl.when(pl.col("finding") == BETWEEN_HALVES).then(_JOBS_OF_HALVES).otherwise(jobs_kept)
+    lifetime = pl.when(pl.col("finding") == BETWEEN_HALVES).then(JOBS_OF_HALVES).otherwise(jobs_kept)
     return pl.concat([earlier.filter(pl.col("job") > job - lifetime), added.select(list(EVENTS_SCHEMA))])

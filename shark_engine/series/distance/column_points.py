@@ -45,7 +45,7 @@ def column_points(
 ) -> ColumnPoints:
     """Return the coordinates of a column's old and new cells. `labels` are the new rows' clusters."""
     if new.dtype == pl.Float64:
-        return _of_amounts(old, new, labels, history)
+        return _of_amounts(old, new, labels, history, counts.has_baseline)
     if new.dtype == VECTORS:
         return ColumnPoints(vector_points(old, new, labels), _MOST_COST)
     as_sets = is_text or new.dtype == pl.List
@@ -54,7 +54,9 @@ def column_points(
     return ColumnPoints(tokens.points, cap, tokens.unseen_share, penalties=tokens.penalties)
 
 
-def _of_amounts(old: pl.Series, new: pl.Series, labels: I32, history: ColumnHistory) -> ColumnPoints:
+def _of_amounts(
+    old: pl.Series, new: pl.Series, labels: I32, history: ColumnHistory, has_baseline: bool
+) -> ColumnPoints:
     values = new.to_numpy()
     scale = history.scale
     if scale is None or not scale.settled:
@@ -64,7 +66,7 @@ def _of_amounts(old: pl.Series, new: pl.Series, labels: I32, history: ColumnHist
 
     lacks_column = old.is_null().to_numpy()
     old_units = units[: len(old)]
-    unseen_share = _share_outside(old_units[~lacks_column], units[len(old) :])
+    unseen_share = _share_outside(old_units[~lacks_column], units[len(old) :]) if has_baseline else 0.0
     old_units[lacks_column] = np.nan
 
     usual_share = median_low([*history.unseen_shares, unseen_share])

@@ -43,7 +43,8 @@ def recognised(space: Space, owners: I32, likenesses: Sequence[Likeness | None],
     is_usable = is_comparable(samples) & (owners != UNMATCHED)
     is_partial = is_usable & (likeness == "unknown rows")
     from_known = space.nearest(np.nan_to_num(samples[is_partial]), known, unknown_distance(radius)).distances
-    is_usable[is_partial] = from_known >= unknown_distance(radius)
+    # Without known rows, nothing tells which of them are ordinary.
+    is_usable[is_partial] = (from_known >= unknown_distance(radius)) & (len(known) > 0)
     of_cluster = likeness == "bad cluster"
 
     places = np.full(len(space.new), UNMATCHED, np.int32)
@@ -65,6 +66,8 @@ def _matches(space: Space, known: F32, samples: F32, radius: float) -> _Matches:
     nearly_exact = radius / _SEARCH_PRECISION
     to_sample, sample = space.nearest(space.new, samples, near_enough=nearly_exact)
     is_near = to_sample < threshold
+    if not len(known):  # no ordinary row competes, so a sampled row takes only those that it could stand for
+        return _Matches(sample, is_near, belongs=to_sample < radius)
 
     # A group's own rows may be among the known ones, and must not compete with its samples.
     is_other = space.nearest(known, samples, near_enough=radius).distances >= radius

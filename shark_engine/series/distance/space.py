@@ -64,7 +64,7 @@ class Space:
             parts.append(part)
             # All the values of a new column are unseen, which says nothing of its rows or of later jobs.
             unseen_shares = []
-            if old_cells.count():
+            if old_cells.count() and counts.has_baseline:
                 unseen_shares = [*history.unseen_shares, part.unseen_share]
                 if part.penalties is not None:
                     penalties += part.penalties

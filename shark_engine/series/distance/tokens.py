@@ -41,6 +41,11 @@ class OldRowCounts(NamedTuple):
     peaks: F64  # and in one job at most
     is_sample: Flags  # whether it is a sample of a watched group, which stands for no rows
 
+    @property
+    def has_baseline(self) -> bool:
+        """Whether there are known rows. Samples alone say nothing of what is usual."""
+        return not self.is_sample.all()
+
 
 class TokenPoints(NamedTuple):
     points: F32  # (rows, 1) for levels, or (rows, hashes) that differ as often as the sets of tokens do

@@ -1,5 +1,7 @@
 """Words what sets a distant group apart from the known rows that are most like it."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -23,6 +25,8 @@ _DIGITS = 4
 _LEAST_WEIGHT = 0.15
 #: What holds for more than this share of a group's rows is said of the group.
 _MAJORITY = 0.5
+#: What `_beside` writes. A value with a space in it is in quotes.
+_BESIDE = re.compile(r" \((?:“.*?”|\S+) in the nearest ones\)")
 
 
 def column_costs(rows: I64, compared: RowComparison) -> dict[str, float]:
@@ -72,6 +76,11 @@ def _clause(name: str, cells: pl.Series, nearest: pl.Series, earlier: pl.Series)
 
 def _beside(usual_value: str) -> str:
     return f"({usual_value} in the nearest ones)"
+
+
+def without_usual_values(headline: str) -> str:
+    """Return a headline or a summary without the cells that it quotes of known rows."""
+    return _BESIDE.sub("", headline)
 
 
 def _telling_example(cells: pl.Series, earlier: pl.Series) -> str:

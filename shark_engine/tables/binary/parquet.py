@@ -19,6 +19,8 @@ from shark_engine.tables.table import Table
 
 MAGIC = b"PAR1\x15"
 _MIN_PREVIEW_ROWS = 50
+_MAX_PREVIEW_BYTES = 16 * 2**20  # which holds that many rows of the widest table of numbers
+_FEWEST_ROWS = 2
 _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "INT64": 8, "INT96": 8, "FLOAT": 4, "DOUBLE": 8}
 _VIEW_BYTES = 16  # what Polars spends on a string beside its text
 _QUICK_CHUNKS = 50_000  # column chunks that a quick measurement looks at, as each is a Python object
@@ -41,8 +43,19 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
         frame = scan.head(wanted).collect(engine="streaming")
         if wanted >= rows:
             rows = frame.height
+        if source.previewed:
+            frame = _affordable_rows(frame)
         table = named_table(frame, "parquet", options, limits, rows, declared_categories(footer))
     return replace(table, content_bytes=size)
+
+
+def _affordable_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return the first rows of a preview. The footer counts a text only once, however many cells have it."""
+    categories = frame.select(pl.col(pl.Categorical).cat.len_bytes().cast(pl.Int64).sum())
+    size = int(frame.estimated_size()) + sum(column.item() for column in categories)
+    if size <= _MAX_PREVIEW_BYTES:
+        return frame
+    return frame.head(max(_FEWEST_ROWS, frame.height * _MAX_PREVIEW_BYTES // size))
 
 
 def _read_footer(path: Path) -> Any:

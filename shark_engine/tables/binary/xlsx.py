@@ -27,6 +27,7 @@ _LABEL_AND_VALUE = 2  # cells
 _MIN_TABLE_ROWS = 3  # that are wider than that
 _MIN_COLUMN_VALUES = 10
 _MIN_COLUMN_VALUE_SHARE = 0.8
+_MAX_SHEETS_SEARCHED = 50  # for the first table
 _LONGEST_DURATION = timedelta(days=1000)  # as a date, that would be in 1902
 _EARLY_MOMENT = r"^(1899|190[0-6])-.* "
 _SECOND = 1000  # milliseconds
@@ -81,6 +82,8 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> _Sheet:
         )
     sheets = _filled_sheets(book, wanted)
     first = next(sheets, None)
+    if first is None and wanted is None and len(book.sheet_names) > _MAX_SHEETS_SEARCHED:
+        raise in_binary.first_sheets_empty(searched=_MAX_SHEETS_SEARCHED)
     if first is None:
         raise in_binary.sheet_empty()
     if not _is_cover(first.cells):
@@ -107,13 +110,13 @@ def _is_cover(cells: pl.DataFrame) -> bool:
     wide_rows = (widths > _LABEL_AND_VALUE).sum()
     if wide_rows >= _MIN_TABLE_ROWS and wide_rows >= rows / 2:
         return False
-    most_values = max(sum(map(is_value, column.drop_nulls())) for column in cells)
+    most_values = max(sum(map(is_value, filter(None, column.to_list()))) for column in cells)
     return most_values < max(_MIN_COLUMN_VALUES, _MIN_COLUMN_VALUE_SHARE * rows)
 
 
 def _filled_sheets(book: fastexcel.ExcelReader, wanted: str | None) -> Iterator[_Sheet]:
     """Yield the wanted sheet, or else each visible one, if it holds anything."""
-    names = book.sheet_names if wanted is None else [wanted]
+    names = book.sheet_names[:_MAX_SHEETS_SEARCHED] if wanted is None else [wanted]
     for name in names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if not sheet.height or (wanted is None and sheet.visible != "visible"):
@@ -127,7 +130,7 @@ def _filled_sheets(book: fastexcel.ExcelReader, wanted: str | None) -> Iterator[
 
 def _with_exact_numbers(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """Return the text with all the digits of its numbers, which fastexcel rounds when it gives text."""
-    is_rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    is_rounded = text.cast(pl.Float64, strict=False) != numbers  # null counts as false
     return numbers.cast(pl.String).zip_with(is_rounded, text)
 
 
@@ -136,15 +139,16 @@ def _with_durations(cells: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str
 
     fastexcel gives a cell in the format `[h]:mm:ss` as a moment just after the calendar's start.
     """
-    names = [column.name for column in cells if column.str.contains(_EARLY_MOMENT).any()]
+    has_early_moment = cells.select(pl.all().str.contains(_EARLY_MOMENT).any()).row(0, named=True)
+    names = [name for name, is_so in has_early_moment.items() if is_so]
     if not names:
         return cells
     as_durations = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="duration").to_polars()
-    for durations in as_durations.select(names):
-        if not _are_dates(durations):
-            written = pl.coalesce(_as_clock_text(durations), durations.name)
-            cells = cells.with_columns(written.alias(durations.name))
-    return cells
+    return cells.with_columns(
+        pl.coalesce(_as_clock_text(durations), durations.name).alias(durations.name)
+        for durations in as_durations.select(names)
+        if not _are_dates(durations)
+    )
 
 
 def _are_dates(durations: pl.Series) -> bool:

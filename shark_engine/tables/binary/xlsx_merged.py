@@ -79,7 +79,7 @@ def with_merges_filled(cells: pl.DataFrame, positions: list[int], merges: list[M
         if not is_title and covered.size <= unfilled:
             unfilled -= covered.size
             covered[:] = left * cells.height + merge.top
-    end_to_end = pl.concat(cells.get_columns())
+    end_to_end = pl.concat(cells.get_columns(), rechunk=True)
     return pl.DataFrame(
-        end_to_end.gather(indices).alias(name) for name, indices in zip(cells.columns, origins, strict=True)
+        end_to_end[indices].alias(name) for name, indices in zip(cells.columns, origins, strict=True)
     )

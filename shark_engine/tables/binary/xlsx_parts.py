@@ -13,19 +13,22 @@ from typing import NamedTuple
 
 from shark_engine.messages import in_binary
 from shark_engine.spec import Limits
+from shark_engine.tables.binary.xlsx_strings import copies_in, long_strings, without_later_strings
 from shark_engine.tables.headers import check_width
 from shark_engine.tables.io.compression import check_size, chunks, open_zip
 
 _CELL_BYTES = 32  # in the parser's grid, filled or not
 _SAMPLE_BYTES = 4 * 2**20  # of each sheet
-_SAMPLE_TOTAL_BYTES = 64 * 2**20  # shared among the parts that are not small
+_SAMPLE_TOTAL_BYTES = 24 * 2**20  # shared among the parts that are not small
+_SAMPLE_CELLS = 2**21  # of a sheet's grid, filled or not
+_SAMPLE_COPIED_BYTES = 8 * 2**20  # of long shared strings in a sheet's cells
 _SMALL_PART_BYTES = 2**16
 _OTHER_PART_FACTOR = 4  # shared strings and styles serve every sheet, so a sample keeps more of them
 _MAX_COLUMN_LETTERS = 8  # far past any limit on columns already
 _COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)""")
 _ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*([0-9]+)""")
+_ROW_TAG = re.compile(rb"""<(?:\w{1,32}:)?row\s[^<>]*?\br=["']([0-9]+)""")
 _EMPTY = re.compile(rb"<(?:c|row) [^<>]*/>")  # formatted, but without a value
-_SHARED = re.compile(rb't="s"[^<>]*><v>([0-9]+)</v>')
 
 
 class _Extent(NamedTuple):
@@ -41,8 +44,13 @@ def checked_workbook(path: Path, limits: Limits, *, sample: bool) -> tuple[bytes
         check_size(sum(part.file_size for part in archive.infolist()), limits, "expands to")
         if sample:
             return _shortened_workbook(archive, limits)
+        lengths: dict[int, int] = {}
+        for part in filter(_is_shared_strings, archive.infolist()):
+            with archive.open(part) as stream:
+                lengths = long_strings(chunks(stream))
         for part in archive.infolist():
-            _check_part(archive, part, limits)
+            if not _is_shared_strings(part):
+                _check_part(archive, part, lengths, limits)
     return path.read_bytes(), 1.0
 
 
@@ -62,14 +70,22 @@ def _is_shared_strings(part: zipfile.ZipInfo) -> bool:
     return "sharedStrings" in part.filename
 
 
-def _check_part(archive: zipfile.ZipFile, part: zipfile.ZipInfo, limits: Limits) -> None:
-    """Read a part to its end, which fails if it is longer than it declares, and check a sheet's extent."""
+def _check_part(
+    archive: zipfile.ZipFile, part: zipfile.ZipInfo, lengths: dict[int, int], limits: Limits
+) -> None:
+    """Read a part to its end, which fails if it is longer than it declares, and check a sheet's size.
+
+    `lengths` are those of the long shared strings.
+    """
     extent = _Extent()
+    copied_bytes = 0
     last_tag = b""  # which may go on in the next chunk
     with archive.open(part) as stream:
         for chunk in chunks(stream):
             if _is_sheet(part):
                 extent = _checked_extent(last_tag + chunk, extent, limits)
+                copied_bytes += sum(length for _, length in copies_in(chunk, lengths))
+                check_size(copied_bytes, limits)
                 last_tag = b"<" + chunk.rpartition(b"<")[2]
 
 
@@ -90,28 +106,58 @@ def _shortened_workbook(archive: zipfile.ZipFile, limits: Limits) -> tuple[bytes
     """Return a workbook with the start of each part, and the share kept of the longest sheet."""
     parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
     parts.sort(key=lambda part: not _is_shared_strings(part))  # the sheets must know how many were kept
-    large_parts = sum(1 for part in parts if part.file_size > _SMALL_PART_BYTES)
-    sheet_bytes = min(_SAMPLE_BYTES, _SAMPLE_TOTAL_BYTES // (1 + large_parts))
     copy = io.BytesIO()
     share = 1.0
     strings_kept = None
+    lengths: dict[int, int] = {}
     with zipfile.ZipFile(copy, "w") as shortened:
-        for part in parts:
+        for part, size in zip(parts, _sample_sizes(parts), strict=True):
             with archive.open(part) as stream:
-                xml = stream.read(sheet_bytes if _is_sheet(part) else _OTHER_PART_FACTOR * sheet_bytes)
+                xml = stream.read(size)
             was_cut = len(xml) < part.file_size
             if _is_sheet(part):
                 if was_cut:
                     xml = _close_after_last(xml, b"row", b"sheetData", b"worksheet")
+                affordable = _affordable_rows(xml, _checked_extent(xml, _Extent(), limits), lengths)
+                if was_cut or len(affordable) < len(xml):
+                    xml = affordable
                     share = min(share, len(xml) / part.file_size)
-                _checked_extent(xml, _Extent(), limits)
                 if strings_kept is not None:
-                    xml = _without_later_strings(xml, strings_kept)
-            elif was_cut and _is_shared_strings(part):
-                xml = _close_after_last(xml, b"si", b"sst")
-                strings_kept = xml.count(b"</si>")
+                    xml = without_later_strings(xml, strings_kept)
+            elif _is_shared_strings(part):
+                lengths = long_strings([xml])
+                if was_cut:
+                    xml = _close_after_last(xml, b"si", b"sst")
+                    strings_kept = xml.count(b"</si>") + xml.count(b":si>") // 2
             shortened.writestr(part.filename, xml)
     return copy.getvalue(), share
+
+
+def _sample_sizes(parts: list[zipfile.ZipInfo]) -> list[int]:
+    """Return how many bytes of each part a sample keeps. The shared strings come first among the parts."""
+    large_parts = sum(1 for part in parts if part.file_size > _SMALL_PART_BYTES)
+    sheet_bytes = min(_SAMPLE_BYTES, _SAMPLE_TOTAL_BYTES // (1 + large_parts))
+    sizes = [sheet_bytes if _is_sheet(part) else _OTHER_PART_FACTOR * sheet_bytes for part in parts]
+    if parts and _is_shared_strings(parts[0]):  # they hold every sheet's header, so more sheets need no fewer
+        sizes[0] = _OTHER_PART_FACTOR * _SAMPLE_BYTES
+    return sizes
+
+
+def _affordable_rows(xml: bytes, extent: _Extent, lengths: dict[int, int]) -> bytes:
+    """Return a sheet without the rows that would give a sample too large a grid, or too much text."""
+    end = len(xml)
+    if extent.rows * extent.columns > _SAMPLE_CELLS:
+        last_row = _SAMPLE_CELLS // extent.columns
+        end = next((row.start() for row in _ROW_TAG.finditer(xml) if int(row[1]) > last_row), end)
+    copied_bytes = 0
+    for place, length in copies_in(xml, lengths):
+        copied_bytes += length
+        if copied_bytes > _SAMPLE_COPIED_BYTES:
+            end = min(end, place)
+            break
+    if end == len(xml) or b"row>" not in xml[:end]:
+        return xml
+    return _close_after_last(xml[:end], b"row", b"sheetData", b"worksheet")
 
 
 def _close_after_last(xml: bytes, item: bytes, *parents: bytes) -> bytes:
@@ -121,8 +167,3 @@ def _close_after_last(xml: bytes, item: bytes, *parents: bytes) -> bytes:
         return xml
     namespace = match[1]
     return match[0] + b"".join(b"</%b%b>" % (namespace, name) for name in parents)
-
-
-def _without_later_strings(xml: bytes, kept: int) -> bytes:
-    """Return a sheet with dots in the cells whose shared string was cut off."""
-    return _SHARED.sub(lambda cell: cell[0] if int(cell[1]) < kept else b't="str"><v>...</v>', xml)

@@ -1,5 +1,8 @@
 """What is parsed with a table but is no data: remarks, blank rows, repeated headers and unused columns."""
 
+from functools import reduce
+from operator import or_
+
 import polars as pl
 
 from shark_engine.messages import in_csv
@@ -10,17 +13,24 @@ from shark_engine.tables.csv.ragged import MAX_FOOTER_LINES
 from shark_engine.tables.csv.tokenizer import count_filled
 from shark_engine.tables.headers import is_value
 from shark_engine.tables.typing.cells import looks_numeric
+from shark_engine.tables.typing.cellwise import cellwise
+from shark_engine.tables.typing.shortcuts import has_value, is_among, true_rows
 
 #: What may surround a name in a header that is repeated, as where files were joined.
 NAME_PADDING = '\ufeff" \t'
 
 
 def clean_frame(
-    frame: pl.DataFrame, dialect: Dialect, warnings: list[Problem], *, rows_below: bool
+    frame: pl.DataFrame,
+    dialect: Dialect,
+    warnings: list[Problem],
+    *,
+    rows_below: bool,
+    omitted_blanks: int = 0,
 ) -> pl.DataFrame:
     """Return the frame with only its data, and add to `warnings` what was dropped."""
     frame = _drop_padded_remarks(frame, dialect.header, warnings, rows_below=rows_below)
-    frame = _drop_blank_rows(frame, warnings)
+    frame = _drop_blank_rows(frame, omitted_blanks, warnings)
     frame = _drop_repeated_headers(frame, dialect.header, warnings)
     frame = _drop_repeated_headers(frame, dialect.upper_header, [])  # counted with its lower row
     return _drop_unused_columns(frame, dialect)
@@ -28,19 +38,20 @@ def clean_frame(
 
 def find_blank_rows(frame: pl.DataFrame) -> pl.Series:
     """Return the numbers of the blank rows. In most tables, only the first column needs to be read."""
-    rows = _is_blank(frame.to_series()).arg_true()
+    rows = true_rows(_is_blank(frame.to_series()))
     for index in range(1, frame.width):
         if rows.is_empty():
             break
-        rows = rows.filter(_is_blank(frame.to_series(index).gather(rows)))
+        rows = rows.filter(_is_blank(frame.to_series(index)[rows]))
     return rows
 
 
 def is_null_after_first_column(frame: pl.DataFrame) -> pl.Series:
     """Return for each row whether it has no cell but, perhaps, its first."""
-    return frame[:, 1:].select(pl.all_horizontal(pl.all().is_null())).to_series()
+    return ~reduce(or_, map(has_value, frame.get_columns()[1:]))
 
 
+@cellwise
 def _is_blank(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
         return cells.str.strip_chars().fill_null("") == ""
@@ -62,11 +73,13 @@ def _drop_padded_remarks(
 
     A spreadsheet saves such remarks with delimiters after them, so that they are as wide as the rows.
     """
-    if frame.width < 3 or frame.height < 4 or frame.dtypes[0] != pl.String or not frame[:, 1].has_nulls():
+    if frame.width < 3 or frame.height < 4:
         return frame
     first_column = frame.to_series()
+    if first_column.dtype != pl.String or not frame.to_series(1).has_nulls():
+        return frame
     rest_is_null = is_null_after_first_column(frame)
-    is_lone = rest_is_null & first_column.is_not_null()
+    is_lone = rest_is_null & has_value(first_column)
     if not is_lone.any() or rest_is_null.all():
         return frame
     rows = [] if rows_below else _closing_remarks(first_column, (~rest_is_null).arg_true())
@@ -92,11 +105,11 @@ def _closing_remarks(first_column: pl.Series, data_rows: pl.Series) -> list[int]
     return [row for row in last_rows if first_column[row] is not None and not is_value(first_column[row])]
 
 
-def _drop_blank_rows(frame: pl.DataFrame, warnings: list[Problem]) -> pl.DataFrame:
+def _drop_blank_rows(frame: pl.DataFrame, omitted: int, warnings: list[Problem]) -> pl.DataFrame:
     rows = find_blank_rows(frame)
     if rows.is_empty():
         return frame
-    warnings.append(in_csv.blank_rows(count=len(rows)))
+    warnings.append(in_csv.blank_rows(count=len(rows) + omitted))
     return _drop_rows(frame, rows)
 
 
@@ -108,10 +121,10 @@ def _drop_repeated_headers(
         return frame
     names = [name.strip(NAME_PADDING) for name in header]
     # Only rows that end and begin with a name are worth comparing cell by cell.
-    candidates = _is_among(frame[:, -1], names).arg_true()
+    candidates = true_rows(_is_among(frame.to_series(-1), names))
     if candidates.is_empty():
         return frame
-    candidates = candidates.filter(_is_among(frame[:, 0].gather(candidates), names))
+    candidates = candidates.filter(_is_among(frame.to_series()[candidates], names))
     repeats = []
     for row, cells in zip(candidates, frame[candidates].iter_rows(), strict=True):
         trimmed = [(cell or "").strip(NAME_PADDING) for cell in cells]
@@ -126,7 +139,12 @@ def _drop_repeated_headers(
 
 
 def _is_among(cells: pl.Series, names: list[str]) -> pl.Series:
-    return cells.str.strip_chars(NAME_PADDING).fill_null("").is_in(names)
+    return is_among(_as_names(cells), names)
+
+
+@cellwise
+def _as_names(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars(NAME_PADDING).fill_null("")
 
 
 def _drop_unused_columns(frame: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:

@@ -127,7 +127,10 @@ def _read_several_tables(
 def _as_table(rows: ParsedRows, dialect: Dialect, options: ReadOptions, source: Source) -> Table:
     """Return the table without the rows that are no data, and with a warning for each kind of them."""
     warnings = dialect.warnings + rows.warnings
-    frame = clean_frame(rows.frame, dialect, warnings, rows_below=has_rows_below(source))
+    rows_below = has_rows_below(source)
+    frame = clean_frame(
+        rows.frame, dialect, warnings, rows_below=rows_below, omitted_blanks=rows.omitted_blanks
+    )
     detected = {"delimiter": dialect.delimiter, "header": dialect.header is not None}
     options = options.model_copy(update=detected)
     if not source.piece:

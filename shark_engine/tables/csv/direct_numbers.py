@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from shark_engine.tables.typing.cellwise import contains, pooled
 from shark_engine.tables.typing.name_words import names_an_id
 from shark_engine.tables.typing.numeric_codes import may_be_codes
 
@@ -25,11 +26,12 @@ _COMMA = ord(",")
 def numeric_columns(sample: pl.DataFrame, keep_text: Collection[str]) -> NumericColumns:
     """Return the columns that start with ordinary numbers."""
     numeric = {}
-    for column in sample:
+    kept = set(keep_text)
+    for column in pooled(sample):
         if not _casts_to(column, pl.Float64):
-            if column.str.contains(_DECIMAL_COMMA_NUMBER).any():
+            if contains(column, _DECIMAL_COMMA_NUMBER).any():
                 return {}  # beside decimal commas, 1.234 may be a thousand
-        elif not (column.name in keep_text or names_an_id(column.name) or may_be_codes(column)):
+        elif not (column.name in kept or names_an_id(column.name) or may_be_codes(column)):
             numeric[column.name] = _casts_to(column, pl.Int64)
     return numeric
 

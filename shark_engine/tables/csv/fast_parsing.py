@@ -17,12 +17,16 @@ from shark_engine.tables.options import ReadOptions
 
 _SAMPLE_CHARACTERS = HEAD_BYTES // 4  # in which columns of numbers are recognised
 _MAX_EXACT_INTEGER = 2**53  # from here on, a float may be another whole number than was written
+_FEW_CELLS = 100_000  # cost little, even if they are only padding
+_MAX_CELLS_PER_DELIMITER = 4  # a blank line after every row makes two
 # These are Polars' only way to say that the text is irregular.
 _POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def parse_text(text: str, dialect: Dialect) -> pl.DataFrame | None:
     """Return the rows as text, or None if they are irregular."""
+    if _is_mostly_padding(text, dialect):
+        return None
     return _parse(text.encode(errors="replace"), dialect, {})
 
 
@@ -33,10 +37,18 @@ def parse_file(
 
     Columns of plain numbers are parsed as numbers at once, which saves holding them as text.
     """
+    if _is_mostly_padding(opening, dialect):
+        return None
     if options.decimal == ",":
         return _parse(path, dialect, {})
     numeric = _numeric_in_opening(opening, dialect, keep_text)
     return _parse(path, dialect, without_late_codes(numeric, path, dialect.delimiter))
+
+
+def _is_mostly_padding(text: str, dialect: Dialect) -> bool:
+    """Return whether Polars, which pads each blank or short line, would make far more cells than it has."""
+    cells = text.count("\n") * (len(dialect.names) - 1)
+    return cells > _FEW_CELLS and cells > _MAX_CELLS_PER_DELIMITER * text.count(dialect.delimiter)
 
 
 def _numeric_in_opening(opening: str, dialect: Dialect, keep_text: Collection[str]) -> NumericColumns:
@@ -65,9 +77,9 @@ def _parse(data: Path | bytes, dialect: Dialect, numeric: NumericColumns) -> pl.
     if rounded:
         exact = {name: is_whole for name, is_whole in numeric.items() if name not in rounded}
         return _parse(data, dialect, exact)
-    if _has_line_end_in_cell(frame) or _has_short_rows(frame, data, dialect):
+    if _has_line_end_in_cell(frame, data) or _has_short_rows(frame, data, dialect):
         return None
-    return _with_integers(frame, whole_columns)
+    return _with_integers(frame, whole_columns) if whole_columns else frame
 
 
 def _read_csv(
@@ -124,18 +136,27 @@ def _with_integers(frame: pl.DataFrame, candidates: list[pl.Series]) -> pl.DataF
     return frame.with_columns(integer_columns)
 
 
-def _has_line_end_in_cell(frame: pl.DataFrame) -> bool:
+def _has_plain_cells(data: Path | bytes) -> bool:
+    """Return whether the data is at hand, and shows that no cell can hold a delimiter or a line end."""
+    return isinstance(data, bytes) and b'"' not in data and data.count(b"\r") == data.count(b"\r\n")
+
+
+def _has_line_end_in_cell(frame: pl.DataFrame, data: Path | bytes) -> bool:
     """Return whether a cell spans lines. It may be whole rows after a stray quote, which Polars allows."""
+    if _has_plain_cells(data):
+        return False
     spans_lines = frame.select(pl.col(pl.String).str.contains("[\r\n]").any())
     return any(column[0] for column in spans_lines)
 
 
 def _has_short_rows(frame: pl.DataFrame, data: Path | bytes, dialect: Dialect) -> bool:
     """Return whether a row lacks cells. Polars pads it with nulls, so only a count of delimiters tells."""
-    if frame.width == 1 or not frame[:, -1].has_nulls():
+    if frame.width == 1 or not frame.to_series(-1).has_nulls():
         return False
-    in_cells = frame.select(pl.col(pl.String).str.count_matches(dialect.delimiter, literal=True).sum())
-    between_cells = _count_delimiters(data, dialect) - sum(column[0] for column in in_cells)
+    between_cells = _count_delimiters(data, dialect)
+    if not _has_plain_cells(data):
+        in_cells = frame.select(pl.col(pl.String).str.count_matches(dialect.delimiter, literal=True).sum())
+        between_cells -= sum(column[0] for column in in_cells)
     per_row = frame.width - 1
     filled_rows = frame.height - len(find_blank_rows(frame))
     # Blank rows either have all their delimiters, or are empty lines.

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -14,16 +14,21 @@ from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.csv.cleanup import NAME_PADDING
 from shark_engine.tables.csv.dialect import Dialect
-from shark_engine.tables.csv.tokenizer import Record, count_filled, is_comment, read_records
-from shark_engine.tables.headers import is_value
+from shark_engine.tables.csv.tokenizer import Record, count_filled, is_comment, read_records, sample_records
+from shark_engine.tables.headers import check_width, is_value
 from shark_engine.tables.stacking import stack_frames
 from shark_engine.tables.table import Table
 from shark_engine.tables.typing.cells import MISSING
+from shark_engine.tables.typing.cellwise import pooled_by
 
 #: Takes a table's text, the number of lines above it, and whether it starts with a header.
 SectionReader = Callable[[str, int, bool], Table]
 
-_MAX_TABLES = 1000  # each is parsed by itself
+MAX_TABLES = 1000  # each is parsed by itself
+#: The cells that stacked tables may lack: so many, or else so many for each cell that they have.
+MAX_GAPS = 5_000_000
+MAX_GAPS_PER_CELL = 20
+_STACKED_AT_ONCE = 32  # Polars makes a chunk for each column of the whole in each table that it stacks
 _SUMMARY_ROWS = 5  # a table of no more rows may well be a summary of another
 # Every file is checked for a further header, so that check looks at few columns and few rows.
 _CHECKED_COLUMNS = 3
@@ -57,22 +62,56 @@ def read_sections(
     text: str, dialect: Dialect, limits: Limits, read_section: SectionReader, *, cut: bool
 ) -> Table | None:
     """Return the largest table stacked with those that share its columns, or None if there is only one."""
-    header_lines = [header.line for header in _find_headers(text, dialect, cut=cut)]
+    headers = list(islice(_find_headers(text, dialect, cut=cut), MAX_TABLES + 1))
+    if len(headers) > MAX_TABLES and _mostly_vary(headers):
+        raise in_csv.too_many_tables(limit=MAX_TABLES, line=headers[-1].line)
+    header_lines = [header.line for header in headers]
     starts = list(header_lines)
     if header_lines and dialect.header is None and dialect.first_line < header_lines[0]:
         starts.insert(0, dialect.first_line)  # the first table has no header
-    if not 1 < len(starts) <= _MAX_TABLES:
+    if not 1 < len(starts) <= MAX_TABLES:
         return None
     lines = io.StringIO(text, newline="").readlines()
+    sections = {
+        start: "".join(lines[start - 1 : end - 1]) for start, end in pairwise([*starts, len(lines) + 1])
+    }
     tables = {}
-    for start, end in pairwise([*starts, len(lines) + 1]):
-        section = "".join(lines[start - 1 : end - 1])
-        tables[start] = read_section(section, start - 1, start >= header_lines[0])
+    for start in pooled_by(sections, lambda start: [_first_cells(sections[start], dialect)]):
+        tables[start] = read_section(sections[start], start - 1, start >= header_lines[0])
     largest = max(tables.values(), key=lambda table: table.frame.height * table.frame.width)
     kept = {line: table for line, table in tables.items() if _belongs_with(table, largest)}
-    frame = stack_frames([table.frame for table in kept.values()], limits)
+    frame = _stacked([table.frame for table in kept.values()], limits)
     warnings = _first_of_each_code(list(kept.values())) + _section_warnings(lines, tables, list(kept))
     return replace(largest, frame=frame, warnings=warnings)
+
+
+def _mostly_vary(headers: list[Record]) -> bool:
+    """Return whether they open related tables, and are neither one header on each page nor rows of words."""
+    changes = 0
+    for above, below in pairwise(_trimmed(header.cells) for header in headers):
+        if above != below and _shared_names(below, above) - {""}:
+            changes += 1
+    return 2 * changes > len(headers)
+
+
+def _first_cells(section: str, dialect: Dialect) -> pl.Series:
+    records = sample_records(section, dialect.delimiter, dialect.padded)
+    cells = dict.fromkeys(chain.from_iterable(record.cells for record in records))
+    return pl.Series(list(cells), dtype=pl.String)
+
+
+def _stacked(frames: list[pl.DataFrame], limits: Limits) -> pl.DataFrame:
+    """Return the frames one below another, or refuse them if that would be almost all gaps."""
+    width = len(set(chain.from_iterable(frame.columns for frame in frames)))
+    check_width(width, limits)
+    cells = sum(frame.height * frame.width for frame in frames)
+    gaps = width * sum(frame.height for frame in frames) - cells
+    if gaps > max(MAX_GAPS, MAX_GAPS_PER_CELL * cells):
+        raise in_csv.tables_too_unlike(count=len(frames), width=width, gaps=gaps)
+    if len(frames) <= _STACKED_AT_ONCE:
+        return stack_frames(frames, limits)
+    runs = [frames[start : start + _STACKED_AT_ONCE] for start in range(0, len(frames), _STACKED_AT_ONCE)]
+    return stack_frames([stack_frames(run, limits).rechunk() for run in runs], limits).rechunk()
 
 
 def _could_be_header(cells: list[str]) -> bool:

@@ -15,6 +15,8 @@ from shark_engine.tables.csv.ragged import MAX_FOOTER_LINES, continues_last_colu
 from shark_engine.tables.csv.tokenizer import Record, count_filled, count_line_ends, is_comment, read_records
 
 _SAMPLE_ROWS = 1000  # that an irregular line is compared with
+#: Once blank lines have been padded to so many cells, one stands for each run of them.
+_MAX_BLANK_CELLS = 1_000_000
 _DOS_END_OF_FILE = "\x1a"
 
 
@@ -22,6 +24,7 @@ class ParsedRows(NamedTuple):
     frame: pl.DataFrame
     notes: list[Record]  # the comments and footers that were skipped
     warnings: list[Problem]
+    omitted_blanks: int = 0  # blank rows beyond those that the frame has
 
 
 def tidy_and_parse(
@@ -49,7 +52,7 @@ class _Tidier:
         self.dialect = dialect
         self.cut_line = cut_line  # the last line of text that was cut short
         self.width = len(dialect.names)
-        self.titles = [title.cells for title in dialect.titles]
+        self.titles = {tuple(title.cells) for title in dialect.titles}
         self.output = io.StringIO()
         self.writer = csv.writer(self.output, quoting=csv.QUOTE_ALL, lineterminator="\n")
         self.sample: list[list[str]] = []  # the first regular rows
@@ -57,6 +60,10 @@ class _Tidier:
         self.long_rows: list[Record] = []
         self.footer: list[Record] = []  # held back, as these are a footer only if no row follows
         self.after_blank = False  # a blank line follows the last row
+        self.footer_has_full_width = True
+        self.blank_cells = 0
+        self.omitted_blanks = 0
+        self.ends_in_blank = False  # the last row that was written is blank
 
     def add(self, record: Record) -> None:
         cells = record.cells
@@ -65,8 +72,8 @@ class _Tidier:
         if len(cells) != self.width:
             self._add_irregular(record, cells)
         elif self.sample and is_remark(cells, self.sample[0], in_footer=bool(self.footer)):
-            self.footer.append(record)
-        elif not self.footer or self._footer_has_full_width():
+            self._add_to_footer(record)
+        elif self.footer_has_full_width:
             self._add_row(cells)
         elif count_filled(cells):
             raise self._ragged_error([*self.long_rows, *self.footer])
@@ -80,7 +87,7 @@ class _Tidier:
             count = len(self.long_rows)
             line = self.long_rows[0].line
             warnings.append(in_csv.long_rows(count=count, line=line, last_column=self.dialect.names[-1]))
-        if self._footer_has_full_width():
+        if self.footer_has_full_width:
             self._write_footer_as_rows()
         elif rows_below or not is_footer(self.footer, self.sample, after_blank=self.after_blank):
             raise self._ragged_error(self.footer)
@@ -91,18 +98,24 @@ class _Tidier:
             null_values="",
             raise_if_empty=False,
         )
-        return ParsedRows(frame, self.notes + self.footer, warnings)
+        return ParsedRows(frame, self.notes + self.footer, warnings, self.omitted_blanks)
 
     def _add_row(self, cells: list[str]) -> None:
         if self.footer:
             self._write_footer_as_rows()
         self.writer.writerow(cells)
         self.after_blank = False
+        self.ends_in_blank = False
         if len(self.sample) < _SAMPLE_ROWS:
             self.sample.append(cells)
 
     def _add_blank(self) -> None:
-        self.writer.writerow([""] * self.width)  # to be counted with the other blank rows of the frame
+        if self.ends_in_blank and self.blank_cells > _MAX_BLANK_CELLS:
+            self.omitted_blanks += 1
+        else:
+            self.writer.writerow([""] * self.width)  # to be counted with the other blank rows of the frame
+            self.blank_cells += self.width
+            self.ends_in_blank = True
         if not self.footer:
             self.after_blank = True
 
@@ -111,14 +124,14 @@ class _Tidier:
         filled = count_filled(cells)
         if not filled or cells == [_DOS_END_OF_FILE]:
             self._add_blank()
-        elif is_comment(cells) or cells in self.titles or cells == self.dialect.header:
+        elif is_comment(cells) or tuple(cells) in self.titles or cells == self.dialect.header:
             self.notes.append(record)
         elif filled > 1 and self._reaches_cut(record):
             pass  # the rest of this row was not read
         elif len(cells) > self.width and not self._belongs_to_footer(record):
             self._add_long_row(record)
         elif self.sample and (len(self.footer) < MAX_FOOTER_LINES or filled == 1):
-            self.footer.append(record)
+            self._add_to_footer(record)
         else:
             raise self._ragged_error([*self.long_rows, *self.footer, record])
 
@@ -145,8 +158,10 @@ class _Tidier:
             return True
         return bool(self.sample) and is_footer([record], self.sample, after_blank=self.after_blank)
 
-    def _footer_has_full_width(self) -> bool:
-        return all(len(record.cells) == self.width for record in self.footer)
+    def _add_to_footer(self, record: Record) -> None:
+        self.footer.append(record)
+        if len(record.cells) != self.width:
+            self.footer_has_full_width = False
 
     def _write_footer_as_rows(self) -> None:
         self.writer.writerows(record.cells for record in self.footer)

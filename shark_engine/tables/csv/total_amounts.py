@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from shark_engine.errors import InputError
 from shark_engine.tables.csv.total_labels import EDGE_ROWS, Candidate
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.typing.cellwise import contains
 from shark_engine.tables.typing.number_parsing import read_numbers
+from shark_engine.tables.typing.shortcuts import drop_nulls
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -53,15 +55,16 @@ def read_amounts(frame: pl.DataFrame, options: ReadOptions) -> Floats:
 
 def _text_as_numbers(column: pl.Series, options: ReadOptions) -> pl.Series | None:
     """Return the column as numbers, or None if it holds no amounts that can be added."""
-    sample = column.drop_nulls().head(EDGE_ROWS)
-    if 2 * sample.str.contains(r"\d").sum() <= len(sample):
+    sample = drop_nulls(column).head(EDGE_ROWS)
+    if 2 * contains(sample, r"\d").sum() <= len(sample):
         return None
     try:
-        if not read_numbers(sample, options).count():
+        if len(sample) < column.count() and not read_numbers(sample, options).count():
             return None
-        return read_numbers(column, options)
+        numbers = read_numbers(column, options)
     except InputError:  # its currencies or units are mixed
         return None
+    return numbers if numbers.count() else None
 
 
 def decimal_steps(values: Floats) -> Floats:

@@ -1,9 +1,15 @@
 """The rows that may be totals, judged by their text alone."""
 
 import re
+from functools import reduce
+from operator import and_, or_
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+
+from shark_engine.tables.typing.cellwise import cellwise, contains, lower_case
+from shark_engine.tables.typing.shortcuts import has_value, null_as_false, true_rows
 
 #: By each statistic, the words that name it.
 STATISTICS = {
@@ -43,29 +49,32 @@ def find_candidates(leading: pl.DataFrame) -> list[Candidate]:
     text_columns = [column for column in leading if column.dtype == pl.String]
     if not text_columns or leading.is_empty():
         return []
-    column_labels = []
+    labels = pl.Series([None], dtype=pl.String).new_from_index(0, leading.height)
     blanks = []
     labels_among_numbers = []
     for column in text_columns:
         has_label = is_label(column)
-        column_labels.append(pl.when(has_label).then(column))
+        labels = column.zip_with(has_label & ~has_value(labels), labels)
         if _is_mostly_text(column):
-            blanks.append(column.is_null() | (column == ""))
+            blanks.append(~null_as_false(column != ""))
         else:
             labels_among_numbers.append(has_label)
-    labels = _without_ordinary_all(pl.select(pl.coalesce(column_labels)).to_series())
-    stands_out = pl.select(pl.any_horizontal(*blanks, *labels_among_numbers)).to_series()
-    is_candidate = labels.is_not_null()
+    labels = _without_ordinary_all(labels)
+    stands_out = reduce(or_, [*blanks, *labels_among_numbers])
+    is_candidate = has_value(labels)
     if labels.count() <= 1:  # the subtotals may bear no more than their sections' names
         is_candidate |= stands_out
     elif blanks:
-        is_candidate |= pl.select(pl.all_horizontal(blanks)).to_series()
-    rows = is_candidate.arg_true()
-    statistics = map(_named_statistic, labels.gather(rows))
+        is_candidate |= reduce(and_, blanks)
+    rows = true_rows(is_candidate)
+    if rows.is_empty():
+        return []
+    statistics = map(_named_statistic, labels[rows])
     run_starts = _run_starts(leading.to_series(), rows)
-    return list(map(Candidate, rows, statistics, stands_out.gather(rows), run_starts))
+    return list(map(Candidate, rows, statistics, stands_out[rows], run_starts))
 
 
+@cellwise
 def is_label(column: pl.Series) -> pl.Series:
     """Return for each cell whether it names a statistic."""
     is_short = column.str.len_bytes() <= _MAX_LABEL_BYTES
@@ -79,22 +88,23 @@ def begins_with_clear_label(cell: str) -> bool:
 def _is_mostly_text(column: pl.Series) -> bool:
     """Return whether most rows have something other than a number here, such as a name or a date."""
     sample = column.head(EDGE_ROWS)
-    return 2 * sample.str.contains(_LETTER_OR_DATE).sum() >= len(sample)
+    return 2 * contains(sample, _LETTER_OR_DATE).sum() >= len(sample)
 
 
 def _without_ordinary_all(labels: pl.Series) -> pl.Series:
     """Return the labels without `All` if it recurs, as for all processors. pandas has one such margin."""
-    is_all = labels.str.to_lowercase() == "all"
+    is_all = lower_case(labels) == "all"
     if is_all.sum() > 1:
         return labels.set(is_all.fill_null(False), None)
     return labels
 
 
-def _run_starts(column: pl.Series, rows: pl.Series) -> pl.Series:
+def _run_starts(column: pl.Series, rows: pl.Series) -> list[int]:
     """Return for each of the rows where the run of equal cells that is just above it begins."""
-    runs = column.rle_id()
-    runs_above = runs.shift(1, fill_value=0).gather(rows)
-    return runs.search_sorted(runs_above, side="left")
+    runs = column.rle_id().to_numpy()
+    rows_above = np.maximum(rows.to_numpy(), 1) - 1
+    starts: list[int] = np.searchsorted(runs, runs[rows_above]).tolist()
+    return starts
 
 
 def _named_statistic(label: str | None) -> str | None:

@@ -31,6 +31,8 @@ _MAX_NAME_LENGTH = 300  # a longer name keeps its end
 _MAX_TAR_HEADER_BYTES = 2**16  # of a long name or of attributes, which tarfile reads into memory
 _SKIP_BYTES = 2**20  # read at a time to move forwards
 _PADDING_BYTES = 2**16  # searched at a time for the end of a tar's padding
+_FIRST_STEP_BYTES = 64
+_STEPS_PER_PLACE = 32  # a step is this fraction of what has been read, which an estimate is then off by
 # All layers together may expand to this many times the limit on a file's size, and to an allowance for the
 # header of each entry and of a few more.
 _MAX_EXPANSION = 4
@@ -78,6 +80,17 @@ class Stream:
             raise ValueError("its parts overlap")
         while self.read(min(position - self.tell(), _SKIP_BYTES)):
             pass
+
+
+class _Gradual:
+    """A stream that is read in small steps at first, so that its place shows how much a decompressor used."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+
+    def read(self, size: int) -> bytes:
+        step = max(_FIRST_STEP_BYTES, self._stream.tell() // _STEPS_PER_PLACE)
+        return self._stream.read(min(size, step))
 
 
 class Member(NamedTuple):
@@ -238,7 +251,7 @@ class _Unpacker:
         def estimated_size(expanded: int) -> int:
             return expanded * compressed.size // max(compressed.tell(), 1)
 
-        pieces = self._count_bytes(decompress(cast(BinaryIO, compressed), kind))
+        pieces = self._count_bytes(decompress(cast(BinaryIO, _Gradual(compressed)), kind))
         return member._replace(content=Stream(pieces, estimated_size))
 
     def _admit(self, outer: Member, name: str, *, regular: bool) -> bool:

@@ -36,9 +36,11 @@ _SAMPLE_BYTES = 2 * _MAX_HEAD_BYTES  # unpacked for a preview
 # A packed file up to this size is measured first, so that one that expands past the limit never reaches the
 # disk.
 _SMALL_FILE_BYTES = 4 * 2**20
+_MEASURED_BYTES = 64 * 2**20  # for a preview, which estimates the rest
 # A preview of several files reads about this many heads' worth, from at most this many files.
 _SAMPLE_HEADS = 4
 _SAMPLE_FILES = 48
+_SAMPLE_EMPTY_FILES = 2500  # that it passes over, as Spark may write one for each partition
 # Parquet, xlsx, npy and evtx cannot be cut short.
 _NEEDED_WHOLE = re.compile(rb"PAR1|PK\x03\x04|\x93NUMPY|ElfFile\x00")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -146,8 +148,13 @@ def _count_line_ends(data: bytes) -> int:
 
 
 @contextmanager
-def unpacked(path: Path, limits: Limits, skipped: list[str], *, sample: bool) -> Iterator[Parts]:
-    """Yield the files that a file is or holds. What was unpacked to disk lasts as long as the context."""
+def unpacked(
+    path: Path, limits: Limits, skipped: list[str], *, sample: bool, most_files: int | None = None
+) -> Iterator[Parts]:
+    """Yield the files that a file is or holds. What was unpacked to disk lasts as long as the context.
+
+    A sample has the usual number of files that are not empty, unless `most_files` is given.
+    """
     size = path.stat().st_size
     with path.open("rb") as file:
         if packing_of(file.read(MAGIC_BYTES)) != "tar":  # whose headers do not count
@@ -156,39 +163,50 @@ def unpacked(path: Path, limits: Limits, skipped: list[str], *, sample: bool) ->
         if not is_packed(file):
             yield Parts([Part("", path, size)])
             return
-        sizes = _measure_members(file, limits) if size <= _SMALL_FILE_BYTES else []
+        sizes = _measure_members(file, limits, sample=sample) if size <= _SMALL_FILE_BYTES else []
+        sample_files = (most_files or _SAMPLE_FILES) if sample else None
         with TemporaryDirectory(prefix="shark-") as folder:
-            yield _write_members(file, Path(folder), sizes, limits, skipped, sample=sample)
+            yield _write_members(file, Path(folder), sizes, limits, skipped, sample_files)
 
 
-def _measure_members(file: BinaryIO, limits: Limits) -> list[int]:
-    """Return the unpacked size of each file in a packed one."""
+def _measure_members(file: BinaryIO, limits: Limits, *, sample: bool) -> list[int]:
+    """Return the unpacked size of each file in a packed one, or none if a sample cannot wait for them."""
     sizes = []
     total = 0
     for name, content, _ in members(file, limits, []):
         with errors_in_file(name):
             for _chunk in chunks(content):
                 _check_total(total, content.tell(), limits)
+                if sample and total + content.tell() > _MEASURED_BYTES:
+                    check_size(total + content.size, limits, "expands to about")
+                    return []
         sizes.append(content.tell())
         total += content.tell()
     return sizes
 
 
 def _write_members(
-    file: BinaryIO, folder: Path, sizes: list[int], limits: Limits, skipped: list[str], *, sample: bool
+    file: BinaryIO,
+    folder: Path,
+    sizes: list[int],
+    limits: Limits,
+    skipped: list[str],
+    sample_files: int | None,
 ) -> Parts:
     """Write each file to `folder`, and return them. `sizes` is empty unless they were measured.
 
-    A sample is the first few files, and of a long text only its start.
+    A sample is at most the first `sample_files` that are not empty, and of a long text only its start.
     """
     parts: list[Part] = []
     total = 0
+    sample = sample_files is not None
+    filled_files = 0
     head_bytes = 0
     share = 0.0
     for index, member in enumerate(members(file, limits, skipped)):
-        has_enough = head_bytes >= _SAMPLE_HEADS * HEAD_BYTES or index >= _SAMPLE_FILES
-        if sample and head_bytes and has_enough:
-            share = total / sum(sizes) if sizes else min(share, 1.0)
+        has_enough = head_bytes >= _SAMPLE_HEADS * HEAD_BYTES or filled_files == sample_files
+        if sample and (has_enough or index - filled_files >= _SAMPLE_EMPTY_FILES):
+            share = total / sum(sizes) if any(sizes) else min(share, 1.0)
             return Parts(parts, share, more=True)
         target = folder / str(index)
         with errors_in_file(member.name):
@@ -199,7 +217,9 @@ def _write_members(
         if is_estimated:
             size = max(size, member.content.size)
         parts.append(Part(member.name, target, size))
-        head_bytes += min(size, HEAD_BYTES)
+        filled_files += size > 0
+        if sample:
+            head_bytes += len(_read_head(target))
         share += member.share()
         if is_estimated and member.name:  # to reach the next file may mean expanding the rest of this one
             return Parts(parts, min(share, 1.0), more=share < 1)

@@ -20,6 +20,9 @@ _TYPED_VALUE_KEY = re.compile(r"\w+Value|isNull")
 # Grids are looked for within this many lists, one inside another. A longer list holds rows, and not grids.
 _MAX_LIST_DEPTH = 2
 _MAX_GRIDS_IN_LIST = 1000
+# Tags are repeated in every row. Unless that makes few cells, they may outnumber the columns only so far.
+_MAX_TAGS_PER_COLUMN = 50
+_FEW_TAG_CELLS = 500_000
 
 
 class Grid(NamedTuple):
@@ -77,18 +80,18 @@ def _as_grid(document: Pairs, lists: list[tuple[str, list[Any]]]) -> Grid | None
     kind = str(member(document, "TableKind") or member(document, "name") or "")
     bodies = [(key, value) for key, value in lists if _BODY_KEY.fullmatch(key) and is_body(value)]
     bodies.sort(key=lambda pair: not pair[1])  # the empty ones last
+    by_width = {len(names): names for names in reversed(headers)}  # the first of each
+    if any(_is_list_of_records(*pair) for pair in lists):
+        bodies = [(key, body) for key, body in bodies if body]
     for key, body in bodies:
-        if not body and any(_is_list_of_records(*pair) for pair in lists):
-            continue
         if key.lower() != "columns":
-            for names in headers:
-                if not body or len(_cells(body[0]) or []) == len(names):
-                    return _with_tags(Grid(names, body, by_column=False, kind=kind), member(document, "tags"))
-        for names in headers:
-            if len(body) == len(names):
-                return Grid(names, body, by_column=True, kind=kind)
-            if len(headers) == 1 and len(body) > len(names):  # rows of the wrong width, to be refused
-                return Grid(names, body, by_column=False, kind=kind)
+            names = by_width.get(len(_cells(body[0]) or [])) if body else headers[0]
+            if names:
+                return _with_tags(Grid(names, body, by_column=False, kind=kind), member(document, "tags"))
+        if len(body) in by_width:
+            return Grid(by_width[len(body)], body, by_column=True, kind=kind)
+        if len(headers) == 1 and len(body) > len(headers[0]):  # rows of the wrong width, to be refused
+            return Grid(headers[0], body, by_column=False, kind=kind)
     return None
 
 
@@ -96,6 +99,8 @@ def _with_tags(grid: Grid, tags: Any) -> Grid:
     """Return the grid with a column for each tag. InfluxDB gives a series' tags once, beside its rows."""
     if type(tags) is not Pairs or any(type(row) is not list for row in grid.body):
         return grid
+    if len(tags) > _MAX_TAGS_PER_COLUMN * len(grid.names) and len(tags) * len(grid.body) > _FEW_TAG_CELLS:
+        raise in_json.grid_tags_too_many(tags=len(tags), rows=len(grid.body), limit=_MAX_TAGS_PER_COLUMN)
     names = [name for name, _ in tags]
     values = [value for _, value in tags]
     return grid._replace(names=grid.names + names, body=[row + values for row in grid.body])

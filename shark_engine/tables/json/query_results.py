@@ -86,7 +86,7 @@ def _join_fragments(frames: Iterable[Any]) -> Iterator[Any]:
                 yield open_tables.pop(table_id)
             open_tables[table_id] = Pairs([*frame, ("Rows", [])])
         elif frame_type == "TableFragment" and is_open and type(member(frame, "Rows")) is list:
-            rows = member(open_tables[table_id], "Rows")
+            _, rows = open_tables[table_id][-1]
             if member(frame, "TableFragmentType") == "DataReplace":
                 rows.clear()
             rows.extend(member(frame, "Rows"))

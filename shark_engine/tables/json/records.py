@@ -12,7 +12,7 @@ from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.gaps import BYTES_PER_CELL
 from shark_engine.tables.gather import BATCH_ROWS, Cell, Cells, Gathered, column, spelt
-from shark_engine.tables.headers import check_width, decide_header, name_columns
+from shark_engine.tables.headers import MAX_PREFIX_LENGTH, check_width, decide_header, name_columns
 from shark_engine.tables.json.name_value import as_object
 from shark_engine.tables.json.values import Pairs
 from shark_engine.tables.options import ReadOptions
@@ -70,13 +70,14 @@ def _frame_of_objects(objects: Iterator[Any], limits: Limits, warnings: list[Pro
         raise in_json.json_objects_empty()
     if repeated_keys:
         warnings.append(in_json.repeated_keys(count=repeated_keys))
-    return pl.DataFrame(by_key.columns() + by_listed_name.commonest(list(names), limits, warnings))
+    return pl.DataFrame(by_key.columns() + by_listed_name.commonest(names, limits, warnings))
 
 
 def flatten(pairs: Pairs, prefix: str, cells: Cells, listed: Cells, depth: int, limits: Limits) -> int:
     """Add an object's values to `cells` under dotted names, and return how many there were.
 
-    A list of names and values stays one cell, and also adds a cell to `listed` for each of its names.
+    A list of names and values stays one cell, and also adds a cell to `listed` for each of its names. An
+    object with a very long name stays one cell too, since each of its keys would repeat that name.
     """
     if depth > limits.max_json_depth:
         raise in_json.json_nested_too_deeply(limit=limits.max_json_depth)
@@ -84,6 +85,8 @@ def flatten(pairs: Pairs, prefix: str, cells: Cells, listed: Cells, depth: int, 
     for key, value in pairs:
         if type(value) is str:
             cells[prefix + key] = value
+        elif len(prefix) + len(key) > MAX_PREFIX_LENGTH:
+            cells[prefix + key] = _cell(value, depth + 1, limits)
         elif type(value) is Pairs:
             inner_count = flatten(value, f"{prefix}{key}.", cells, listed, depth + 1, limits)
             count += inner_count - 1  # its values count in place of the object

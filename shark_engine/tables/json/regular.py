@@ -19,7 +19,7 @@ from shark_engine.problem import Problem
 from shark_engine.spec import Limits
 from shark_engine.tables.gaps import BYTES_PER_CELL
 from shark_engine.tables.gather import Cells, Gathered
-from shark_engine.tables.headers import name_columns
+from shark_engine.tables.headers import MAX_PREFIX_LENGTH, name_columns
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.json.records import flatten
 from shark_engine.tables.json.shape import IrregularError, Shape, arrow_type, count_arrays, widened
@@ -111,6 +111,8 @@ class _Parser:
             line = self.line(row)
             self.shape = widened(self.shape, _TYPED_DECODER.decode(line), self.limits.max_json_depth)
             flatten(DECODER.decode(line), "", self.names, {}, 1, self.limits)
+        if max(map(len, self.names), default=0) > MAX_PREFIX_LENGTH:  # an object may have stayed one cell
+            raise IrregularError
         arrays = count_arrays(self.shape)
         max_arrays = min(_MAX_ARRAYS, self.limits.max_columns)
         max_cells = min(_MAX_CELLS_PER_BYTE * len(self.data), self.limits.max_file_bytes // BYTES_PER_CELL)
@@ -183,6 +185,7 @@ def _decode_again(columns: list[pl.Series], parser: _Parser, warnings: list[Prob
     if not columns:
         return []
     names = [column.name for column in columns]
+    wanted = set(names)
     top_keys = {key for key in parser.shape if any(f"{name}.".startswith(f"{key}.") for name in names)}
     has_value = pl.select(pl.any_horizontal(column.is_not_null() for column in columns)).to_series()
     by_key = Gathered()
@@ -193,7 +196,7 @@ def _decode_again(columns: list[pl.Series], parser: _Parser, warnings: list[Prob
         if is_filled:
             pairs = Pairs(pair for pair in DECODER.decode(parser.line(row)) if pair[0] in top_keys)
             flatten(pairs, "", cells, listed, 1, parser.limits)
-            cells = {name: cells[name] for name in names if name in cells}
+            cells = {name: cell for name, cell in cells.items() if name in wanted}
         by_key.add(cells)
         by_listed_name.add(listed)
-    return by_key.columns(names) + by_listed_name.commonest(list(parser.names), parser.limits, warnings)
+    return by_key.columns(names) + by_listed_name.commonest(parser.names, parser.limits, warnings)

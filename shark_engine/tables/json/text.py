@@ -23,6 +23,7 @@ _ARRAY = re.compile(
 _COMMENTS = re.compile(r"(\s*+(//|#|```).*\n)*")  # invalid, but best reported as invalid JSON
 _ARRAY_PER_LINE = re.compile(r"\s*\[[^\[\r\n][^\r\n]*\][ \t]*[\r\n]\s*\[")
 _NESTED_ARRAY = re.compile(r"\s*\[\s*[\[{]")
+_MAX_PREVIEW_VALUES = 2**18  # each costs microseconds, and a head that is one long line may hold millions
 _MAX_WHOLE_BYTES = 32 * 2**20  # the most that a preview reads when the head shows no row
 
 
@@ -53,17 +54,32 @@ def read_whole_if_needed(source: Source, read: Callable[[Source], Table]) -> Tab
 
     That happens where the values come column by column, or before their names.
     """
+    is_crowded = source.previewed and _count_values(source.head) > _MAX_PREVIEW_VALUES
     try:
-        return read(source)
+        return _read_start(source, read) if is_crowded else read(source)
     except InputError as error:
         shows_no_row = error.code in ("no_rows", "invalid_records") and error.row is None
-        if not (source.sampled and shows_no_row):
+        if not ((source.sampled or is_crowded) and shows_no_row):
             raise
     is_partly_unpacked = source.size > source.path.stat().st_size
     if is_partly_unpacked or source.size > _MAX_WHOLE_BYTES:
         raise in_json.json_start_without_row()
     table = read(replace(source, sampled=False))
     return replace(table, estimated_rows=table.frame.height)
+
+
+def _count_values(data: bytes) -> int:
+    """Return about how many values the JSON has, or more if its strings hold these signs."""
+    return sum(map(data.count, (b",", b"[", b"{", b"\n")))
+
+
+def _read_start(source: Source, read: Callable[[Source], Table]) -> Table:
+    """Return the table of as much of the head as holds the values that a preview takes."""
+    head = source.head
+    while _count_values(head) > _MAX_PREVIEW_VALUES:
+        head = head[: len(head) * 3 // 4]
+    table = read(replace(source, head=head, complete=False, sampled=True))
+    return replace(table, sampled=True, estimated_rows=table.frame.height * source.size // len(head))
 
 
 def _read(source: Source, format: str, options: ReadOptions, limits: Limits) -> Table:

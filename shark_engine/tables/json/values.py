@@ -7,6 +7,7 @@ from typing import Any
 
 from shark_engine.messages import in_json
 from shark_engine.spec import Limits
+from shark_engine.tables.headers import MAX_PREFIX_LENGTH
 
 #: The keys that lead to a value in nested objects.
 KeyPath = tuple[str, ...]
@@ -44,7 +45,7 @@ def member(value: Any, *path: str) -> Any:
 def leaves(document: Pairs, path: KeyPath = (), depth: int = _LEAF_DEPTH) -> Iterator[tuple[KeyPath, Any]]:
     """Yield the keys and the value of all that an object holds, looking `depth` objects down."""
     for key, value in document:
-        if type(value) is Pairs and len(path) < depth:
+        if type(value) is Pairs and len(path) < depth and len(key) <= MAX_PREFIX_LENGTH:
             yield from leaves(value, (*path, key), depth)
         else:
             yield (*path, key), value

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
@@ -18,7 +19,7 @@ from shark_engine.tables.json.values import DECIDING_VALUES, KeyPath, Pairs, Val
 from shark_engine.wording import truncate
 
 _PAGING_KEY = re.compile(
-    r"(?i).*(next|token|cursor|pag(e|ing|ination)|offset|odata|more|link|etag|scroll|total|partial|meta).*|"
+    r"(?is).*(next|token|cursor|pag(e|ing|ination)|offset|odata|more|link|etag|scroll|total|partial|meta).*|"
     r"count|limit|took|ok|success|errors?|warnings?|kind"
 )
 _REMARKS_KEY = re.compile(r"(?i)errors?|warnings?|messages|links")
@@ -132,10 +133,9 @@ def _listed_record(item: Any) -> Pairs | None:
 
 def _other_fields(document: Pairs, path: KeyPath) -> list[tuple[KeyPath, Any]]:
     """Return what an object says besides its paging and the records at `path`."""
+    is_paging = cache(_PAGING_KEY.fullmatch)  # an object's key is asked about for each of its values
     return [
-        (keys, value)
-        for keys, value in leaves(document)
-        if keys != path and not any(map(_PAGING_KEY.fullmatch, keys))
+        (keys, value) for keys, value in leaves(document) if keys != path and not any(map(is_paging, keys))
     ]
 
 

@@ -5,10 +5,18 @@ from collections.abc import Collection
 import polars as pl
 
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import on_each
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.logs.envelope import parse_envelope
 from shark_engine.tables.logs.escapes import with_bytes_decoded
-from shark_engine.tables.logs.lines import as_table, change_where, extract_first, filled_columns, read_lines
+from shark_engine.tables.logs.lines import (
+    as_table,
+    change_where,
+    dashes_as_null,
+    extract_first,
+    filled_columns,
+    read_lines,
+)
 from shark_engine.tables.logs.pairs import KEY, QUOTE_ESCAPES, QUOTED, pairs_to_columns
 from shark_engine.tables.logs.sample import MIN_FITTING_SHARE, sample_lines, share_true
 from shark_engine.tables.options import ReadOptions
@@ -77,13 +85,9 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
     parts = parts.with_columns(_unescape(parts[part]) for part in _ESCAPED_PARTS)
     columns = [parts[part].alias(name) for part, name in _ECS_NAMES.items()]
     columns += pairs_to_columns(parts["extra"], _extra_pairs, limits)
-    columns = filled_columns(map(_dashes_as_null, columns))
+    columns = filled_columns(on_each(columns, dashes_as_null))
     columns += [column for column in envelope.columns(limits) if column.name != "@timestamp"]
     return as_table(columns, "access_log", lines, options, limits)
-
-
-def _dashes_as_null(column: pl.Series) -> pl.Series:
-    return column.set((column == "-").fill_null(False), None)
 
 
 def _extra_pairs(text: pl.Series) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from shark_engine.spec import Limits
+from shark_engine.tables.headers import MAX_PREFIX_LENGTH
 from shark_engine.tables.logs.header_patterns import HEADER_START, HEADERS, LEVEL, SYSLOG_TIME, USUAL_HEADERS
 from shark_engine.tables.logs.lines import evaluate, extract_first, filled_columns, unescape, without_prefix
 from shark_engine.tables.logs.pairs import QUOTE_ESCAPES, QUOTED, pairs_to_columns
@@ -95,7 +96,7 @@ def _structured_pairs(data: pl.Series) -> pl.DataFrame:
     tokens = data.str.extract_all(rf'\[[^ \]"=]+|[^ \]"=]+={QUOTED}').to_frame("token").with_row_index("row")
     tokens = tokens.explode("token").drop_nulls()
     key, value = tokens["token"].str.splitn('="', 2).struct.unnest()
-    element = key.set(value.is_not_null(), None).str.strip_prefix("[").forward_fill()
+    element = key.set(value.is_not_null(), None).str.slice(len("["), MAX_PREFIX_LENGTH).forward_fill()
     pairs = tokens.select(
         "row",
         key="log.syslog.structured_data." + element + "." + key,

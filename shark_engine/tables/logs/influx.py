@@ -8,7 +8,9 @@ from collections.abc import Collection
 import polars as pl
 
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import on_each, overwritten
 from shark_engine.tables.io.source import Source
+from shark_engine.tables.logs.batch import REST
 from shark_engine.tables.logs.lines import as_table, evaluate, filled_columns, read_lines, unescape
 from shark_engine.tables.logs.pair_scan import Syntax
 from shark_engine.tables.logs.pairs import QUOTE_ESCAPES, QUOTED, find_pairs
@@ -29,6 +31,10 @@ _OWN_TRAIT = r"^[^ ]+,|=-?[0-9]+[iu](?:[, ]|$)| [0-9]{9,19}$"
 _NAME_ESCAPES = {"\\,": ",", "\\=": "=", "\\ ": " "}
 _TAGS = Syntax(_NAME, ",", has_escapes=True)
 _FIELDS = Syntax(_NAME, ",", quotes='"', has_escapes=True, notes="quoted")
+_FIRST_BOOLEAN = "F"  # every number sorts before it
+_WITHOUT_SUFFIX = pl.first().str.strip_chars_end("iu")
+_IS_TRUE = pl.first().str.contains("^[tT]").cast(pl.String)
+_NUMBER_OR_BOOLEAN = pl.when(pl.first() >= _FIRST_BOOLEAN).then(_IS_TRUE).otherwise(_WITHOUT_SUFFIX)
 
 
 def is_influx(source: Source) -> bool:
@@ -64,8 +70,9 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
         time=pl.col("time").str.strip_prefix(" "),
     ).collect(engine="streaming")
     columns = [*filled_columns([time.alias("@timestamp")]), unescape(measurement, _NAME_ESCAPES)]
-    for column in _tag_columns(tags, limits) + _field_columns(fields, limits):
-        columns.append(column.alias(unescape(pl.Series([column.name]), _NAME_ESCAPES).item()))
+    named = _tag_columns(tags, limits) + _field_columns(fields, limits)
+    names = unescape(pl.Series([column.name for column in named], dtype=pl.String), _NAME_ESCAPES)
+    columns += [column.alias(name) for column, name in zip(named, names, strict=True)]
     return as_table(columns, "influx", lines, options, limits)
 
 
@@ -80,19 +87,20 @@ def _field_columns(text: pl.Series, limits: Limits) -> list[pl.Series]:
     strings = pairs.noted.with_columns(pairs.unescaped_quotes(QUOTE_ESCAPES)).partition_by(
         "key", as_dict=True
     )
-    columns = []
+    numbers = []
+    with_booleans = []
     for key, column in pairs.columns.items():
-        cells = strings.get((key,), pairs.noted.clear())
-        if cells.height < column.count():
-            column = _plain(column)
-        columns.append(column.scatter(cells["row"], cells["value"]) if cells.height else column)
-    return columns
-
-
-def _plain(values: pl.Series) -> pl.Series:
-    value = pl.first()
-    if not (values >= "F").any():  # so all are numbers
-        return evaluate(values, value.str.strip_chars_end("iu")).alias(values.name)
-    is_true = value.str.contains("^[tT]").cast(pl.String)
-    plain = pl.when(value >= "F").then(is_true).otherwise(value.str.strip_chars_end("iu"))
-    return evaluate(values, plain).alias(values.name)
+        has_only_strings = (key,) in strings and strings[(key,)].height == column.count()
+        if has_only_strings or key.endswith(REST):
+            continue
+        if str(column.max()) < _FIRST_BOOLEAN:
+            numbers.append(column)
+        else:
+            with_booleans.append(column)
+    plain = on_each(numbers, lambda values: evaluate(values, _WITHOUT_SUFFIX))
+    plain += on_each(with_booleans, lambda values: evaluate(values, _NUMBER_OR_BOOLEAN))
+    columns = pairs.columns | {column.name: column for column in plain}
+    for cells in strings.values():
+        key = cells["key"][0]
+        columns[key] = overwritten(columns[key], cells["row"], cells["value"])
+    return list(columns.values())

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import first_filled_row, on_each
 from shark_engine.tables.headers import check_width
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.logs.events import EVENT_KEY, EventFormat
@@ -47,7 +48,7 @@ def _columns(attributes: pl.Series, limits: Limits) -> list[pl.Series]:
             earlier = columns.get(column.name)
             columns[column.name] = column if earlier is None else column.fill_null(earlier)
         check_width(len(columns), limits)
-    return sorted(columns.values(), key=lambda column: column.is_not_null().arg_max() or 0)
+    return sorted(columns.values(), key=first_filled_row)
 
 
 def _columns_between(lines: pl.Series, delimiter: str, limits: Limits) -> list[pl.Series]:
@@ -55,7 +56,7 @@ def _columns_between(lines: pl.Series, delimiter: str, limits: Limits) -> list[p
         columns = _columns_between(
             lines.str.replace_all(delimiter, _STAND_IN, literal=True), _STAND_IN, limits
         )
-        return [column.str.replace_all(_STAND_IN, delimiter, literal=True) for column in columns]
+        return on_each(columns, lambda cells: cells.str.replace_all(_STAND_IN, delimiter, literal=True))
     key = _key_pattern(delimiter)
     pairs = find_pairs(without_prefix(lines, lead_before_key(lines, key)), Syntax(key, delimiter), limits)
     return pairs.amended(unescape(pairs.noted["value"], {"\\=": "=", "\\" + delimiter: delimiter}))

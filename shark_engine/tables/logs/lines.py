@@ -175,6 +175,10 @@ def unescape(text: pl.Series, escapes: Mapping[str, str]) -> pl.Series:
     return change_where(text, text.str.contains("\\", literal=True), replace_escapes)
 
 
+def dashes_as_null(text: pl.Series) -> pl.Series:
+    return text.set(text.eq_missing("-"), None)
+
+
 def filled_columns(columns: Iterable[pl.Series]) -> list[pl.Series]:
     return [column for column in columns if column.count()]
 

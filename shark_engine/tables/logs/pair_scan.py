@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from shark_engine.tables.logs.batch import Batch
 from shark_engine.tables.logs.byte_ranges import as_arrow, as_bytes, is_among, line_ends_of, slices
 from shark_engine.tables.logs.quoted_values import BACKSLASH, DOUBLE_QUOTE, closing_quotes, inside_quotes
-from shark_engine.tables.logs.spreading import Batch
 
 _LINE_END = ord("\n")
 _SPACE = ord(" ")
@@ -34,10 +34,10 @@ class Syntax(NamedTuple):
     notes: Literal["quoted", "with_delimiter"] | None = None
 
 
-def scan(lines: pl.Series, syntax: Syntax, known: dict[str, bool]) -> tuple[Batch, np.ndarray]:
-    """Return the pairs of the lines, and whether each noted value was one text in double quotes.
+def scan(lines: pl.Series, syntax: Syntax, known: dict[str, bool]) -> Batch:
+    """Return the pairs of the lines. Text before a line's first pair is left out.
 
-    Such a value comes without its quotes, but with its escapes. Text before a line's first pair is left out.
+    A value that is one text in double quotes comes without its quotes, but with its escapes.
     `known` remembers, from one scan to the next, which texts are keys.
     """
     content = as_bytes(as_arrow(lines))
@@ -82,7 +82,7 @@ def scan(lines: pl.Series, syntax: Syntax, known: dict[str, bool]) -> tuple[Batc
     is_noted[_with_backslash(content, starts, ends)] = True
     noted = np.flatnonzero(is_noted)
     values = slices(content, starts + is_quoted, ends - is_quoted)
-    return Batch(rows, codes, keys, values, noted), is_quoted[noted]
+    return Batch(rows, codes, keys, values, noted, is_quoted[noted])
 
 
 def _marks(content: np.ndarray, line_ends: np.ndarray, syntax: Syntax) -> np.ndarray:

@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import overwritten
+from shark_engine.tables.logs.batch import Batch
 from shark_engine.tables.logs.byte_ranges import as_arrow, line_ends_of, with_nulls_between
 from shark_engine.tables.logs.lines import change_where, evaluate, filled_columns, unescape
 from shark_engine.tables.logs.pair_scan import Syntax, scan
-from shark_engine.tables.logs.spreading import Batch, spread
+from shark_engine.tables.logs.spreading import spread
 
 LETTERS = r"A-Za-z_@\x{c0}-\x{10ffff}"
 KEY = rf"[{LETTERS}][{LETTERS}0-9./\[\]()\-]*"
@@ -35,7 +37,7 @@ class Pairs(NamedTuple):
         is_changed = values != self.noted["value"]
         for cells in self.noted.with_columns(value=values).filter(is_changed).partition_by("key"):
             key = cells["key"][0]
-            columns[key] = columns[key].clone().scatter(cells["row"], cells["value"])
+            columns[key] = overwritten(columns[key], cells["row"], cells["value"])
         return list(columns.values())
 
     def unescaped_quotes(self, escapes: Mapping[str, str]) -> pl.Series:
@@ -49,20 +51,17 @@ def find_pairs(text: pl.Series, syntax: Syntax, limits: Limits) -> Pairs:
     """Return the pairs of the lines. A key that a line repeats is numbered: LEN, LEN#2."""
     sizes = line_ends_of(text)
     bounds = np.unique([0, *np.flatnonzero(np.diff(sizes // _SCAN_BYTES)) + 1, len(text)]).tolist()
-    is_quoted = {}
     known: dict[str, bool] = {}
 
     def batch_of(start: int, stop: int) -> Batch:
-        batch, is_quoted[start] = scan(text.slice(start, stop - start), syntax, known)
-        return batch
+        return scan(text.slice(start, stop - start), syntax, known)
 
-    columns, noted = spread(bounds, batch_of, limits)
-    return Pairs(columns, noted.with_columns(is_quoted=np.concatenate([is_quoted[at] for at in bounds[:-1]])))
+    return Pairs(*spread(bounds, batch_of, limits))
 
 
 def count_pairs(text: pl.Series, syntax: Syntax) -> pl.Series:
     """Return the number of pairs in each line."""
-    batch, _ = scan(text, syntax, {})
+    batch = scan(text, syntax, {})
     return pl.Series(np.bincount(batch.rows, minlength=len(text)))
 
 
@@ -75,10 +74,7 @@ def pairs_to_columns(text: pl.Series, pairs_of: PairFinder, limits: Limits) -> l
         pairs = pairs_of(text.slice(start, stop - start))
         keys = as_arrow(pairs["key"]).dictionary_encode()
         values = with_nulls_between(as_arrow(pairs["value"]))
-        nothing = np.zeros(0, np.intp)
-        return Batch(
-            pairs["row"].to_numpy(), keys.indices.to_numpy(), keys.dictionary.to_pylist(), values, nothing
-        )
+        return Batch(pairs["row"].to_numpy(), keys.indices.to_numpy(), keys.dictionary.to_pylist(), values)
 
     columns, _ = spread([*range(0, len(text), _BATCH_LINES), len(text)], batch_of, limits)
     return list(columns.values())

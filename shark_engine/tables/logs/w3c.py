@@ -3,13 +3,16 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
 from shark_engine.messages import in_logs
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import interleaved, on_each
 from shark_engine.tables.headers import check_width, name_columns
 from shark_engine.tables.io.source import Source
-from shark_engine.tables.logs.lines import as_table, evaluate, read_lines
+from shark_engine.tables.logs.headed import check_headers
+from shark_engine.tables.logs.lines import as_table, dashes_as_null, evaluate, read_lines
 from shark_engine.tables.logs.spreading import check_gaps
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
@@ -51,29 +54,32 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
     rows = pl.DataFrame({"line": text, "rank": ranks}).with_row_index("row").filter(is_row).drop_nulls()
     frames, row_indices = _read_by_header(rows, headers.unique().sort(), limits)
 
-    fits = pl.repeat(False, len(text), eager=True).scatter(row_indices, True)
-    lines = lines.filter(is_row).keep_fitting(fits.filter(is_row), "as wide as #Fields says")
-    frame = frames[0]
+    fits = np.zeros(len(text), bool)
+    for indices in row_indices:
+        fits[indices] = True
+    lines = lines.filter(is_row).keep_fitting(pl.Series(fits).filter(is_row), "as wide as #Fields says")
     if len(frames) > 1:
-        frame = pl.concat(frames, how="diagonal")[row_indices.arg_sort()]
         lines.warnings.append(in_logs.fields_changed(count=len(frames) - 1))
-    return as_table(frame.get_columns(), "w3c", lines, options, limits)
+    places = fits.cumsum() - 1
+    columns = interleaved(frames, [places[indices] for indices in row_indices], len(lines.text))
+    return as_table(columns, "w3c", lines, options, limits)
 
 
 def _read_by_header(
     rows: pl.DataFrame, headers: pl.Series, limits: Limits
-) -> tuple[list[pl.DataFrame], pl.Series]:
-    """Return a frame for each distinct header, and the index among the lines of each row of those frames."""
-    if rows.is_empty():
-        return [], rows["row"]
+) -> tuple[list[pl.DataFrame], list[np.ndarray]]:
+    """Return a frame for each distinct header, and the indices among the lines of its rows."""
     all_names: set[str] = set()
+    widths = []
     frames = []
     row_indices = []
-    for block in rows.partition_by("rank"):
+    for _, block in rows.group_by("rank", maintain_order=True):
         header = headers[block["rank"][0] - 1]
         has_commas = "," in header and " " not in header.replace(", ", ",")
         names = header.split(",") if has_commas else header.split()
         check_width(len(names), limits)
+        widths.append(len(names))
+        check_headers(widths)
         names, _ = name_columns(names, max(len(names), 1), ReadOptions())
         all_names.update(names)
         check_width(len(all_names), limits)
@@ -82,8 +88,8 @@ def _read_by_header(
         cells = _split_cells(block["line"], delimiter, len(names))
         fits = cells.list.len() == len(names)
         frames.append(_as_frame(cells.filter(fits), names))
-        row_indices.append(block["row"].filter(fits))
-    return frames, pl.concat(row_indices)
+        row_indices.append(block["row"].filter(fits).to_numpy())
+    return frames, row_indices
 
 
 def _tab_or_space(lines: pl.Series) -> str:
@@ -104,7 +110,5 @@ def _split_cells(lines: pl.Series, delimiter: str, width: int) -> pl.Series:
 
 def _as_frame(cells: pl.Series, names: list[str]) -> pl.DataFrame:
     """Return lists of cells as columns, in which a dash is null."""
-    frame = cells.to_frame().select(
-        pl.first().list.get(index).alias(name) for index, name in enumerate(names)
-    )
-    return frame.select(pl.when(pl.all() != "-").then(pl.all()))
+    columns = cells.list.to_struct(fields=names).struct.unnest().get_columns()
+    return pl.DataFrame(on_each(columns, dashes_as_null))

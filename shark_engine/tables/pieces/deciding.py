@@ -13,7 +13,7 @@ from shark_engine.errors import InputError
 from shark_engine.messages import in_cells
 from shark_engine.spec import Limits
 from shark_engine.tables import Table
-from shark_engine.tables.embedded import holds_fields, twin_of
+from shark_engine.tables.embedded import holding_fields, twin_of
 from shark_engine.tables.headers import check_width
 from shark_engine.tables.pieces.files import column_order, columns_of_files, whole_files
 from shark_engine.tables.pieces.reports import Decisions, ShardReport
@@ -111,11 +111,9 @@ def _decide_json_columns(
     # A column that was found to hold JSON stays so. Its fields change the sample, and so could change a
     # close verdict back and forth for ever.
     earlier = decisions.json_columns or []
-    decisions.json_columns = [
-        column.name
-        for column in sample
-        if column.dtype == pl.String and (column.name in earlier or holds_fields(column))
-    ]
+    texts = [column for column in sample if column.dtype == pl.String]
+    found = holding_fields(texts).union(earlier)
+    decisions.json_columns = [column.name for column in texts if column.name in found]
     stale = set()
     for index, report in enumerate(reports):
         disputed = set(report.json_columns) ^ set(decisions.json_columns)

@@ -11,4 +11,6 @@
 The choices are a `readings.CellReading`, with which `apply_reading` types any part of the table alike.
 Times are read later, on demand: `time_options` decides what no cell says, and then `times` tries `epochs`
 and `written_times`.
+
+`cellwise` and `shortcuts` keep the cost of each column low in a wide table.
 """

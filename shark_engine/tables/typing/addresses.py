@@ -5,14 +5,17 @@ from ipaddress import IPv6Address
 
 import polars as pl
 
+from shark_engine.tables.typing.cellwise import contains
+from shark_engine.tables.typing.shortcuts import unique
+
 _MAY_BE_IPV6 = r"^[0-9A-Fa-f]{0,4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{0,40}(%[\w.]{1,20})?$"
 
 
 def in_short_form(column: pl.Series) -> pl.Series:
     """Return the column with each IPv6 address as RFC 5952 writes it, and a mapped one as IPv4."""
-    if column.dtype != pl.String or not column.str.contains(":", literal=True).any():
+    if column.dtype != pl.String or not contains(column, ":").any():
         return column
-    spellings = column.filter(column.str.contains(_MAY_BE_IPV6)).unique()
+    spellings = unique(column.filter(contains(column, _MAY_BE_IPV6)))
     if spellings.is_empty():
         return column
     return column.replace(spellings, [_short_form(spelling) for spelling in spellings])

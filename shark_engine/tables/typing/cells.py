@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from shark_engine.tables.options import Decimal
+from shark_engine.tables.typing.cellwise import cellwise
 from shark_engine.tables.typing.dtypes import as_text
+from shark_engine.tables.typing.shortcuts import drop_nulls, gather_every
 
 #: A message quotes no more of a cell than this, so that it stays readable.
 QUOTED_CHARACTERS = 60
@@ -51,6 +53,7 @@ def looks_numeric(cell: str) -> bool:
     return _NUMBER.match(cell) is not None and _ADDRESS_OR_DATE.fullmatch(cell) is None
 
 
+@cellwise
 def is_missing(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
 
@@ -58,18 +61,23 @@ def is_missing(text: pl.Series) -> pl.Series:
 def sample_present(text: pl.Series, count: int = 1000) -> pl.Series:
     """Return about `count` of the cells that are not missing, in order and from all over the column."""
     if text.null_count() > len(text) / 2:
-        text = text.drop_nulls()
-    sample = text.gather_every(len(text) // count + 1)
+        text = drop_nulls(text)
+    sample = gather_every(text, len(text) // count + 1)
     present = sample.filter(~is_missing(sample))
     if len(sample) < len(text) and len(present) < _MIN_PRESENT_SHARE * len(sample):
         present = text.filter(~is_missing(text))
-    return present.gather_every(len(present) // (2 * count) + 1)
+    return gather_every(present, len(present) // (2 * count) + 1)
 
 
 def with_markers_as_null(column: pl.Series, markers: Sequence[str]) -> pl.Series:
     """Return the column with the caller's missing values as null. The marker -1 also matches -1.0."""
     if not markers:
         return column
+    return _without_markers(column, tuple(markers))
+
+
+@cellwise
+def _without_markers(column: pl.Series, markers: tuple[str, ...]) -> pl.Series:
     marker_text = pl.Series(markers, dtype=pl.String).str.strip_chars()
     marker_numbers = marker_text.cast(pl.Float64, strict=False).drop_nulls()
     if column.dtype == pl.String:
@@ -85,6 +93,7 @@ def with_markers_as_null(column: pl.Series, markers: Sequence[str]) -> pl.Series
     return column.set(is_marker.fill_null(False), None)
 
 
+@cellwise
 def to_numbers(text: pl.Series, decimal: Decimal) -> pl.Series:
     """Return Float64, null where unreadable. It takes grouped digits, $ and %, and (5) and 5- for -5."""
     bare = _without_symbols(text)
@@ -109,12 +118,14 @@ def _without_symbols(text: pl.Series) -> pl.DataFrame:
     return text.to_frame("cell").select(cell)
 
 
+@cellwise
 def to_booleans(text: pl.Series) -> pl.Series:
     """Return booleans, null where unreadable."""
     lower_case = text.str.strip_chars().str.to_lowercase()
     return lower_case.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
 
 
+@cellwise
 def trimmed(text: pl.Series) -> pl.Series:
     """Return the text without its padding, and null where it can only mean missing."""
     stripped = text.str.strip_chars()
@@ -127,6 +138,7 @@ def trimmed(text: pl.Series) -> pl.Series:
     return text.set(text.is_in(markers.implode()).fill_null(False), None)
 
 
+@cellwise
 def to_levels(column: pl.Series) -> pl.Series:
     """Return category names that do not depend on how a value arrived: 443, 443.0 and '443' are '443'."""
     if column.dtype.is_integer():
@@ -138,6 +150,7 @@ def to_levels(column: pl.Series) -> pl.Series:
     return text.replace({"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"})
 
 
+@cellwise
 def to_lists(column: pl.Series) -> pl.Series:
     """Return lists of text, from lists or from their spellings: [a, b], ["a","b"], ['a', 'b'] or 80;443."""
     cell = pl.first()

@@ -17,11 +17,13 @@ from shark_engine.tables.readings import CellReading, TypedColumn
 from shark_engine.tables.table import Table
 from shark_engine.tables.typing import cells, decimals, number_parsing
 from shark_engine.tables.typing.apply_reading import apply_reading, typed_as_vectors
+from shark_engine.tables.typing.cellwise import contains, pooled, pooled_by, stripped
 from shark_engine.tables.typing.currencies_and_units import CURRENCY, MixedUnits, UnitlessCells, find_units
 from shark_engine.tables.typing.dtypes import with_basic_dtype
 from shark_engine.tables.typing.name_words import names_an_id
-from shark_engine.tables.typing.number_lists import holds_number_lists
+from shark_engine.tables.typing.number_lists import NumberLists
 from shark_engine.tables.typing.numeric_codes import numbers_or_codes
+from shark_engine.tables.typing.shortcuts import has_value, is_among
 from shark_engine.tables.typing.sizes_and_durations import has_units
 from shark_engine.tables.typing.text_columns import text_reading, typed_as_text
 from shark_engine.tables.typing.vectors import holds_vectors
@@ -47,7 +49,7 @@ def type_columns(
     warnings = list(table.warnings)
     typed: dict[str, TypedColumn] = {}
     undecided = []
-    for column in map(with_basic_dtype, table.frame):
+    for column in pooled(map(with_basic_dtype, table.frame)):
         name = column.name
         markers = table.options.markers(name)
         reading = readings.get(name) or _evident_reading(column, name in verbatim)
@@ -88,9 +90,9 @@ def _evident_reading(column: pl.Series, is_verbatim: bool) -> CellReading | None
 
 def _are_words(column: pl.Series, sample: pl.Series) -> bool:
     """Return whether a column has no digit, and words beside INF, which is then a level and no infinity."""
-    if sample.str.contains("[0-9]").any() or column.str.contains("[0-9]").any():
+    if contains(sample, "[0-9]").any() or contains(column, "[0-9]").any():
         return False
-    is_number = column.str.strip_chars().cast(pl.Float64, strict=False).is_not_null()
+    is_number = has_value(stripped(column).cast(pl.Float64, strict=False))
     return not (is_number | cells.is_missing(column)).all()
 
 
@@ -109,22 +111,32 @@ class _TextTyper:
         self._unitless: dict[str, UnitlessCells] = {}
         #: The decimal mark that each column of numbers that are not plainly written shows, if any.
         self._marks: dict[str, Decimal | None] = {}
+        self._columns_with_commas = 0
+        self._number_lists = NumberLists(table)
 
     def type_all(self, columns: list[pl.Series]) -> None:
         self._plain_numbers = number_parsing.plain_numbers(columns)
-        for column in columns:
-            if column.name not in self._plain_numbers:
-                self._inspect(column)
+        for column in pooled([column for column in columns if column.name not in self._plain_numbers]):
+            self._inspect(column)
+        with_units = [column for column in columns if column.name in self._unitless]
+        for column in pooled_by(with_units, self._spellings):
+            self._inspect_unitless(column)
+        self._columns_with_commas = list(self._marks.values()).count(",")
         self.options = self._options_with_decimal(columns)
-        for column in columns:
-            if column.name not in self.typed:
-                self._try_as_numbers(column)
+        undecided = [column for column in columns if column.name not in self.typed]
+        for column in pooled_by(undecided, self._spellings):
+            self._try_as_numbers(column)
+
+    def _spellings(self, column: pl.Series) -> list[pl.Series]:
+        """Return the column, and its cells without their unit if they have one."""
+        unitless = self._unitless.get(column.name)
+        return [column] if unitless is None else [column, unitless.text]
 
     def _inspect(self, column: pl.Series) -> None:
         """Type the column, unless it may hold numbers whose decimal mark has yet to be settled."""
         name = column.name
         sample = cells.sample_present(column)
-        if sample.str.contains(_FULL_WIDTH_DIGIT).any():
+        if contains(sample, _FULL_WIDTH_DIGIT).any():
             self._plain_numbers |= number_parsing.plain_numbers([column.str.normalize("NFKC")])
         if name in self._plain_numbers:
             self._full_width.add(name)
@@ -132,11 +144,11 @@ class _TextTyper:
             self.typed[name] = typed_as_vectors(column)
             is_broken = self.typed[name].column.dtype == pl.String
             self.readings[name] = CellReading("broken_vectors" if is_broken else "vectors")
-        elif sample.str.contains(_STARTS_AS_A_NUMBER).sum() < _MIN_NUMBER_SHARE * len(sample) or _are_words(
+        elif contains(sample, _STARTS_AS_A_NUMBER).sum() < _MIN_NUMBER_SHARE * len(sample) or _are_words(
             column, sample
         ):
             self._keep_as_text(column, sample)
-        elif holds_number_lists(column, sample, self.table):
+        elif self._number_lists.are_in(column, sample):
             reading = CellReading("lists")
             self.readings[name] = reading
             self.typed[name] = apply_reading(column, reading, [], self.table.format, self.warnings)
@@ -144,18 +156,14 @@ class _TextTyper:
             self._inspect_units(column, sample)
 
     def _inspect_units(self, column: pl.Series, sample: pl.Series) -> None:
-        """Type a column of sizes, durations or text. Of any other, note the unit and the decimal mark."""
+        """Type a column of sizes, durations or text. Of any other, note the unit or the decimal mark."""
         name = column.name
         unitless = find_units(column, sample)
         if isinstance(unitless, MixedUnits):
             self.warnings.append(in_cells.mixed_units(column=name, units=list(unitless.units)))
             self._keep_as_text(column, sample)
         elif unitless is not None:
-            if number_parsing.may_be_numbers(unitless.text, cells.sample_present(unitless.text)):
-                self._marks[name] = decimals.mark_shown(unitless.text)
-                self._unitless[name] = unitless
-            else:
-                self._keep_as_text(column, sample)
+            self._unitless[name] = unitless
         elif has_units(sample):
             amounts, reading = number_parsing.amounts_and_reading(column, self.table.options)
             self._keep_as_numbers(column, amounts, reading)
@@ -164,6 +172,14 @@ class _TextTyper:
         else:
             self._keep_as_text(column, sample)
 
+    def _inspect_unitless(self, column: pl.Series) -> None:
+        """Note the decimal mark of a column with a unit, or type it as text if no numbers are left."""
+        text = self._unitless[column.name].text
+        if number_parsing.may_be_numbers(text, cells.sample_present(text)):
+            self._marks[column.name] = decimals.mark_shown(text)
+        else:
+            self._keep_as_text(column, cells.sample_present(column))
+
     def _options_with_decimal(self, columns: list[pl.Series]) -> ReadOptions:
         """Return the options with the decimal mark that most columns show, if that matters."""
         options = self.table.options
@@ -171,7 +187,8 @@ class _TextTyper:
             return options
         marks = list(self._marks.values())
         if "," in marks or None in marks:
-            marks += [decimals.mark_shown(column) for column in columns if column.name in self._plain_numbers]
+            plain = [column for column in columns if column.name in self._plain_numbers]
+            marks += [decimals.mark_shown(column) for column in pooled(plain)]
             marks += ["." for column in self.table.frame if column.dtype.is_float()]
         if all(mark is None for mark in marks):
             return options
@@ -223,8 +240,7 @@ class _TextTyper:
         """Return whether a few cells of this column are the table's only sign of a decimal comma."""
         if self.table.options.decimal is not None:
             return False
-        columns_with_commas = list(self._marks.values()).count(",")
-        return columns_with_commas == 1 and decimals.are_commas_stray(text, self.options)
+        return self._columns_with_commas == 1 and decimals.are_commas_stray(text, self.options)
 
     def _keep_as_numbers(self, column: pl.Series, numbers: pl.Series, reading: CellReading) -> None:
         typed, reading = numbers_or_codes(column, numbers, reading)
@@ -251,4 +267,4 @@ def _check_marked_columns(table: Table) -> None:
 
 def _is_flag(text: pl.Series) -> bool:
     """Return whether every cell is 0 or 1, in more rows than those could be the ids of."""
-    return len(text) > 2 and not text.has_nulls() and text.is_in(["0", "1"]).all()
+    return len(text) > 2 and is_among(text, ["0", "1"]).all()

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import polars as pl
 
 from shark_engine.tables.readings import Units
+from shark_engine.tables.typing.cellwise import cellwise, contains
 from shark_engine.tables.typing.name_words import as_phrase
+from shark_engine.tables.typing.shortcuts import drop_nulls, is_among, null_as_false, unique
 from shark_engine.tables.typing.sizes_and_durations import are_unrelated, is_unit
 
 _CURRENCY_CODES = (
@@ -87,6 +89,16 @@ class MixedUnits(NamedTuple):
     units: list[str]
 
 
+class _Parts(NamedTuple):
+    """Each cell's number with its sign, and its unit."""
+
+    number: pl.Series
+    unit: pl.Series
+    spaced: pl.Series  # whether a space precedes a unit that follows its number
+    is_currency: pl.Series
+    like_money: bool  # as in `Units`
+
+
 def find_units(
     text: pl.Series, sample: pl.Series, *, is_numeric: bool = False
 ) -> UnitlessCells | MixedUnits | None:
@@ -94,20 +106,21 @@ def find_units(
 
     A column that `is_numeric` needs no evidence that its one unit is a unit.
     """
-    if not sample.str.contains(_ONE_NUMBER).any() or _split_cells(sample)["unit"].is_null().all():
+    if not contains(sample, _ONE_NUMBER).any() or not _split_cells(sample).unit.count():
         return None
     parts = _split_cells(text)
-    by_frequency = parts["unit"].drop_nulls().value_counts().sort("count", "unit", descending=True)["unit"]
-    if by_frequency.is_empty():
+    counts = dict(drop_nulls(parts.unit).value_counts().iter_rows())
+    if not counts:
         return None
-    written = by_frequency.to_list()
-    currencies = by_frequency.filter(by_frequency.str.contains(_ONLY_A_CURRENCY)).to_list()
+    written = sorted(counts, key=lambda unit: (counts[unit], unit), reverse=True)
+    in_cells = set(unique(parts.unit.filter(parts.is_currency)))
+    currencies = [unit for unit in written if unit in in_cells]
     if currencies:
         return _without_currency(text, parts, currencies, written)
 
     units = list(dict.fromkeys(unit.lower().removesuffix(".") for unit in written))
     if _are_sizes_or_durations(text.name, parts, units):
-        is_mixed = are_unrelated(units) and parts["spaced"].all()
+        is_mixed = are_unrelated(units) and parts.spaced.all()
         return MixedUnits(written) if is_mixed else None
     if not _PHYSICAL_UNITS.isdisjoint(units) and (is_numeric or _most_have_a_unit(parts, text)):
         return _without_physical_units(text, parts, units)
@@ -138,38 +151,46 @@ def _is_known(unit: str) -> bool:
     return unit in _PHYSICAL_UNITS or is_unit(unit)
 
 
-def _split_cells(text: pl.Series, like_money: bool | None = None) -> pl.DataFrame:
-    """Return each cell's `number` with its sign, its `unit`, and whether that is `spaced` from it.
+def _split_cells(text: pl.Series, like_money: bool | None = None) -> _Parts:
+    """Return the cells' parts. `like_money` is that of `Units`. Unless it is given, the cells decide it."""
+    parts = _parts_of_cells(text)
+    if like_money is None:
+        like_money = 2 * parts["like_money"].sum() >= parts["like_money"].count()
+    unit = parts["unit"]
+    has_ids = not like_money and parts["may_be_an_id"].any()
+    if has_ids:
+        unit = unit.set(null_as_false(parts["may_be_an_id"]), None)
+    return _Parts(parts["number"], unit, parts["spaced"], parts["is_currency"], like_money=not has_ids)
 
-    `like_money` is that of `Units`. Unless it is given, the cells decide it.
-    """
+
+@cellwise
+def _parts_of_cells(text: pl.Series) -> pl.DataFrame:
+    """Return what `_Parts` has, and whether each cell is written `like_money` and `may_be_an_id`."""
     groups = text.alias("cell").str.extract_groups(_AMOUNT).struct.unnest()
     before = pl.col("before")
     after = pl.col("after")
     unit = pl.coalesce(before, after).str.strip_suffix(".")
+    is_currency = unit.str.contains(_ONLY_A_CURRENCY)
     # In the accounting format, a dash beside the currency is zero.
-    is_zero = pl.col("number").is_in(["-", "–", "—"]) & unit.str.contains(_ONLY_A_CURRENCY)
+    is_zero = pl.col("number").is_in(["-", "–", "—"]) & is_currency
     number = pl.when(is_zero).then(pl.lit("0")).otherwise("number")
     # A unit on both sides, as in $5M, is left for another reading.
     is_unit_usable = before.is_null() | after.is_null()
     # SAR-1000 and CAD00001 are ids, unless the column's numbers are written as money is.
     has_letters_attached = before.str.contains("^[A-Za-z]+$") & (pl.col("gap") == "")
     may_be_an_id = has_letters_attached | before.is_in(_ALSO_A_WORD)
-    if like_money is None:
-        money_share = groups.select(pl.col("number").str.contains(_LIKE_MONEY).mean()).item()
-        like_money = money_share is None or money_share >= 0.5
-    if not like_money:
-        is_unit_usable &= ~may_be_an_id.fill_null(False)
     return groups.select(
         number=pl.concat_str("opening", number, "closing"),
         unit=pl.when(is_unit_usable).then(unit),
         spaced=pl.when(after.is_not_null()).then(pl.col("space") != ""),
-        like_money=pl.lit(like_money) | ~may_be_an_id.any(),
+        is_currency=is_currency,
+        like_money=pl.col("number").str.contains(_LIKE_MONEY),
+        may_be_an_id=may_be_an_id,
     )
 
 
 def _without_currency(
-    text: pl.Series, parts: pl.DataFrame, currencies: list[str], written: list[str]
+    text: pl.Series, parts: _Parts, currencies: list[str], written: list[str]
 ) -> UnitlessCells | MixedUnits:
     physical = [unit for unit in written if unit.lower() in _PHYSICAL_UNITS and unit not in currencies]
     is_one_currency = all(is_same_unit(first, second) for first, second in combinations(currencies, 2))
@@ -178,31 +199,31 @@ def _without_currency(
     return _remove_units(text, parts, currencies[0], Units(tuple(sorted(currencies))))
 
 
-def _are_sizes_or_durations(name: str, parts: pl.DataFrame, units: list[str]) -> bool:
+def _are_sizes_or_durations(name: str, parts: _Parts, units: list[str]) -> bool:
     """Return whether the units are those that `sizes_and_durations` reads."""
     if not all(is_unit(unit) for unit in units) or set(units) <= {"°c", "°f"}:
         return False
     if units == ["m"]:
         return _LENGTH_NAME.search(as_phrase(name)) is None
-    is_weight = parts["unit"].drop_nulls().is_in(["g", "t"]).all() and parts["spaced"].all()
-    is_watts = (parts["unit"] == "W").all()
+    is_weight = ((parts.unit == "g") | (parts.unit == "t")).all() and parts.spaced.all()
+    is_watts = (parts.unit == "W").all()
     return not is_weight and not is_watts
 
 
-def _is_what_is_counted(parts: pl.DataFrame) -> bool:
+def _is_what_is_counted(parts: _Parts) -> bool:
     """Return whether an unknown word is what the numbers count, as in 3 items, but not in 200 OK."""
-    words = parts["unit"].drop_nulls()
-    is_common_noun = parts["spaced"].all() and (words == words.str.to_lowercase()).all()
-    return is_common_noun and (words.str.ends_with("s").any() or parts["number"].n_unique() >= _MANY_VALUES)
+    words = parts.unit.drop_nulls()
+    is_common_noun = parts.spaced.all() and (words == words.str.to_lowercase()).all()
+    return is_common_noun and (words.str.ends_with("s").any() or parts.number.n_unique() >= _MANY_VALUES)
 
 
-def _most_have_a_unit(parts: pl.DataFrame, text: pl.Series) -> bool:
-    with_digits = int(text.str.contains("[0-9]").sum())
-    return parts["unit"].count() >= _MIN_UNIT_SHARE * with_digits
+def _most_have_a_unit(parts: _Parts, text: pl.Series) -> bool:
+    with_digits = int(contains(text, "[0-9]").sum())
+    return parts.unit.count() >= _MIN_UNIT_SHARE * with_digits
 
 
 def _without_physical_units(
-    text: pl.Series, parts: pl.DataFrame, units: list[str]
+    text: pl.Series, parts: _Parts, units: list[str]
 ) -> UnitlessCells | MixedUnits | None:
     """Return the cells without units of one quantity, such as kg and lb. `units` has the commonest first."""
     physical = [unit for unit in units if unit in _PHYSICAL_UNITS]
@@ -223,12 +244,12 @@ def _without_physical_units(
     return _remove_units(text, parts, largest, Units(spellings, any_case=True, factors=factors))
 
 
-def _remove_units(text: pl.Series, parts: pl.DataFrame, unit: str, units: Units) -> UnitlessCells:
+def _remove_units(text: pl.Series, parts: _Parts, unit: str, units: Units) -> UnitlessCells:
     """Return the cells without those units. Any other cell stays as it is."""
-    written = parts["unit"].str.to_lowercase() if units.any_case else parts["unit"]
-    has_unit = written.is_in(units.spellings).fill_null(False)
-    bare = parts["number"].zip_with(has_unit, text).alias(text.name)
+    written = parts.unit.str.to_lowercase() if units.any_case else parts.unit
+    has_unit = is_among(written, units.spellings)
+    bare = parts.number.zip_with(has_unit, text).alias(text.name)
     factors = None
     if units.factors:
         factors = written.replace_strict(units.spellings, units.factors, default=1.0, return_dtype=pl.Float64)
-    return UnitlessCells(bare, factors, unit, replace(units, like_money=parts["like_money"].all()))
+    return UnitlessCells(bare, factors, unit, replace(units, like_money=parts.like_money))

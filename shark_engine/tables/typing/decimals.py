@@ -6,6 +6,8 @@ from shark_engine.messages import in_cells
 from shark_engine.problem import Problem
 from shark_engine.tables.options import Decimal, ReadOptions
 from shark_engine.tables.typing import cells
+from shark_engine.tables.typing.cellwise import cellwise, contains
+from shark_engine.tables.typing.shortcuts import has_value
 
 _SAMPLE_CELLS = 2000  # cells spread over a column; all are searched only if these show no decimal mark
 _EITHER_MARK = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"  # 1,234 or 1.234
@@ -19,16 +21,20 @@ def mark_shown(text: pl.Series) -> Decimal | None:
         sample_mark = mark_shown(text.gather_every(len(text) // _SAMPLE_CELLS + 1))
         if sample_mark is not None:
             return sample_mark
-    cell = pl.first().str.strip_chars()
-    is_clear = cell.str.contains(cells.NUMBER_LIKE) & ~cell.str.contains(_EITHER_MARK)
-    counts = text.to_frame("cell").select(
-        points=(is_clear & cell.str.contains(_SHOWS_POINT)).sum(),
-        commas=(is_clear & cell.str.contains(_SHOWS_COMMA)).sum(),
-    )
-    points, commas = counts.row(0)
+    points, commas = (flags.sum() for flags in _marks_of_cells(text))
     if commas > points:
         return ","
     return "." if points > 0 else None
+
+
+@cellwise
+def _marks_of_cells(text: pl.Series) -> pl.DataFrame:
+    """Return whether each cell shows a decimal `point`, and whether a decimal `comma`."""
+    cell = pl.first().str.strip_chars()
+    is_clear = cell.str.contains(cells.NUMBER_LIKE) & ~cell.str.contains(_EITHER_MARK)
+    return text.to_frame("cell").select(
+        point=is_clear & cell.str.contains(_SHOWS_POINT), comma=is_clear & cell.str.contains(_SHOWS_COMMA)
+    )
 
 
 def mark_assumed(text: pl.Series, options: ReadOptions, warnings: list[Problem]) -> Decimal:
@@ -60,12 +66,12 @@ def guessed_mark_warnings(text: pl.Series, decimal: Decimal) -> list[Problem]:
 
 def are_commas_stray(text: pl.Series, options: ReadOptions) -> bool:
     """Return whether so few cells have a decimal comma that those may be lists after all."""
-    return options.delimiter != ";" and text.str.contains(",", literal=True).sum() <= text.count() / 2
+    return options.delimiter != ";" and contains(text, ",").sum() <= text.count() / 2
 
 
 def stray_comma_warnings(text: pl.Series) -> list[Problem]:
     """Return a warning for the cells that have a comma, if there are any."""
-    with_comma = text.filter(text.str.contains(",", literal=True))
+    with_comma = text.filter(contains(text, ","))
     if with_comma.is_empty():
         return []
     first = with_comma[0][: cells.QUOTED_CHARACTERS]
@@ -74,9 +80,9 @@ def stray_comma_warnings(text: pl.Series) -> list[Problem]:
 
 def _doubtful_cells(text: pl.Series, decimal: Decimal) -> pl.Series:
     """Return the cells that are a number under either mark."""
-    doubtful = text.filter(text.str.contains(_EITHER_MARK))
-    return doubtful.filter(cells.to_numbers(doubtful, decimal).is_not_null())
+    doubtful = text.filter(contains(text, _EITHER_MARK))
+    return doubtful.filter(has_value(cells.to_numbers(doubtful, decimal)))
 
 
 def _any_cell_has(text: pl.Series, mark: str) -> bool:
-    return text.str.contains(mark, literal=True).any()
+    return contains(text, f"[{mark}]").any()

@@ -50,13 +50,15 @@ def _printed(column: pl.Series) -> pl.Series:
 def with_basic_dtype(column: pl.Series) -> pl.Series:
     """Return the column as numbers, booleans, times, lists or text, whatever type it came with."""
     dtype = column.dtype
+    if isinstance(dtype, pl.String | pl.Float64 | pl.Int64):  # most columns are spared the tests below
+        return column
     if dtype.is_decimal():
         return column.cast(pl.String)  # typed from its digits, so that a long id stays whole
     if dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
     if dtype in (pl.List(pl.List(pl.Float32)), pl.List(pl.List(pl.Float64))):  # such as a batch of one vector
         return column.list.eval(pl.element().explode(empty_as_null=False))
-    if dtype.is_numeric() or dtype.is_temporal() or dtype in (pl.String, pl.Boolean, pl.List):
+    if dtype.is_numeric() or dtype.is_temporal() or dtype in (pl.Boolean, pl.List):
         return column
     if dtype == pl.Binary:
         return column.bin.encode("hex")

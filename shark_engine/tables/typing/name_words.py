@@ -1,7 +1,9 @@
 """The words of a column's name, which hint at what its cells are."""
 
 import re
+from functools import lru_cache
 
+_RECENT_NAMES = 16  # one column's name is asked about many times in a row
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
 _ID_WORDS = {"id", "uid", "uuid", "guid", "fuid", "pid", "ppid", "identifier"}
 _JOINED_ID = re.compile(r"(user|flow|session|customer|host|record|row|sample|object|process|account)id")
@@ -14,6 +16,7 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+@lru_cache(maxsize=_RECENT_NAMES)
 def as_phrase(name: str) -> str:
     """Return a name's words joined by spaces, which is the form that patterns of names are written for."""
     return " ".join(words(name))

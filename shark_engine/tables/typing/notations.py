@@ -9,6 +9,8 @@ from shark_engine.messages import in_csv
 from shark_engine.problem import Problem
 from shark_engine.tables.readings import CellReading, Notation
 from shark_engine.tables.typing.apply_reading import numbers_by_reading
+from shark_engine.tables.typing.cellwise import cellwise, contains, pooled, stripped
+from shark_engine.tables.typing.shortcuts import drop_nulls, has_value, unique
 
 #: A column of amounts has a few shapes for each unit. More than this are stray text.
 MAX_EXAMPLES = 200
@@ -17,37 +19,44 @@ MAX_EXAMPLES = 200
 def notations_of(untyped: pl.DataFrame, readings: Mapping[str, CellReading]) -> dict[str, Notation]:
     """Return the notation of each column of text that is neither kept as it is nor plainly numbers."""
     notations = {}
-    for column in untyped:
-        reading = readings.get(column.name)
-        if reading is None or reading.plain or column.dtype != pl.String:
-            continue
+    for column in pooled(column for column in untyped if _may_have_notation(column, readings)):
+        reading = readings[column.name]
         if reading.kind in ("numbers", "amounts"):
             examples = _amount_examples(column, reading)
             if examples:
                 notations[column.name] = Notation(reading, examples)
         elif reading.kind == "booleans":
-            notations[column.name] = Notation(reading, tuple(column.drop_nulls().unique().sort()))
+            notations[column.name] = Notation(reading, tuple(sorted(unique(drop_nulls(column)))))
         elif reading.kind in ("lists", "vectors") or reading.stripped:
             notations[column.name] = Notation(replace(reading, decimal=None, units=None))
     return notations
 
 
+def _may_have_notation(column: pl.Series, readings: Mapping[str, CellReading]) -> bool:
+    reading = readings.get(column.name)
+    return reading is not None and not reading.plain and column.dtype == pl.String
+
+
+@cellwise
+def _shapes(cells: pl.Series) -> pl.Series:
+    return cells.str.replace_all("[0-9]+", "9")
+
+
 def one_of_each_shape(cells: pl.Series) -> tuple[str, ...]:
     """Return the first of the cells that differ only in their digits."""
-    shapes = cells.str.replace_all("[0-9]+", "9")
-    return tuple(cells.filter(shapes.is_first_distinct()).head(MAX_EXAMPLES))
+    return tuple(cells.filter(_shapes(cells).is_first_distinct()).head(MAX_EXAMPLES))
 
 
 def _amount_examples(text: pl.Series, reading: CellReading) -> tuple[str, ...]:
     """Return cells that the reading takes for numbers, and a cast does not or takes for others."""
-    is_written = text.str.strip_chars().cast(pl.Float64, strict=False).is_null()
+    is_written = ~has_value(stripped(text).cast(pl.Float64, strict=False))
     if reading.decimal == ",":
-        is_written |= text.str.contains(".", literal=True)
-    written = text.filter(is_written).drop_nulls().unique(maintain_order=True)
+        is_written |= contains(text, "[.]")
+    written = unique(drop_nulls(text.filter(is_written)), maintain_order=True)
     if written.is_empty():
         return ()
     examples = pl.Series(text.name, one_of_each_shape(written), pl.String)
-    return tuple(examples.filter(numbers_by_reading(examples, reading, []).is_not_null()))
+    return tuple(examples.filter(has_value(numbers_by_reading(examples, reading, []))))
 
 
 def sent_names_of(warnings: Iterable[Problem]) -> dict[str, str]:

@@ -10,8 +10,10 @@ from shark_engine.problem import Problem
 from shark_engine.tables.options import Decimal, ReadOptions
 from shark_engine.tables.readings import CellReading
 from shark_engine.tables.typing import cells
+from shark_engine.tables.typing.cellwise import byte_lengths, cellwise, contains, stripped
 from shark_engine.tables.typing.currencies_and_units import MixedUnits, find_units
 from shark_engine.tables.typing.decimals import mark_shown
+from shark_engine.tables.typing.shortcuts import drop_nulls, has_value, true_rows
 from shark_engine.tables.typing.sizes_and_durations import number_part, read_amounts
 
 _MAX_UNREADABLE_SHARE = 0.1  # of a numeric column's cells, which are taken for faults
@@ -46,7 +48,7 @@ def amounts_and_reading(text: pl.Series, options: ReadOptions) -> tuple[pl.Serie
     unread_rows = _rows_without_a_number(text, numbers)
     if unread_rows.is_empty():
         return numbers, CellReading("amounts", decimal=decimal)
-    unread = text.gather(unread_rows)
+    unread = text[unread_rows]
     unit_decimal = mark_shown(number_part(unread)) or options.decimal or "."
     amounts, meaning_of_m = read_amounts(unread, unit_decimal)
     reading = CellReading("amounts", decimal=decimal, unit_decimal=unit_decimal, meaning_of_m=meaning_of_m)
@@ -59,12 +61,12 @@ def amounts_by_reading(text: pl.Series, reading: CellReading) -> pl.Series:
     unread_rows = _rows_without_a_number(text, numbers)
     if unread_rows.is_empty():
         return numbers
-    amounts, _ = read_amounts(text.gather(unread_rows), reading.unit_decimal, reading.meaning_of_m)
+    amounts, _ = read_amounts(text[unread_rows], reading.unit_decimal, reading.meaning_of_m)
     return numbers.scatter(unread_rows, amounts)
 
 
 def _rows_without_a_number(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    return (numbers.is_null() & text.is_not_null()).arg_true()
+    return true_rows(~has_value(numbers) & has_value(text))
 
 
 def plain_numbers(columns: list[pl.Series]) -> dict[str, pl.Series]:
@@ -90,7 +92,7 @@ def may_be_numbers(text: pl.Series, sample: pl.Series) -> bool:
         marks: tuple[Decimal, ...] = (".", ",")
         if all(cells.to_numbers(sample, mark).count() <= _HOPELESS_SHARE * len(sample) for mark in marks):
             return False
-    number_like = text.str.strip_chars().str.contains(cells.NUMBER_OR_INFINITY).sum()
+    number_like = contains(stripped(text), cells.NUMBER_OR_INFINITY).sum()
     if number_like >= len(text) / 2:
         return True
     return number_like > 0 and number_like >= (~cells.is_missing(text)).sum() / 2
@@ -101,7 +103,7 @@ def numbers_if_most_are(text: pl.Series, decimal: Decimal, warnings: list[Proble
     numbers = parse_numbers(text, decimal)
     readable = numbers.count()
     unreadable = len(_unreadable_rows(text, numbers))
-    if unreadable > 1 and _is_hexadecimal(text.drop_nulls()):
+    if unreadable > 1 and _is_hexadecimal(drop_nulls(text)):
         return None
     is_lone_fault = unreadable == 1 and readable >= _MIN_NUMBERS_BESIDE_A_FAULT
     if is_lone_fault or unreadable <= _MAX_UNREADABLE_SHARE * (readable + unreadable):
@@ -114,16 +116,19 @@ def numbers_if_most_are(text: pl.Series, decimal: Decimal, warnings: list[Proble
     return None
 
 
+@cellwise
 def parse_numbers(text: pl.Series, decimal: Decimal) -> pl.Series:
     """Return `cells.to_numbers`, which is spared the cells that a cast can read."""
     with_points = text if decimal == "." else text.str.replace_many([".", ","], [",", "."])
     numbers = with_points.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers
     rows = numbers.is_null().arg_true()
     return numbers.scatter(rows, cells.to_numbers(text.gather(rows), decimal))
 
 
 def integers_if_all_are(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    integers = text.str.strip_chars().cast(pl.Int64, strict=False)
+    integers = stripped(text).cast(pl.Int64, strict=False)
     return integers if integers.count() == numbers.count() else numbers
 
 
@@ -138,10 +143,10 @@ def unreadable_cells(text: pl.Series, values: pl.Series) -> list[Problem]:
 
 
 def _unreadable_rows(text: pl.Series, values: pl.Series) -> pl.Series:
-    null_rows = values.is_null().arg_true()
-    return null_rows.filter(~cells.is_missing(text.gather(null_rows)))
+    null_rows = true_rows(~has_value(values))
+    return null_rows.filter(~cells.is_missing(text[null_rows]))
 
 
 def _is_hexadecimal(text: pl.Series) -> bool:
     """Return whether the cells are such as 02, 1b and 18, though most may happen to have no letter."""
-    return text.str.contains("^([0-9a-f]{2})+$").all() and text.str.len_bytes().n_unique() == 1
+    return contains(text, "^([0-9a-f]{2})+$").all() and byte_lengths(text).n_unique() == 1

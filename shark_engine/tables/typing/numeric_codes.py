@@ -1,12 +1,15 @@
 """Digits that a number would not keep, such as 007 and 1.10, and other cells among numbers."""
 
+import math
 import re
 from dataclasses import replace
 
 import polars as pl
 
 from shark_engine.tables.readings import CellReading, TypedColumn
+from shark_engine.tables.typing.cellwise import byte_lengths, contains, stripped
 from shark_engine.tables.typing.name_words import as_phrase
+from shark_engine.tables.typing.shortcuts import drop_nulls, has_value, null_as_false, unique
 
 #: With a zero in front, or a telephone number's plus.
 _PADDED = r"^\s*(-?0[0-9]+|\+[0-9]+|0+[eE][0-9]+)\s*$"
@@ -43,10 +46,10 @@ def numbers_or_codes(
     """
     is_altered, signed = _altered_cells(text, numbers)
     are_codes = is_altered.any() and not _are_amounts(text, numbers, is_altered)
-    if are_codes or (numbers.dtype.is_float() and _are_versions(text.filter(numbers.is_not_null()))):
+    if are_codes or (numbers.dtype.is_float() and _are_versions(_read_cells(text, numbers))):
         return TypedColumn(text), replace(reading, kind="codes", plain=False)
     whole = numbers.dtype.is_integer()
-    finite = whole or numbers.is_finite().any()
+    finite = whole or _has_finite(numbers)
     typed = _without_loss(text, numbers, is_altered, finite)
     plain = reading.plain and signed is None and finite
     return typed, replace(reading, whole=whole, finite=finite, signed=signed, plain=plain)
@@ -60,9 +63,19 @@ def typed_as_numbers(text: pl.Series, numbers: pl.Series, reading: CellReading) 
 
 def may_be_codes(sample: pl.Series) -> bool:
     """Return whether a column that starts with these numbers must be read as text to be judged."""
-    if sample.str.contains(f"{_PADDED}|{_LONG}").any():
+    if contains(sample, f"{_PADDED}|{_LONG}").any():
         return True
     return _names_a_version(sample.name) or _are_versions(sample)
+
+
+def _read_cells(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Return the cells that were read as numbers."""
+    return text.filter(has_value(numbers)) if numbers.has_nulls() else text
+
+
+def _has_finite(numbers: pl.Series) -> bool:
+    # A sum is finite only if every term is, and costs less than a mask.
+    return numbers.count() > 0 and (math.isfinite(numbers.sum()) or numbers.is_finite().any())
 
 
 def _are_versions(text: pl.Series) -> bool:
@@ -70,21 +83,23 @@ def _are_versions(text: pl.Series) -> bool:
 
     A program writes amounts with as few decimals as they need, or else all with the same number.
     """
-    if _names_an_amount(text.name) or not text.head(_FIRST_CELLS_MATCHED).str.contains(_VERSION).all():
+    if _names_an_amount(text.name) or not contains(text.head(_FIRST_CELLS_MATCHED), _VERSION).all():
         return False
     names_a_version = _names_a_version(text.name)
     if not names_a_version and text.head(_FIRST_CELLS_COUNTED).n_unique() > _MAX_VERSIONS:
         return False
-    distinct = text.drop_nulls().unique()
-    if not distinct.str.contains(_VERSION).all() or not distinct.str.contains(_ENDS_IN_ZERO).any():
+    distinct = unique(drop_nulls(text))
+    if not contains(distinct, _ENDS_IN_ZERO).any() or not contains(distinct, _VERSION).all():
         return False
     if names_a_version:
         return True
-    minors = distinct.str.extract(r"\.(.*)").drop_nulls()
-    if minors.str.len_bytes().n_unique() == 1 or minors.str.contains("^0[0-9]").any():
+    if len(distinct) > _MAX_VERSIONS:
         return False
-    counts_up = max(minors.cast(pl.Int64)) <= max(_SMALL_MINOR, _MAX_MINOR_SPREAD * minors.n_unique())
-    return len(distinct) <= _MAX_VERSIONS and counts_up
+    minors = {cell.partition(".")[2] for cell in distinct.to_list() if "." in cell}
+    has_one_length = len(set(map(len, minors))) == 1
+    if has_one_length or any(len(minor) > 1 and minor.startswith("0") for minor in minors):
+        return False
+    return max(map(int, minors)) <= max(_SMALL_MINOR, _MAX_MINOR_SPREAD * len(minors))
 
 
 def _altered_cells(
@@ -92,28 +107,28 @@ def _altered_cells(
 ) -> tuple[pl.Series, bool | None]:
     """Return which cells would not come back from their numbers, and whether a plus is a sign."""
     pattern = _PADDED if numbers.dtype.is_integer() else f"{_PADDED}|{_LONG}|{_HEXADECIMAL}"
-    is_altered = text.str.contains(pattern).fill_null(False)
+    is_altered = null_as_false(contains(text, pattern))
     if not is_altered.any():
         return is_altered, signed
-    is_real_exponent = text.str.contains(_HEXADECIMAL).fill_null(False) & numbers.is_finite()
-    is_altered &= ~is_real_exponent
+    may_be_hexadecimal = null_as_false(contains(text, _HEXADECIMAL))
+    if may_be_hexadecimal.any():
+        is_altered &= ~(may_be_hexadecimal & numbers.is_finite())  # a real exponent
     if signed is None:
         signed = _names_an_amount(text.name) or (numbers < 0).any()
     if signed:
-        is_altered &= ~text.str.contains(_SIGNED).fill_null(False)
+        is_altered &= ~null_as_false(contains(text, _SIGNED))
     return is_altered, signed
 
 
 def _are_amounts(text: pl.Series, numbers: pl.Series, is_altered: pl.Series) -> bool:
     """Return whether a column with altered cells holds amounts all the same, as hours from 00 to 23 are."""
-    if text.filter(is_altered).str.contains("[eE]").any():
+    if contains(text.filter(is_altered), "[eE]").any():
         return False
     if _names_an_amount(text.name):
         return True
-    is_negative_or_fraction = (numbers < 0) | (numbers != numbers.floor())
-    if is_negative_or_fraction.any():
+    if (numbers < 0).any() or (numbers.dtype.is_float() and (numbers != numbers.floor()).any()):
         return True
-    widths = text.filter(numbers.is_not_null()).str.len_bytes()
+    widths = byte_lengths(_read_cells(text, numbers))
     distinct_count = numbers.n_unique()
     is_varied = distinct_count > _MANY_NUMBERS
     if widths.n_unique() != 1:
@@ -128,14 +143,16 @@ def _without_loss(text: pl.Series, numbers: pl.Series, is_altered: pl.Series, fi
     """Return the numbers; or if that would lose a cell, text in which the others are plainly written."""
     is_lost = is_altered
     if numbers.null_count() > text.null_count():
-        is_unread = numbers.is_null() & (text.str.strip_chars() != "")
-        is_lost = is_lost | is_unread.fill_null(False)
+        is_unread = ~has_value(numbers) & (stripped(text) != "")
+        is_lost = is_lost | null_as_false(is_unread)
     if not finite:  # only words such as Nan and Inf
-        is_lost = is_lost | numbers.is_not_null()
+        is_lost = is_lost | has_value(numbers)
     if not is_lost.any():
         return TypedColumn(numbers)
-    plainly_written = numbers.cast(pl.String).str.strip_suffix(".0")
-    is_padded = text.filter(is_altered).str.contains(_PADDED).any()
+    plainly_written = numbers.cast(pl.String)
+    if numbers.dtype.is_float():
+        plainly_written = plainly_written.str.strip_suffix(".0")
+    is_padded = contains(text.filter(is_altered), _PADDED).any()
     return TypedColumn(text.zip_with(is_lost, plainly_written), "padded" if is_padded else "number")
 
 

@@ -7,7 +7,9 @@ import polars as pl
 from shark_engine.tables.options import Decimal
 from shark_engine.tables.readings import MeaningOfM
 from shark_engine.tables.typing import cells
+from shark_engine.tables.typing.cellwise import cellwise, contains, extract
 from shark_engine.tables.typing.name_words import words
+from shark_engine.tables.typing.shortcuts import drop_nulls, has_value, is_among, unique
 
 _SECONDS_BY_SPELLINGS = {
     "ns nsec nanos nanosecond nanoseconds": 1e-9,
@@ -66,6 +68,8 @@ _ISO_DURATION = (
 )
 _EXACT_BYTES = r"^[0-9.,]+ ?[KMGT]?B \(([0-9.,]+) bytes\)$"  # Exchange's 1.5 MB (1,572,864 bytes)
 _STARTS_AS_AN_AMOUNT = r"^[-+.,]?[0-9]|^-?PT?[0-9]"
+#: No amount begins as a date does. In 1-02:03:04, the dash follows the days.
+_STARTS_AS_A_DATE = r"^[0-9]+(/|-[0-9]+-)[0-9]"
 _MAY_BE_TIME_OF_DAY = r"^([01]?[0-9]|2[0-4]):[0-9:.,]*$"
 _UNDER_AN_HOUR = r"^0?0:.*[:.]"
 _FIELD_SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
@@ -92,17 +96,22 @@ def read_amounts(
     text: pl.Series, decimal: Decimal, meaning_of_m: MeaningOfM | None = None
 ) -> tuple[pl.Series, MeaningOfM]:
     """Return `to_amounts`, and what an m was taken for. Unless that is given, the other units tell."""
+    if meaning_of_m is None:
+        meaning_of_m = _meaning_of_m(text)
+    return _amounts(text, decimal, meaning_of_m), meaning_of_m
+
+
+@cellwise
+def _amounts(text: pl.Series, decimal: Decimal, meaning_of_m: MeaningOfM) -> pl.Series:
     simple = _simplified(text)
     number, unit = simple.str.extract_groups(_WITH_UNIT).struct.unnest()
     unit = unit.fill_null("")
-    if meaning_of_m is None:
-        meaning_of_m = _meaning_of_m(unit)
     amounts = cells.to_numbers(number, decimal) * _factors(unit, meaning_of_m)
     for read_seconds in (_seconds_of_clocks, _seconds_of_sums):
         unread_rows = (amounts.is_null() & simple.is_not_null()).arg_true()
         if not unread_rows.is_empty():
             amounts = amounts.scatter(unread_rows, read_seconds(simple.gather(unread_rows)))
-    return amounts.alias(text.name), meaning_of_m
+    return amounts
 
 
 def is_unit(unit: str) -> bool:
@@ -118,6 +127,7 @@ def are_unrelated(units: Collection[str]) -> bool:
     return has_duration and has_other
 
 
+@cellwise
 def number_part(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.extract(_WITH_UNIT)
 
@@ -126,49 +136,57 @@ def has_units(sample: pl.Series) -> bool:
     """Return whether the present cells, in their order, are amounts of which some have a unit."""
     text = _simplified(sample)
     min_amounts = _MIN_AMOUNT_SHARE * len(text)
-    if text.str.contains(_STARTS_AS_AN_AMOUNT).sum() < min_amounts:
+    if contains(text, _STARTS_AS_AN_AMOUNT).sum() < min_amounts:
         return False
-    amounts = to_amounts(text, ".").fill_null(to_amounts(text, ","))
-    has_unit = amounts.is_not_null() & ~text.str.contains(cells.NUMBER_LIKE)
+    is_bare = contains(text, cells.NUMBER_LIKE)
+    # A quick no for addresses, versions and dates.
+    if is_bare.all() or (~contains(text, _STARTS_AS_A_DATE)).sum() < min_amounts:
+        return False
+    with_points = to_amounts(text, ".")
+    amounts = with_points.zip_with(has_value(with_points), to_amounts(text, ","))
+    has_unit = has_value(amounts) & ~is_bare
     if not has_unit.any() or amounts.count() < min_amounts:
         return False
-    if text.str.contains(_MAY_BE_TIME_OF_DAY).all() and _DURATION_NAMES.isdisjoint(words(sample.name)):
+    if contains(text, _MAY_BE_TIME_OF_DAY).all() and _DURATION_NAMES.isdisjoint(words(sample.name)):
         return _are_clocks_durations(text, amounts)
     return not _are_labels(text)
 
 
 def _are_clocks_durations(text: pl.Series, seconds: pl.Series) -> bool:
     """Return whether the clocks crowd near zero in no order. Times of day fill the day, or run in order."""
-    steps = seconds.diff()
+    steps = seconds.slice(1) - seconds.head(-1)
     steps_each_way = min((steps > 0).sum(), (steps < 0).sum())
-    is_unordered = steps_each_way >= _MIN_SHARE_EACH_WAY * len(steps)
-    return is_unordered and text.str.contains(_UNDER_AN_HOUR).sum() > len(text) / 2
+    is_unordered = steps_each_way >= _MIN_SHARE_EACH_WAY * len(seconds)
+    return is_unordered and contains(text, _UNDER_AN_HOUR).sum() > len(text) / 2
 
 
 def _are_labels(text: pl.Series) -> bool:
     """Return whether the letters after the numbers only look like units."""
-    units = text.str.extract(_WITH_UNIT, 2).drop_nulls().str.to_lowercase()
-    if are_unrelated(set(units)):
+    units = unique(drop_nulls(extract(text, _WITH_UNIT, 2)))
+    if are_unrelated({unit.lower() for unit in units}):
         return True  # 12B and 7D are no size and duration, but seats or flats
-    if text.str.contains("^(19|20)[0-9]0s$").all():
+    if contains(text, "^(19|20)[0-9]0s$").all():
         return True  # decades
-    if text.str.contains(r"^[0-9]{1,2}[A-Za-z]$").all() and text.n_unique() <= _MAX_NAMES:
+    if contains(text, r"^[0-9]{1,2}[A-Za-z]$").all() and text.n_unique() <= _MAX_NAMES:
         return True
-    return text.str.contains(r"^([0-9a-f]{2}|[0-9A-F]{2})$").all()  # 1b and 2d are hexadecimal
+    return contains(text, r"^([0-9a-f]{2}|[0-9A-F]{2})$").all()  # 1b and 2d are hexadecimal
 
 
+@cellwise
 def _simplified(text: pl.Series) -> pl.Series:
     """Return the cells with <1 ms as 1 ms, and with the exact count where a rounded size has one."""
-    text = text.alias("cell").str.strip_chars()
-    text = text.str.replace(r"^< ?([0-9.,]+ ?\p{L}+)$", "${1}")
-    exact_bytes = text.str.extract(_EXACT_BYTES).str.replace_all("[.,]", "") + "B"
-    return exact_bytes.fill_null(text)
+    cell = pl.first().str.strip_chars().str.replace(r"^< ?([0-9.,]+ ?\p{L}+)$", "${1}")
+    exact_bytes = cell.str.extract(_EXACT_BYTES).str.replace_all("[.,]", "") + "B"
+    return text.to_frame().select(exact_bytes.fill_null(cell)).to_series()
 
 
-def _meaning_of_m(unit: pl.Series) -> MeaningOfM:
-    if unit.is_in(["k", "g"]).any():
+def _meaning_of_m(text: pl.Series) -> MeaningOfM:
+    if not contains(text, r"[kgHS]\s*$").any():  # which spares most columns the search for their units
+        return "by_case"
+    units = extract(_simplified(text), _WITH_UNIT, 2).alias("unit")
+    if is_among(units, ["k", "g"]).any():
         return "millions"
-    if unit.is_in(["H", "S"]).any():
+    if is_among(units, ["H", "S"]).any():
         return "minutes"
     return "by_case"
 

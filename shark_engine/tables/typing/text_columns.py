@@ -4,6 +4,8 @@ import polars as pl
 
 from shark_engine.tables.readings import CellReading, Kind, TypedColumn
 from shark_engine.tables.typing import cells
+from shark_engine.tables.typing.cellwise import character_lengths, contains, lower_case, stripped
+from shark_engine.tables.typing.shortcuts import drop_nulls, is_among, null_as_false, unique
 
 #: Formats in which empty text is not the same as no value.
 _FORMATS_WITH_EMPTY_TEXT = ("json", "jsonl", "elasticsearch", "parquet", "frame")
@@ -13,22 +15,22 @@ _FIRST_CELLS = 64  # cells that must show a layout before all are tested
 
 def text_reading(text: pl.Series, sample: pl.Series, format: str) -> CellReading:
     """Return how a column without numbers is read. `sample` has some of its present cells."""
-    stripped = False
+    is_stripped = False
     if format == "csv":
-        present = text.drop_nulls()
-        stripped = _is_laid_out(present.head(_FIRST_CELLS)) and _is_laid_out(present)
+        present = drop_nulls(text)
+        is_stripped = _is_laid_out(present.head(_FIRST_CELLS)) and _is_laid_out(present)
     if cells.to_booleans(sample).has_nulls():
-        return CellReading("text_with_empty" if format in _FORMATS_WITH_EMPTY_TEXT else "text", stripped)
-    spellings = text.drop_nulls().unique()
-    if stripped:
-        spellings = spellings.str.strip_chars().unique()
-    return CellReading(_kind_of(spellings.filter(spellings != "")), stripped)
+        return CellReading("text_with_empty" if format in _FORMATS_WITH_EMPTY_TEXT else "text", is_stripped)
+    spellings = unique(drop_nulls(text))
+    if is_stripped:
+        spellings = unique(stripped(spellings))
+    return CellReading(_kind_of(spellings.filter(spellings != "")), is_stripped)
 
 
 def typed_as_text(text: pl.Series, reading: CellReading) -> TypedColumn:
     """Return the column as a `text_reading` has it."""
     if reading.stripped:
-        text = text.str.strip_chars()
+        text = stripped(text)
     if reading.kind == "text_with_empty":
         return TypedColumn(text)
     if reading.kind == "blank":
@@ -48,8 +50,8 @@ def _kind_of(spellings: pl.Series) -> Kind:
     """Return the kind of a column whose sample has only booleans, from all its distinct cells."""
     levels = spellings.filter(~cells.is_missing(spellings))
     if levels.is_empty():
-        return "blank" if (spellings.str.strip_chars() == "").all() else "markers"
-    if spellings.is_in(["true", "false"]).all():
+        return "blank" if (stripped(spellings) == "").all() else "markers"
+    if is_among(spellings, ["true", "false"]).all():
         return "true_false"
     return "booleans" if _are_booleans(levels) else "text"
 
@@ -58,22 +60,22 @@ def _are_booleans(levels: pl.Series) -> bool:
     """Return whether the levels spell true and false. T and F do, and Y and N; but T, F and N are codes."""
     if len(levels) > _MAX_SPELLINGS or cells.to_booleans(levels).has_nulls():
         return False
-    initials = set(levels.str.strip_chars().str.to_lowercase()) & set("tfyn")
+    initials = set(lower_case(stripped(levels))) & set("tfyn")
     return initials <= set("tf") or initials <= set("yn")
 
 
 def _without_empty(text: pl.Series) -> pl.Series:
-    is_empty = (text == "").fill_null(False)
-    return text.set(is_empty, None) if is_empty.any() else text
+    is_empty = text == ""
+    return text.set(null_as_false(is_empty), None) if is_empty.any() else text
 
 
 def _is_laid_out(text: pl.Series) -> bool:
     """Return whether spaces stand beside every delimiter, or fill the cells to one width."""
     if text.is_empty():
         return False
-    has_leading_space = text.str.starts_with(" ")
-    has_trailing_space = text.str.ends_with(" ")
+    has_leading_space = contains(text, "^ ")
+    has_trailing_space = contains(text, " $")
     if has_leading_space.all() or has_trailing_space.all():
         return True
     is_padded_on_one_side = has_leading_space.any() != has_trailing_space.any()
-    return is_padded_on_one_side and text.str.len_chars().n_unique() == 1
+    return is_padded_on_one_side and character_lengths(text).n_unique() == 1

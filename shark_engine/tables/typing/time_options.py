@@ -6,6 +6,7 @@ Shards, conditions and child jobs then read any part of the table as the whole w
 import time
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,14 @@ from shark_engine.messages import in_cells
 from shark_engine.problem import Problem
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.table import Table
-from shark_engine.tables.typing.time_spellings import LEAP_YEAR, candidate_times
+from shark_engine.tables.typing.cellwise import cellwise, contains, pooled
+from shark_engine.tables.typing.shortcuts import drop_nulls, gather_every, has_value, true_rows, unique
+from shark_engine.tables.typing.time_spellings import (
+    LEAP_YEAR,
+    candidate_times,
+    for_each_cell,
+    has_known_spelling,
+)
 from shark_engine.tables.typing.times import read_each_time
 from shark_engine.tables.typing.written_times import first_text
 
@@ -59,7 +67,7 @@ def settle_times(table: Table, created: float | None = None, fitted: ReadOptions
 def yearless_ends(frame: pl.DataFrame) -> list[int]:
     """Return the rows that a sample needs to settle the year as the whole would: the last of each day."""
     rows: list[int] = []
-    for column in _time_columns(frame, _MAY_LACK_YEAR):
+    for column in pooled(_time_columns(frame, _MAY_LACK_YEAR)):
         rows.extend(_yearless_days(column)["last"].unique())
     return rows
 
@@ -72,40 +80,63 @@ def _with_options(table: Table, *warnings: Problem, **changes: object) -> Table:
 def _time_columns(frame: pl.DataFrame, pattern: str) -> list[pl.Series]:
     """Return the columns of text that are mostly times, and in which some cell matches the pattern."""
     columns = []
-    for column in frame:
-        if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            continue
-        text = column.cast(pl.String).alias("cell")
-        sample = text.drop_nulls().gather_every(1 + text.count() // _SAMPLE_CELLS)
+    texts = (column for column in frame if column.dtype in (pl.String, pl.Categorical, pl.Enum))
+    for text in pooled(column.cast(pl.String) for column in texts):
+        sample = gather_every(drop_nulls(text.alias("cell")), 1 + text.count() // _SAMPLE_CELLS)
         half = len(sample) / 2
-        if sample.str.contains(_MAY_BE_TIME).sum() <= half or not text.str.contains(pattern).any():
+        if contains(sample, _MAY_BE_TIME).sum() <= half or not contains(text, pattern).any():
             continue
-        if candidate_times(sample, ReadOptions()).collect().height > half:
-            columns.append(text.alias(column.name))
+        if has_known_spelling(sample).sum() > half:
+            columns.append(text)
     return columns
 
 
 def _ends_of_days(column: pl.Series) -> pl.DataFrame:
     """Return, for each cell, the `last` row of the same day and its `text`. Few of those need reading."""
+    column = column.alias("cell")
+    cells = drop_nulls(column)
+    days = _without_clocks(cells)
+    places = true_rows(has_value(column))
+    if days.equals(cells):  # bare dates, which are their own ends
+        return pl.DataFrame({"text": cells, "last": places})
     text = pl.col("text")
-    rows = pl.DataFrame({"text": column}).with_row_index("row").drop_nulls()
-    rows = rows.with_columns(day=text.str.replace(_CLOCK, ""))
+    rows = pl.DataFrame({"text": cells, "row": places, "day": days})
     ends = rows.group_by("day").agg(text.max(), last=pl.col("row").get(text.arg_max()))
     return rows.select("day").join(ends, on="day", maintain_order="left").drop("day")
+
+
+@cellwise
+def _without_clocks(text: pl.Series) -> pl.Series:
+    return text.str.replace(_CLOCK, "")
 
 
 def _yearless_days(column: pl.Series) -> pl.DataFrame:
     """Return `_ends_of_days` of the cells that name no year, each with its `date` in the leap year."""
     rows = _ends_of_days(column)
-    yearless = candidate_times(rows["text"].unique(), ReadOptions()).filter("yearless")
-    valid = yearless.select("text", "date", "day_first").drop_nulls()
-    return rows.join(valid.drop("day_first").collect(), on="text", maintain_order="left")
+    dates = _yearless_dates(rows["text"]).alias("date")
+    days = rows.hstack([dates])
+    return days.drop_nulls("date") if dates.has_nulls() else days
+
+
+@cellwise
+def _yearless_dates(text: pl.Series) -> pl.Series:
+    """Return each cell's date in the leap year, or null unless it is a valid time that names no year."""
+    yearless = candidate_times(text.drop_nulls().unique(), ReadOptions()).filter("yearless")
+    valid = yearless.select("text", "date", "day_first").drop_nulls().drop("day_first").collect()
+    return for_each_cell(text, valid)["date"]
+
+
+@cellwise
+def _short_dates(text: pl.Series) -> pl.DataFrame:
+    """Return each cell's `candidate_times`, which are null unless it is a date such as 01/03/24."""
+    dates = candidate_times(text.drop_nulls().unique(), ReadOptions()).filter("short")
+    return for_each_cell(text, dates.collect())
 
 
 def _with_year(table: Table, now: datetime, fitted: ReadOptions | None) -> Table:
     """Return the table with `year` and `year_start` settled, if some of its times name no year."""
     days_by_column = {}
-    for column in _time_columns(table.frame, _MAY_LACK_YEAR):
+    for column in pooled(_time_columns(table.frame, _MAY_LACK_YEAR)):
         days = _yearless_days(column)
         if not days.is_empty():
             days_by_column[column.name] = days
@@ -134,7 +165,8 @@ def _with_year(table: Table, now: datetime, fitted: ReadOptions | None) -> Table
 
 def _days_of_year(rows: pl.DataFrame) -> np.ndarray:
     """Return each row's day of the leap year, from 0."""
-    return (rows["date"] - _NEW_YEAR).dt.total_days().to_numpy()
+    days: np.ndarray = rows["date"].to_numpy() - np.datetime64(_NEW_YEAR)
+    return days.astype(np.int64)
 
 
 def _shortest_steps(days: np.ndarray) -> np.ndarray:
@@ -198,9 +230,9 @@ def _year_following_on(fitted: ReadOptions, year_start: str, latest_year: int) -
 
 def _with_year_first(table: Table, now: datetime) -> Table:
     """Return the table with `year_first` settled, if dates such as 24/03/01 may begin with their year."""
-    for column in _time_columns(table.frame, _MAY_HAVE_SHORT_YEAR):
-        text = _ends_of_days(column)["text"].unique(maintain_order=True)
-        dates = candidate_times(text, ReadOptions()).filter("short").collect()
+    for column in pooled(_time_columns(table.frame, _MAY_HAVE_SHORT_YEAR)):
+        dates = _short_dates(unique(_ends_of_days(column)["text"], maintain_order=True))
+        dates = dates[true_rows(dates["short"])]
         year_last_orders = [dates["day_first"], dates["month_first"]]
         invalid_if_first = dates["year_first"].null_count()
         invalid_if_last = min(times.null_count() for times in year_last_orders)
@@ -208,12 +240,13 @@ def _with_year_first(table: Table, now: datetime) -> Table:
             return _with_options(table, year_first=True)
         if invalid_if_first > invalid_if_last or invalid_if_first == dates.height:
             continue
+        if (dates["mark"] == ".").all():
+            continue
 
         best_orders = [times for times in year_last_orders if times.null_count() == invalid_if_last]
         if_last = min(best_orders, key=_span)
         if_first = dates["year_first"]
-        has_dots = (dates["mark"] == ".").all()
-        if has_dots or _reaches_the_future(if_first, now) or _is_much_wider(if_first, if_last):
+        if _reaches_the_future(if_first, now) or _is_much_wider(if_first, if_last):
             continue
         year_first = table.format == "spark" or _is_year_last_unlikely(if_first, if_last, now)
         warning = in_cells.ambiguous_year(column=column.name, first=first_text(dates), year_first=year_first)
@@ -237,8 +270,7 @@ def _is_much_wider(times: pl.Series, others: pl.Series) -> bool:
 
 
 def _span(times: pl.Series) -> timedelta:
-    span: timedelta = times.to_frame("time").select(pl.col("time").max() - pl.col("time").min()).item()
-    return span
+    return cast(datetime, times.max()) - cast(datetime, times.min())
 
 
 def _are_annual(times: pl.Series) -> bool:

@@ -1,8 +1,11 @@
 """The spellings of a time in words and digits, and the moments that each can mean."""
 
+import re
+
 import polars as pl
 
 from shark_engine.tables.options import ReadOptions
+from shark_engine.tables.typing.cellwise import cellwise
 from shark_engine.tables.typing.zones import ZONE_MINUTES
 
 #: The year of times that name none, until theirs is settled. Every date exists in it.
@@ -47,6 +50,16 @@ _SPELLINGS = [
         rf"(?<year>\d{{4}})-?w(?<week>\d\d)(?:-?(?<weekday>[1-7]){_OPTIONAL_CLOCK})?",  # 2024-W09-5
     )
 ]
+_FIELD = re.compile(r"\(\?<(\w+)>")
+_FIELDS = _FIELD.findall("".join(_SPELLINGS))
+_ANY_SPELLING = _FIELD.sub("(?:", "|".join(_SPELLINGS))
+
+
+@cellwise
+def has_known_spelling(text: pl.Series) -> pl.Series:
+    """Return for each cell whether `candidate_times` has a row for it."""
+    is_known = _tidied(pl.first()).str.contains(_ANY_SPELLING)
+    return text.to_frame().select(is_known).to_series()
 
 
 def candidate_times(text: pl.Series, options: ReadOptions) -> pl.LazyFrame:
@@ -90,20 +103,33 @@ def candidate_times(text: pl.Series, options: ReadOptions) -> pl.LazyFrame:
     )
 
 
+def for_each_cell(text: pl.Series, candidates: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each cell: that of the `candidates`, which are of distinct cells, or else nulls."""
+    return text.to_frame("text").join(candidates, on="text", how="left", maintain_order="left")
+
+
 def _fields(text: pl.Series) -> pl.LazyFrame:
     """Return each `text` that fits a spelling, with a column for each of the patterns' named groups."""
-    cell = pl.col("text").str.strip_chars(" \t\r\n[]\"'").str.to_lowercase()
-    cell = cell.str.replace(_WEEKDAY, "")
-    cell = cell.str.replace_all("[\u00a0\u202f\t]", " ")
-    cell = cell.str.replace(r"\[[a-z/_]+$", "")  # as in +01:00[Europe/Prague]
-    unmatched = pl.DataFrame({"text": text}).with_columns(cell=cell)
-    matched = []
+    unmatched = pl.DataFrame({"text": text}).with_columns(cell=_tidied(pl.col("text")))
+    matched = [pl.DataFrame(schema=dict.fromkeys(["text", *_FIELDS], pl.String))]
     for pattern in _SPELLINGS:
+        if unmatched.is_empty():
+            break
         fits = unmatched["cell"].str.contains(pattern)
+        if not fits.any():
+            continue
         groups = pl.col("cell").str.extract_groups(pattern).struct.unnest()
         matched.append(unmatched.filter(fits).select("text", groups))
         unmatched = unmatched.filter(~fits)
     return pl.concat(matched, how="diagonal").lazy()
+
+
+def _tidied(text: pl.Expr) -> pl.Expr:
+    """Return the text as the patterns take it: in lower case, and without brackets or a weekday."""
+    cell = text.str.strip_chars(" \t\r\n[]\"'").str.to_lowercase()
+    cell = cell.str.replace(_WEEKDAY, "")
+    cell = cell.str.replace_all("[\u00a0\u202f\t]", " ")
+    return cell.str.replace(r"\[[a-z/_]+$", "")  # as in +01:00[Europe/Prague]
 
 
 def _integer(field: str) -> pl.Expr:

@@ -7,6 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from shark_engine.tables.typing.cells import is_missing
+from shark_engine.tables.typing.cellwise import cellwise, contains
+from shark_engine.tables.typing.shortcuts import drop_nulls
 
 #: A shorter list may have the length of most others by chance, as the prices in a basket may.
 LONG = 8
@@ -26,6 +28,7 @@ _NUMPY_SCALAR = r"(?:np|numpy)\.(?:float|u?int)\d+\(([^()]*)\)"  # as in [np.flo
 _OPENING = r"^\s*(?:(?:array|tensor)\()?[\[({]*"
 _CLOSING = r"[\])}]*(?:,\s*(?:dtype|device|shape)=.*\))?\s*$"
 _ITEM = r"""[^\s,;|"']+"""
+_ENOUGH_ITEMS = rf"""({_ITEM}[\s,;|"']+){{{_MIN_ITEMS_WITHOUT_BRACKETS - 1}}}{_ITEM}"""
 _BRACKETED = r"^\s*(?:(?:array|tensor)\()?[\[({]"
 _STARTS_WITH_NUMBERS = _OPENING + r"""[\s"']*(np\.\w+\()?([-+]?[0-9.][-+0-9.eE]*|(?i:nan))[)"']?[\s,;|]+\S"""
 _STARTS_WITH_A_WORD = r"^\W*\pL"
@@ -55,15 +58,18 @@ def sample_of_numbers(column: pl.Series) -> pl.Series | None:
 def _numbers_in_text(sample: pl.Series) -> pl.Series | None:
     """Return the cells as lists of floats, or None if they do not spell such lists."""
     sample = sample.filter(~is_missing(sample))
-    starts_with_numbers = sample.str.contains(_STARTS_WITH_NUMBERS)
+    starts_with_numbers = contains(sample, _STARTS_WITH_NUMBERS)
     if not _is_mostly_true(starts_with_numbers):
         return None
     # A cell such as an error message is a fault in its row, however many words it has.
-    sample = sample.filter(starts_with_numbers | ~sample.str.contains(_STARTS_WITH_A_WORD))
+    sample = sample.filter(starts_with_numbers | ~contains(sample, _STARTS_WITH_A_WORD))
+    has_brackets = _is_mostly_true(contains(sample, _BRACKETED))
+    # A quick no for numbers with a decimal comma or grouped digits.
+    if not has_brackets and not contains(sample, _ENOUGH_ITEMS).any():
+        return None
     lists = _split_items(sample)
     if not _are_items_numbers(lists):
         return None
-    has_brackets = _is_mostly_true(sample.str.contains(_BRACKETED))
     if not has_brackets and commonest_length(lists) < _MIN_ITEMS_WITHOUT_BRACKETS:
         return None
     if is_abridged(sample):
@@ -87,7 +93,7 @@ def _is_mostly_true(flags: pl.Series) -> bool:
 
 def is_abridged(column: pl.Series) -> bool:
     """Return whether most cells are arrays of which NumPy or PyTorch printed only the ends."""
-    return column.dtype == pl.String and _is_mostly_true(_sample(column).str.contains(_ABRIDGED))
+    return column.dtype == pl.String and _is_mostly_true(contains(_sample(column), _ABRIDGED))
 
 
 def has_fractions(lists: pl.Series) -> bool:
@@ -113,6 +119,7 @@ def is_equally_long(lists: pl.Series) -> bool:
     return share >= _MIN_EQUAL_SHARE
 
 
+@cellwise
 def to_floats(column: pl.Series) -> pl.Series:
     """Return the cells as lists of floats. An empty cell is null, and so is an item that is no number."""
     if column.dtype in (pl.List(pl.Float32), pl.List(pl.Float64)):
@@ -164,9 +171,11 @@ def _is_list_of_numbers(column: pl.Series) -> bool:
 def _sample(column: pl.Series) -> pl.Series:
     """Return cells from all over the column. They are drawn, since faults may recur at a fixed step."""
     present = column.count()
-    drawn = np.random.default_rng(0).choice(present, min(present, _SAMPLE_CELLS), replace=False)
+    if present <= _SAMPLE_CELLS:
+        return drop_nulls(column)
+    drawn = np.random.default_rng(0).choice(present, _SAMPLE_CELLS, replace=False)
     if not column.has_nulls():
-        return column.gather(drawn)
+        return column[drawn]
     present_rows = column.is_not_null().arg_true()
     return column.gather(present_rows.gather(drawn))
 
@@ -176,6 +185,7 @@ def _as_json(column: pl.Series) -> pl.Series:
     return text.str.strip_prefix('{"_":').str.strip_suffix("}")
 
 
+@cellwise
 def _split_items(cells: pl.Series) -> pl.Series:
     """Return the items of each cell, as text."""
     if cells.dtype == pl.List:

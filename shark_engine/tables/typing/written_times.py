@@ -6,7 +6,9 @@ from shark_engine.messages import in_cells
 from shark_engine.problem import Problem
 from shark_engine.tables.options import ReadOptions
 from shark_engine.tables.typing.cells import QUOTED_CHARACTERS
-from shark_engine.tables.typing.time_spellings import LEAP_YEAR, candidate_times
+from shark_engine.tables.typing.cellwise import cellwise, contains
+from shark_engine.tables.typing.shortcuts import unique
+from shark_engine.tables.typing.time_spellings import LEAP_YEAR, candidate_times, for_each_cell
 from shark_engine.tables.typing.zones import to_utc
 
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?"
@@ -19,14 +21,13 @@ def read_written_times(
 ) -> tuple[pl.Series, list[Problem], bool | None]:
     """Return the times in UTC, the warnings about column `name`, and whether the day comes first."""
     # Plain RFC 3339 skips the patterns of other spellings, which are several times slower.
-    is_zoned_iso = text.str.contains(_ISO + _ISO_OFFSET)
-    is_local_iso = text.str.contains(_ISO + "$")
+    is_zoned_iso = contains(text, _ISO + _ISO_OFFSET)
+    is_local_iso = contains(text, _ISO + "$")
     rows = pl.DataFrame({"text": text}).with_row_index("row")
-    zoned_time = _iso_time(_ISO_FORMAT + "%#z").dt.replace_time_zone(None)
-    parts = [
-        rows.filter(is_zoned_iso).with_columns(time=zoned_time, local=False),
-        rows.filter(is_local_iso).with_columns(time=_iso_time(_ISO_FORMAT), local=True),
-    ]
+    parts = [rows.filter(is_local_iso).with_columns(time=_iso_time(_ISO_FORMAT), local=True)]
+    if is_zoned_iso.any():
+        zoned_time = _iso_time(_ISO_FORMAT + "%#z").dt.replace_time_zone(None)
+        parts.append(rows.filter(is_zoned_iso).with_columns(time=zoned_time, local=False))
     warnings: list[Problem] = []
     day_first = None
     other_rows = rows.filter(~is_zoned_iso & ~is_local_iso)
@@ -67,8 +68,9 @@ def _read_other_spellings(
     name: str, rows: pl.DataFrame, options: ReadOptions, may_guess: bool
 ) -> tuple[pl.DataFrame, list[Problem], bool | None]:
     """Return the rows of a known spelling with their `time`, the warnings, and whether the day is first."""
-    distinct = rows["text"].unique(maintain_order=True)
-    candidates = candidate_times(distinct, options).drop("date", "year_first").collect()
+    distinct = unique(rows["text"], maintain_order=True)
+    candidates = _candidates(distinct, options.year, options.year_start, options.year_first)
+    candidates = candidates.drop_nulls("local")
     day_first = options.day_first
     warnings: list[Problem] = []
     if may_guess:
@@ -82,6 +84,15 @@ def _read_other_spellings(
             in_cells.yearless_times(column=name, count=len(yearless), first=first, year=LEAP_YEAR)
         )
     return rows, warnings, day_first
+
+
+@cellwise
+def _candidates(
+    text: pl.Series, year: int | None, year_start: str | None, year_first: bool | None
+) -> pl.DataFrame:
+    """Return each distinct cell's `candidate_times`, which are null if it has no known spelling."""
+    options = ReadOptions.model_construct(year=year, year_start=year_start, year_first=year_first)
+    return for_each_cell(text, candidate_times(text, options).drop("date", "year_first").collect())
 
 
 def _chosen_time(day_first: bool | None) -> pl.Expr:

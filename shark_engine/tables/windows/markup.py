@@ -12,6 +12,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import polars as pl
 
+from shark_engine.tables.headers import MAX_PREFIX_LENGTH
 from shark_engine.tables.logs.byte_ranges import as_arrow, as_bytes, distinct_in, is_among, rows_at, texts_in
 from shark_engine.tables.logs.lines import change_where
 
@@ -85,7 +86,7 @@ def elements_of(events: pl.Series) -> Elements:
 
 def local_name(tag: pl.Expr) -> pl.Expr:
     """Return an element's name without the prefix of its namespace."""
-    return tag.str.extract(r"^[^\s/]+", 0).str.replace(r"^[^:]+:", "")
+    return tag.str.extract(r"^[^\s/]+", 0).str.replace(r"^[^:]+:", "").str.head(MAX_PREFIX_LENGTH)
 
 
 def attributes_of(elements: pl.DataFrame) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from shark_engine.tables.headers import MAX_PREFIX_LENGTH
 from shark_engine.tables.windows.named_lines import LineSyntax, named_values
 
 _WORD = r"[0-9A-Za-z_()/\x{c0}-\x{10ffff}-]+"
@@ -36,5 +37,6 @@ def message_pairs(messages: pl.Series, header_names: list[str]) -> pl.DataFrame:
 
     keys = names.replace({name: f"{messages.name}.{name}" for name in header_names}).gather(fields["code"])
     rows = fields["section"].is_not_null().arg_true()
-    sectioned = names.gather(fields["section"].gather(rows)) + "." + names.gather(fields["code"].gather(rows))
+    sections = names.str.head(MAX_PREFIX_LENGTH).gather(fields["section"].gather(rows))
+    sectioned = sections + "." + names.gather(fields["code"].gather(rows))
     return fields.select("row", key=keys.scatter(rows, sectioned), value="value")

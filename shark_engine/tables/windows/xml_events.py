@@ -10,6 +10,7 @@ import polars as pl
 from shark_engine.messages import in_logs, in_windows
 from shark_engine.problem import Problem
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import filtered
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.logs.byte_ranges import find_all, is_among, texts_in
 from shark_engine.tables.logs.envelope import parse_envelope
@@ -69,7 +70,7 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
     if is_foreign.any():
         warnings.append(lines.skipped_warning(is_foreign, _EXPECTED))
 
-    fields = pl.DataFrame(pairs_to_columns(rows["event"], xml_pairs, limits))
+    fields = {column.name: column for column in pairs_to_columns(rows["event"], xml_pairs, limits)}
     is_damaged = is_event & fields["EventID"].is_null() if "EventID" in fields else is_event
     if is_damaged.any():
         facts = {"line": lines.first(is_damaged)[0], "depth": MAX_DEPTH, "size": MAX_EVENT_BYTES}
@@ -80,7 +81,7 @@ def read(source: Source, options: ReadOptions, limits: Limits, keep_text: Collec
     envelope = envelope.filter(is_kept)
     message = envelope.body.replace("", None)
     # The fields go first, so that the event's own time is preferred to that of its delivery.
-    columns = filled_columns([*fields.filter(is_kept), *envelope.columns(limits), message])
+    columns = filled_columns([*filtered(list(fields.values()), is_kept), *envelope.columns(limits), message])
     table = as_table(columns, "windows_xml", lines, options, limits)
     return replace(table, categories=codes_among(table.frame.columns))
 

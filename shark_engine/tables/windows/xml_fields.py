@@ -73,7 +73,7 @@ def _with_kinds(events: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
     kinds = elements.unique("kind").select(
         "kind",
         tag=pl.lit(tags).gather("tag"),
-        section=local_name(pl.lit(tags).gather("section")),
+        section=local_name(pl.lit(tags)).gather("section"),
         has_text=has_text,
     )
     return elements.select("row", "text", "kind"), kinds

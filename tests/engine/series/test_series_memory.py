@@ -30,6 +30,8 @@ def test_a_memory_keeps_its_stored_names_on_disk_and_in_a_checkpoint(tmp_path):
         "settled",
         "has_counts",
         "column_types",
+        "expired",
+        "has_partial_counts",
     ]
     assert list(stored["habits"]["number:bytes"]) == ["unit", "churns"]
     assert list(stored["habits"]["number:bytes"]["unit"]) == ["size", "origin", "logged", "settled"]

@@ -80,7 +80,8 @@ class _Opener:
                     yield from self._with_fields([layout.event(item, path)], fields, layout)
 
     def _with_fields(self, events: list[Pairs], fields: Pairs, layout: Layout) -> Iterator[Pairs]:
-        taken = {key for event in events for key, _ in event}.union(self.event_keys)
+        taken = {key for event in events for key, _ in event}
+        taken.update(key for key, _ in fields if key in self.event_keys)
         repeated = _told_apart(fields, taken, times=not layout.shares_time)
         for event in events:
             yield Pairs(event + repeated)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from shark_engine.spec import Limits
+from shark_engine.tables.gaps import first_filled_row
 from shark_engine.tables.io.source import Source
 from shark_engine.tables.layouts.catalogue import LAYOUTS, Layout
 from shark_engine.tables.logs.by_layout.columns import MESSAGE, columns_of, fill
@@ -62,12 +63,11 @@ def _front(text: pl.Series, start: str) -> pl.Series:
 
 def _in_order(columns: list[pl.Series], layout: Layout) -> list[pl.Series]:
     """Return the columns by the first row that fills each, so that further rows or shards only append."""
-    known = list(dict.fromkeys([*HEADER_COLUMNS, _PREFIX, *layout.column_names()]))
-    first_rows = pl.select(pl.lit(column).is_not_null().arg_max().alias(column.name) for column in columns)
+    known = dict.fromkeys([*HEADER_COLUMNS, _PREFIX, *layout.column_names()])
+    ranks = {name: rank for rank, name in enumerate(known)}
 
     def place(column: pl.Series) -> tuple[int, int]:
-        rank = known.index(column.name) if column.name in known else len(known)
-        return first_rows[column.name][0], rank
+        return first_filled_row(column), ranks.get(column.name, len(ranks))
 
     return sorted(columns, key=place)
 

@@ -1,0 +1,1 @@
+"""What requests cost the service, as each dimension of their input grows."""
