@@ -17,7 +17,7 @@ LARGE_CELLS = 2**22  # in a smaller table, gaps are not worth sharing
 ROWS_PER_RUN = 200  # with shorter gaps than this, their slices would cost as much as their cells
 _FEW_COLUMNS = 200  # the gaps of no more columns than these cost little for each row
 _NULLS = 2**16  # the length of the run that all gaps are slices of
-_RARE = 16  # a column has shared gaps only if fewer than one row in so many has a cell
+_RARE = 16  # a column is rare if fewer than one row in so many has a cell
 
 
 def worth_sharing(height: int, width: int) -> bool:
@@ -91,9 +91,13 @@ def _extend_with_gap(column: pl.Series, length: int) -> None:
         column.append(nulls.slice(0, length - len(column)))
 
 
+def is_rare(column: pl.Series) -> bool:
+    return column.count() * _RARE < len(column)
+
+
 def shares_gaps(column: pl.Series) -> bool:
     """Return whether the column is as `spread` leaves one, so that rechunking it would fill its gaps."""
-    return column.n_chunks() > 1 and column.count() * _RARE < len(column)
+    return column.n_chunks() > 1 and is_rare(column)
 
 
 def on_present(column: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from shark_engine.tables.gaps import is_rare
 from shark_engine.tables.table import Table
 
 # No further file is read after so many logs, which are slow to recognise, so many files without rows, or so
@@ -16,7 +17,6 @@ _MAX_CELLS = 2**19
 _QUICK_FORMATS = ("json", "jsonl", "elasticsearch", "splunk", "zeek", "parquet", "npy", "arff")
 #: Of the keys that few records have, so many are judged. Each costs as much as a full column.
 MAX_RARE_COLUMNS = 1100
-_ROWS_PER_RARE_CELL = 16
 
 
 def are_enough(tables: list[Table], files: int, wanted: Collection[str]) -> bool:
@@ -40,7 +40,7 @@ def without_rarest_keys(table: Table, kept: Collection[str]) -> Table:
         return table
     columns = table.frame.get_columns()
     height = table.frame.height
-    rare = [column for column in columns if column.count() * _ROWS_PER_RARE_CELL < height]
+    rare = [column for column in columns if is_rare(column)]
     rare.sort(key=lambda column: -column.count())
     left_out = {column.name for column in rare[MAX_RARE_COLUMNS:]}.difference(kept, table.derived)
     if not left_out:

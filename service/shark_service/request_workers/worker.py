@@ -126,12 +126,6 @@ class RequestWorker:
             event, value = self._connection.recv()
             if event is Event.RECORDING:
                 self.is_recording = True
-            elif event is Event.DEADLINE:
-                self._deadline = value
-            else:
-                break
-            if event is Event.RECORDING:
-                self.is_recording = True
                 self._connection.send(None)
             elif event is Event.DEADLINE:
                 self._deadline = value

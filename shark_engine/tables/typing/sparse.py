@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shark_engine.tables.gaps import LARGE_CELLS, spread
+from shark_engine.tables.gaps import LARGE_CELLS, is_rare, spread
 from shark_engine.tables.readings import CellReading, Meaning
 from shark_engine.tables.table import Table
 from shark_engine.tables.typing.columns import type_columns
 
-_ROWS_PER_RARE_CELL = 16  # a column that fewer than one row in so many has is typed without its gaps
 _MIN_RARE_COLUMNS = 200  # fewer cost less than setting them apart
 _MIN_PREVIEW_ROWS = 100  # however wide the table, so that its columns can still be judged
 
@@ -23,7 +22,7 @@ def type_sparse_columns(table: Table, keep_text: Collection[str], readings: dict
         return type_columns(table, keep_text, readings)
     columns = frame.get_columns()
     # The first column always stays with the common ones, which so keep the table's height.
-    rare = [column for column in columns[1:] if column.count() * _ROWS_PER_RARE_CELL < frame.height]
+    rare = [column for column in columns[1:] if is_rare(column)]
     if len(rare) < _MIN_RARE_COLUMNS:
         return type_columns(table, keep_text, readings)
 
