@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from shark_service.intake.uploads import _store_pieces
+from shark_service.intake.receiving import _store_pieces
 
 PIECES = [bytes([number]) * 2**14 for number in range(5)] + [b"end"]
 
@@ -25,7 +25,7 @@ def test_all_that_arrived_is_stored_in_order_before_a_break_is_raised():
         stored.append(piece)
 
     with pytest.raises(ConnectionError):
-        asyncio.run(_store_pieces(arriving(ConnectionError), slowly))
+        asyncio.run(_store_pieces("caller", arriving(ConnectionError), slowly))
     assert stored == PIECES
 
 
@@ -39,5 +39,5 @@ def test_nothing_is_stored_after_a_failure(failing):
         stored.append(piece)
 
     with pytest.raises(OSError):
-        asyncio.run(_store_pieces(arriving(), store))
+        asyncio.run(_store_pieces("caller", arriving(), store))
     assert stored == PIECES[:failing]

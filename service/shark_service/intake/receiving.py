@@ -40,7 +40,8 @@ async def receive_fields(request: Request, sent: RequestBody, most_json: int) ->
 async def receive_file(request: Request, upload: Upload) -> None:
     """Take the whole body as the file, which the header Content-Disposition may name."""
     upload.begin_file(name_in_header(request.headers.get("content-disposition", "")))
-    await _store_pieces(request, _pieces(request, upload.most_bytes, upload.too_large), upload.write)
+    pieces = _pieces(request, upload.most_bytes, upload.too_large)
+    await _store_pieces(request.state.owner, pieces, upload.write)
     upload.finish()
 
 
@@ -49,7 +50,7 @@ async def receive_json(request: Request, sent: RequestBody, most_bytes: int) -> 
         return messages.json_body_too_large(limit_bytes=most_bytes)
 
     with sent.options.open("wb") as file:
-        await _store_pieces(request, _pieces(request, most_bytes, too_large), file.write)
+        await _store_pieces(request.state.owner, _pieces(request, most_bytes, too_large), file.write)
 
 
 async def receive_form(request: Request, sent: RequestBody) -> None:
@@ -64,7 +65,7 @@ async def receive_form(request: Request, sent: RequestBody) -> None:
     try:
         with sent.options.open("wb") as fields:
             form = FormWriter(boundary, upload, fields, MAX_OPTIONS_BYTES)
-            await _store_pieces(request, pieces, form.feed)
+            await _store_pieces(request.state.owner, pieces, form.feed)
         form.close()
     except MultipartError as error:
         raise messages.form_malformed(reason=str(error)) from None
@@ -75,9 +76,7 @@ async def receive_form(request: Request, sent: RequestBody) -> None:
     sent.has_file = upload.path.exists()
 
 
-async def _store_pieces(
-    request: Request, pieces: AsyncIterator[bytes], store: Callable[[bytes], object]
-) -> None:
+async def _store_pieces(caller: str, pieces: AsyncIterator[bytes], store: Callable[[bytes], object]) -> None:
     """Store the pieces in order, each in a thread while the next arrives."""
     storing: asyncio.Task[None] | None = None
     try:
@@ -87,7 +86,7 @@ async def _store_pieces(
             elif len(piece) <= _SMALL_BODY_BYTES:
                 store(piece)
                 continue
-            storing = asyncio.create_task(_in_a_thread(request.state.owner, partial(store, piece)))
+            storing = asyncio.create_task(_in_a_thread(caller, partial(store, piece)))
     finally:
         if storing:  # even if the caller has gone, since its folder is removed next
             await storing
