@@ -93,7 +93,6 @@ def million(folder: Path, targets: Targets) -> Row:
 
 
 def shards(folder: Path, targets: Targets, millions: int, turns: int) -> Row:
-    os.environ["POLARS_MAX_THREADS"] = "1"  # for the workers
     shape = Shape(millions * 10**6, 30, 10)
     source = write_numbers(folder / "numbers", shape)
     os.sync()  # or the first run would pay for writing the table

@@ -74,3 +74,18 @@ def label_flag_needs_file(*, option: str) -> str:
 @error(InputError, "invalid_parameter")
 def rules_suffix_unknown() -> str:
     return "--rules must end in .json, .sql, .spl, .kql, .dsl or .yml."
+
+
+@error(InputError, "invalid_parameter")
+def flags_conflict(*, one: str, other: str) -> str:
+    return f"Give --{one} or --{other}, not both."
+
+
+@error(InputError, "invalid_parameter")
+def not_for_a_terminal(*, what: str, example: str) -> str:
+    return f"{what} cannot be read on a terminal. Add --output {example}, or redirect it."
+
+
+@error(InputError, "invalid_parameter")
+def model_file_missing(*, path: str) -> str:
+    return f"There is no file {path}. Save a model with `shark cluster --model`, or give a job's id."

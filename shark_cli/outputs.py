@@ -1,20 +1,38 @@
-"""The files that `shark cluster` is asked to write."""
+"""The files that a command is asked to write."""
 
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from shark_cli import messages
-from shark_engine.results.export import LabelFormat, LabelOptions
-from shark_engine.results.rule_files import RuleFormat, RuleOptions
-from shark_engine.spec import parse_options
+
+LabelFormat = Literal["json", "ndjson", "csv", "parquet"]
+_LABEL_FORMATS: dict[str, LabelFormat] = {
+    ".json": "json",
+    ".ndjson": "ndjson",
+    ".jsonl": "ndjson",
+    ".parquet": "parquet",
+}
+_RULE_FORMATS = {
+    ".json": "json",
+    ".sql": "sql",
+    ".spl": "spl",
+    ".kql": "kql",
+    ".dsl": "dsl",
+    ".sigma": "sigma",
+    ".yml": "sigma",
+    ".yaml": "sigma",
+}
 
 
 class Outputs(NamedTuple):
+    """What `shark cluster` writes."""
+
     labels: Path | None
-    label_options: LabelOptions
+    label_options: dict[str, Any]
     report: Path | None
     rules: Path | None
-    rule_options: RuleOptions
+    rule_format: str
+    model: Path | None
 
 
 def check_paths(inputs: list[Path], **outputs: Path | None) -> None:
@@ -31,28 +49,26 @@ def check_paths(inputs: list[Path], **outputs: Path | None) -> None:
         taken.append((flag, path))
 
 
-def label_options(path: Path | None, columns: list[str] | None, unit: str | None) -> LabelOptions:
-    """Return the options for the labels' file, whose format follows its suffix and is otherwise CSV."""
+def label_options(path: Path | None, columns: list[str] | None, unit: str | None) -> dict[str, Any]:
+    """Return the API's parameters for the labels' file."""
     given = {name: value for name, value in {"columns": columns, "unit": unit}.items() if value}
     if path is None:
         if given:
             raise messages.label_flag_needs_file(option=min(given))
-        return LabelOptions()
-    suffix = _suffix(path).replace("jsonl", "ndjson")
-    label_format = suffix if suffix in get_args(LabelFormat) else "csv"
-    return parse_options(LabelOptions, given | {"format": label_format})
+        return {}
+    return given | {"format": label_format(path)}
 
 
-def rule_options(path: Path | None) -> RuleOptions:
-    suffix = _suffix(path) if path else "json"
-    language = "sigma" if suffix in ("yml", "yaml") else suffix
-    if language not in get_args(RuleFormat):
+def label_format(path: Path) -> LabelFormat:
+    """Return the format that the suffix names, or else CSV."""
+    return _LABEL_FORMATS.get(path.suffix.lower(), "csv")
+
+
+def rule_format(path: Path | None) -> str:
+    suffix = path.suffix.lower() if path else ".json"
+    if suffix not in _RULE_FORMATS:
         raise messages.rules_suffix_unknown()
-    return parse_options(RuleOptions, {"format": language})
-
-
-def _suffix(path: Path) -> str:
-    return path.suffix.lower().removeprefix(".")
+    return _RULE_FORMATS[suffix]
 
 
 def _is_same_file(path: Path, other: Path) -> bool:

@@ -254,7 +254,7 @@ class _Estimator(_Threaded, ClassNamePrefixFeaturesOutMixin, TransformerMixin, C
         ids = np.empty(len(labels), np.int32)
 
         def look_up(span: slice) -> None:
-            self._ids.take(labels[span], out=ids[span])
+            self._ids.take(labels[span], out=ids[span], mode="clip")  # "raise" would buffer `out`
 
         threads.for_each(look_up, threads.spans(len(ids), LABEL_CELLS))
         return ids

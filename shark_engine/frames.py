@@ -10,7 +10,8 @@ from shark_engine.model import Model
 from shark_engine.result import Result
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions, from_frame
-from shark_frames import is_frame, to_polars
+from shark_frames.conversion import to_polars
+from shark_frames.frames import is_frame
 
 _NAMES = (list[str], list[str] | None)  # the annotations of the fields that list columns
 

@@ -49,13 +49,17 @@ class TimeSlice:
     _restored: dict[str, Record] = field(default_factory=dict)
     _new: dict[str, Callable[[], Record]] = field(default_factory=dict)  # written only if they are stored
 
+    @property
+    def is_limited(self) -> bool:
+        return self.seconds < math.inf
+
     def part(self, name: object) -> "TimeSlice":
         """Return the slice as seen from a part of this work, whose pieces have names of their own."""
         return replace(self, prefix=f"{self.prefix}{name}/")
 
     def piece(self, name: object, work: Callable[[], Value], codec: Codec[Value]) -> Value:
         """Return the outcome of `work`, or raise if it is still to do and the time is up."""
-        if self.seconds == math.inf:
+        if not self.is_limited:
             return work()
         key = f"{self.prefix}{name}"
         if key in self._restored:

@@ -80,15 +80,11 @@ class Blobs:
                     obstore.put(self._store, f"{folder}/{file.name}", file)
                 file.replace(target / file.name)
             return
-        for file in files:
-            disk.begin_writing(file)
-        for file in files:
-            disk.sync(file)  # before it gets its name, so that a key is whole or absent
+        disk.sync(*files)  # before they get their names, so that a key is whole or absent
         for file in files:
             _move_into(target, file)
         depth = folder.count("/") + 1
-        for directory in (target, *target.parents[:depth]):  # any of them may be new
-            disk.sync(directory)
+        disk.sync(target, *target.parents[:depth])  # any of them may be new
 
     def file(self, key: str) -> Path:
         """Return a local path for `key`. The processes of a machine share one copy."""

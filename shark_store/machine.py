@@ -1,7 +1,8 @@
 """How much memory a job may have, and how much a process has."""
 
+import os
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import psutil
@@ -34,10 +35,16 @@ def private_memory(pid: int | None = None) -> int:
     if not psutil.LINUX:
         return 0
     try:
-        memory = psutil.Process(pid).memory_info()
+        memory = _process(pid or os.getpid()).memory_info()
     except psutil.Error:
         return 0
     return int(memory.rss - memory.shared)
+
+
+@lru_cache
+def _process(pid: int) -> psutil.Process:
+    """Return psutil's handle, which takes longer to make than to ask."""
+    return psutil.Process(pid)
 
 
 @cache

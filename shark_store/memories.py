@@ -1,6 +1,6 @@
 """A series' memory and latest model, in the forms that the engine takes.
 
-Importing this loads the kernels, which the API's own process must not do.
+Importing this loads Numba, which the API's own process must not do.
 """
 
 from collections.abc import Callable

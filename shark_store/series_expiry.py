@@ -1,4 +1,4 @@
-"""Takes the baseline from the series that nobody has used. Importing this loads the kernels."""
+"""Takes the baseline from the series that nobody has used. Importing this loads Numba."""
 
 import logging
 from dataclasses import replace

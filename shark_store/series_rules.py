@@ -1,4 +1,4 @@
-"""The rules of all that a series remembers. Importing this loads the kernels."""
+"""The rules of all that a series remembers. Importing this loads Numba."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

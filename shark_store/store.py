@@ -21,6 +21,10 @@ _UNRECORDED_SECONDS = 3600
 #: Files that are due sooner than this may be deleted before their row is committed.
 _COMMIT_SECONDS = 60
 
+# These statements are built once, since building one takes longer than running it.
+_DELETE_LATER = trash.insert().values(due_at=Now() + _UNRECORDED_SECONDS)
+_KEEP = trash.delete().where(trash.c.folder == sa.bindparam("kept"), trash.c.due_at > Now() + _COMMIT_SECONDS)
+
 
 class Store:
     def __init__(self, settings: Settings, connections: int = MOST_CONNECTIONS) -> None:
@@ -51,8 +55,7 @@ class Store:
         if not sources:
             return
         with self.db.write() as connection:
-            insert = trash.insert().values(due_at=Now() + _UNRECORDED_SECONDS)
-            connection.execute(insert, [{"folder": folder} for folder in sources])
+            connection.execute(_DELETE_LATER, [{"folder": folder} for folder in sources])
         for folder, source in sources.items():
             self.blobs.put(folder, source)
 
@@ -127,6 +130,5 @@ class Store:
 def keep(connection: sa.Connection, folders: Collection[str]) -> None:
     """Keep what `Store.put_for_now` has stored, since this transaction makes rows point to it."""
     for folder in folders:
-        is_safe = trash.c.due_at > Now() + _COMMIT_SECONDS
-        if not connection.execute(trash.delete().where(trash.c.folder == folder, is_safe)).rowcount:
+        if not connection.execute(_KEEP, {"kept": folder}).rowcount:
             raise messages.file_store_not_answering()

@@ -1,8 +1,6 @@
 import os
-import pkgutil
 import uuid
 from contextlib import closing
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -28,8 +26,9 @@ def pytest_xdist_auto_num_workers(config):
 def pytest_xdist_setupnodes():
     """Fill Numba's cache once, before several processes would each compile the kernels."""
     with gc_paused():
-        for module in pkgutil.iter_modules(import_module("shark_engine.kernels").__path__):
-            import_module(f"shark_engine.kernels.{module.name}")
+        from shark_engine.kernels.loading import load_all
+
+        load_all()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -187,7 +187,7 @@ def shark_process(command, environment, checkout=None):
     shark = SHARK
     if checkout:
         shark = [checkout / ".venv/bin/python", *SHARK[1:]]
-        packages = [checkout, checkout / "service", checkout / "worker"]
+        packages = [checkout, checkout / "client", checkout / "service", checkout / "worker"]
         environment = environment | {"PYTHONPATH": os.pathsep.join(map(str, packages))}
     return running([*shark, command], env=environment, cwd=checkout, stdout=subprocess.DEVNULL)
 

@@ -27,6 +27,7 @@ SECTIONS = (
     "text",
     "workers",
     "latency",
+    "command",
     "pages",
 )
 

@@ -11,17 +11,31 @@ from tempfile import TemporaryDirectory
 from benchmarks.speed.timing import ONE_THREAD, Targets, duration, interleaved, print_table, time_and_score
 from tests.servers import shark_serve
 
+#: The most that each start may take, as a share of the release's.
+START_LIMITS = {"First start": 0.5, "Later starts": 1.0}
 
-def print_start_times(folder: Path) -> None:
-    """Time a start with an empty cache of kernels, and then another."""
-    row = {}
+
+def seconds_to_ready(folder: Path, checkout: Path | None) -> float:
+    """Return how long a start takes, with the data and the cache of kernels that are in the folder."""
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "kernels")
-    for name in ("First start", "Later starts"):
-        began = time.perf_counter()
-        with shark_serve(folder / "start", log_level="warning") as api:
-            api.until_ready()
-            row[name] = duration(time.perf_counter() - began)
-    print_table([row])
+    began = time.perf_counter()
+    with shark_serve(folder / "data", checkout=checkout, log_level="warning") as api:
+        api.until_ready()
+        return time.perf_counter() - began
+
+
+def print_start_times(folder: Path, targets: Targets) -> None:
+    """Time a start with an empty cache and then another, beside the release if SHARK_RELEASE names one."""
+    release = os.environ.get("SHARK_RELEASE")
+    rows = []
+    for name, limit in START_LIMITS.items():
+        now = seconds_to_ready(folder / "now", None)
+        row = {"Until ready": name, "Now": duration(now)}
+        if release:
+            before = seconds_to_ready(folder / "release", Path(release))
+            row |= {"Release": duration(before), "Ratio": targets.at_most(now / before, limit)}
+        rows.append(row)
+    print_table(rows)
 
 
 def print_overhead(folder: Path, targets: Targets) -> None:
@@ -62,5 +76,5 @@ if __name__ == "__main__":
     targets = Targets()
     with TemporaryDirectory() as name:
         print_overhead(Path(name), targets)
-        print_start_times(Path(name))
+        print_start_times(Path(name), targets)
     targets.exit()

@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.speed.memory_cases import CASES
 from benchmarks.speed.timing import Targets, print_table
 from shark_engine.job.limits import memory_needed
+from shark_engine.matrix import threads
 from shark_engine.spec import Spec
 from shark_engine.tables import preview, read_table
 from shark_engine.tables.cache import TYPED_ALREADY, save_table
 from shark_engine.transform.shape import shape_preview
-from shark_worker.environment import gc_paused
+from shark_worker.environment import MOST_THREADS, cores, gc_paused
 
 SPEC = Spec(k=3, restarts=1)
 #: The estimate over the peak must lie between these.
@@ -29,7 +30,8 @@ def peak_of_job(path: Path) -> int:
         from shark_engine.job import run
     run.warm_up()
     table = read_table(path)
-    run.cluster(table, SPEC).save(path.parent)
+    with threads.borrowing(min(cores(), MOST_THREADS), lambda: True):  # as a lone job does
+        run.cluster(table, SPEC).save(path.parent)
     if table.format not in TYPED_ALREADY:
         save_table(table, path.with_name("typed.arrow"), path.with_name("typed.json"))
     # getrusage would count the peak of the process that started this one.

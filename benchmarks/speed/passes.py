@@ -1,5 +1,6 @@
-"""Thirty passes from the same centres, through each library's public interface; then our kernel alone."""
+"""Thirty passes from the same centres, through each library's public interface; then a pass alone."""
 
+from dataclasses import replace
 from types import ModuleType
 
 import faiss
@@ -8,13 +9,13 @@ import sklearn.cluster
 import sklearnex.cluster
 
 from benchmarks.speed.cases import LARGE, MEDIUM, SMALL, Shape, median_ari
-from benchmarks.speed.timing import Targets, duration, interleaved, print_table, time_and_score
+from benchmarks.speed.timing import Targets, duration, interleaved, print_table, time_and_score, time_rounds
 from shark_engine import KMeans
 from shark_engine.algorithms import kmeans, shark
 from shark_engine.algorithms.lloyd import iterate
 from shark_engine.algorithms.partition import Partition
 from shark_engine.algorithms.run import Setup
-from shark_engine.kernels.arrays import F32
+from shark_engine.kernels.arrays import F32, I64
 from shark_engine.matrix import from_values
 
 PASSES = 30
@@ -22,7 +23,9 @@ TARGETED = [SMALL, MEDIUM, *LARGE]
 WIDE = Shape(2000, 5000, 10)
 SHAPES = [*TARGETED, WIDE, Shape(100_000, 32, 500)]
 #: The most that our time may be, over the fastest peer's.
-MAX_SHARES = {SMALL: 0.5, MEDIUM: 0.5, WIDE: 0.8} | dict.fromkeys(LARGE, 0.35)
+MAX_SHARES = {SMALL: 0.5, MEDIUM: 0.5, WIDE: 0.6} | dict.fromkeys(LARGE, 0.35)
+#: The numbers of rows that the matrix product is tried with at once. The fastest counts.
+PRODUCT_ROWS = (256, 1024, 4096)
 
 
 def ours(values: F32, centres: F32, passes: int) -> KMeans:
@@ -34,6 +37,19 @@ def with_faiss(values: F32, centres: F32, passes: int) -> np.ndarray:
     model = faiss.Kmeans(values.shape[1], len(centres), niter=passes, **no_subsampling)
     model.train(values, init_centroids=centres)
     _, labels = model.assign(values)
+    return labels
+
+
+def by_matrix_product(values: F32, centres: F32, block_rows: int) -> I64:
+    """Return each row's nearest centre, from sgemm and argmin on blocks of rows. No sums are kept."""
+    slopes = -2 * centres.T
+    biases = (centres**2).sum(axis=1)
+    labels = np.empty(len(values), np.int64)
+    for first in range(0, len(values), block_rows):
+        rows = slice(first, first + block_rows)
+        scores = values[rows] @ slopes
+        scores += biases
+        scores.argmin(axis=1, out=labels[rows])
     return labels
 
 
@@ -96,8 +112,23 @@ def hardware_limits() -> tuple[float, float]:
     return 2 * side**3 / timed["sgemm"].seconds, long.nbytes / timed["read"].seconds
 
 
+def product_seconds(values: F32, centres: F32, block_rows: int, rounds: int) -> float:
+    return time_rounds(lambda _: by_matrix_product(values, centres, block_rows)[0], rounds).seconds
+
+
+def beside_limits(shape: Shape, seconds: float, flops: float, bandwidth: float) -> dict[str, object]:
+    """Return how near a pass of so many seconds is to what this core can compute and read in float32."""
+    computing = operations_per_pass(shape) / flops
+    reading = shape.rows * shape.columns * np.float32().nbytes / bandwidth
+    return {
+        "Share of sgemm": f"{computing / seconds:.0%}",
+        "Share of bandwidth": f"{reading / seconds:.0%}",
+        "Bound by": "arithmetic" if computing > reading else "bandwidth",
+    }
+
+
 def kernel(shape: Shape, flops: float, bandwidth: float, targets: Targets) -> dict[str, object]:
-    """Time k-means and SHARK over the same passes from the same centres, the costly first one included."""
+    """Time k-means and SHARK as a job runs them, from the same centres, the costly first pass included."""
     values, _ = shape.scaled()
     matrix = from_values(values)
     centres, kmeans_passes = slow_start(values, shape.k)
@@ -107,23 +138,24 @@ def kernel(shape: Shape, flops: float, bandwidth: float, targets: Targets) -> di
 
     def run(algorithm: ModuleType, max_passes: int) -> int:
         rule = rules[algorithm]
-        return iterate(Partition(matrix, start), rule.initial, rule, max_passes).iterations
+        fresh = replace(matrix)  # without the 16-bit copy, so that each run pays for its own
+        return iterate(Partition(fresh, start), rule.initial, rule, max_passes).iterations
 
     passes = run(shark, kmeans_passes)  # SHARK may converge sooner
     rivals = {"k-means": lambda _: run(kmeans, passes), "SHARK": lambda _: run(shark, passes)}
     timed = interleaved(rivals, 2 * rounds_for(shape))
     kmeans_pass = timed["k-means"].seconds / passes
     shark_pass = timed["SHARK"].seconds / passes
-    our_flops = operations_per_pass(shape) / kmeans_pass
-    our_bandwidth = values.nbytes / kmeans_pass
+    product_pass = min(product_seconds(values, centres, rows, rounds_for(shape)) for rows in PRODUCT_ROWS)
     return {
         "Table, k": shape,
         "k-means pass": duration(kmeans_pass),
         "SHARK pass": duration(shark_pass),
         "Ratio": targets.at_most(shark_pass / kmeans_pass, 1.2 if shape in TARGETED else None),
-        "GFLOP/s": f"{our_flops / 1e9:.0f}",
-        "Share of sgemm": f"{our_flops / flops:.0%}",
-        "Share of bandwidth": f"{our_bandwidth / bandwidth:.0%}",
+        "Matrix product": duration(product_pass),
+        "k-means over the product": f"{kmeans_pass / product_pass:.2f}",
+        "GFLOP/s": f"{operations_per_pass(shape) / kmeans_pass / 1e9:.0f}",
+        **beside_limits(shape, kmeans_pass, flops, bandwidth),
     }
 
 

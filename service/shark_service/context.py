@@ -15,7 +15,7 @@ from pydantic import Field
 from starlette.requests import ClientDisconnect
 
 from shark_engine.spec import Options
-from shark_service.replies import PIECE_BYTES, Reply
+from shark_service.replies import Reply
 from shark_service.request_workers.callers import Client, Lane
 from shark_service.request_workers.pool import RequestWorkers
 from shark_service.waiting import MAX_WAIT_SECONDS, Waiters, seconds_to_wait
@@ -75,23 +75,26 @@ class Service:
             headers["Content-Length"] = str(reply.size)
         return StreamingResponse(self._pieces(reply), reply.status, headers, reply.media_type)
 
-    async def _pieces(self, reply: Reply) -> AsyncIterator[bytes]:
-        while True:
-            if isinstance(reply.body, bytes):
-                yield reply.body
-            else:
-                with reply.body as file:
-                    async for piece in iterate_in_threadpool(iter(partial(file.read, PIECE_BYTES), b"")):
-                        yield piece
-            if not reply.rest:
-                return
+    async def _pieces(self, first: Reply) -> AsyncIterator[bytes]:
+        """Yield the pieces of a reply and of those that follow it. Each is written while the last is sent."""
+        reply: Reply | None = first
+        while reply:
+            following = asyncio.create_task(self._reply_after(reply))
             try:
-                # The status has been sent, so it is too late to answer that the service is busy.
-                reply = await self.request_workers.run(
-                    self.store.settings, reply.rest, self.client, patient=True
-                )
-            except ClientDisconnect:
-                return
+                async for piece in iterate_in_threadpool(reply.pieces()):
+                    yield piece
+                reply = await following
+            finally:
+                following.cancel()
+
+    async def _reply_after(self, reply: Reply) -> Reply | None:
+        if not reply.rest:
+            return None
+        try:
+            # The status has been sent, so it is too late to answer that the service is busy.
+            return await self.request_workers.run(self.store.settings, reply.rest, self.client, patient=True)
+        except ClientDisconnect:
+            return None
 
 
 def bound(task: Callable[..., T], *arguments: object) -> Callable[[Store], T]:

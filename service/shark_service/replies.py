@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO, Any, Self
@@ -41,6 +42,13 @@ class Reply:
     @property
     def size(self) -> int:
         return len(self.body) if isinstance(self.body, bytes) else os.fstat(self.body.fileno()).st_size
+
+    def pieces(self) -> Iterator[bytes]:
+        if isinstance(self.body, bytes):
+            yield self.body
+            return
+        with self.body as file:
+            yield from iter(partial(file.read, PIECE_BYTES), b"")
 
     def __del__(self) -> None:
         if not isinstance(self.body, bytes):

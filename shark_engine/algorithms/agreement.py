@@ -1,13 +1,14 @@
 """Measures of a labelling that the searches use as well as the result."""
 
 import numpy as np
-from sklearn.metrics import silhouette_score
 
 from shark_engine.kernels.arrays import F64, I32, I64
 from shark_engine.matrix import Matrix, probe_rows
 
 #: A contingency table with more cells than this is counted by sorting, to bound its memory.
 _MOST_CELLS = 2**24
+#: The distances of so many rows to all the others are held at once, which fits the processor's cache.
+_PIECE = 64
 
 
 def adjusted_rand(first: I32, second: I32) -> float:
@@ -41,4 +42,35 @@ def silhouette(matrix: Matrix, labels: I32, weights: F64) -> float | None:
     if not 1 < len(np.unique(labels[rows])) < len(rows):
         return None
     points = matrix.take(rows) * np.sqrt(weights[matrix.players])
-    return float(silhouette_score(points - points.mean(axis=0), labels[rows]))
+    return float(_silhouette_widths(points - points.mean(axis=0), labels[rows]).mean())
+
+
+def _silhouette_widths(points: F64, labels: I32) -> F64:
+    """Return the width of each point, in the order of their labels. A point alone in its cluster has 0."""
+    _, sizes = np.unique(labels, return_counts=True)
+    sums = _distance_sums(points[np.argsort(labels, kind="stable")], np.cumsum(sizes) - sizes)
+    clusters = np.repeat(np.arange(len(sizes)), sizes)
+    own = (np.arange(len(points)), clusters)
+    companions = sizes[clusters] - 1
+    within = sums[own] / np.maximum(companions, 1)
+    sums[own] = np.inf
+    to_nearest = (sums / sizes).min(axis=1)
+    larger = np.maximum(within, to_nearest)
+    widths = np.zeros(len(points))
+    np.divide(to_nearest - within, larger, out=widths, where=(companions > 0) & (larger > 0))
+    return widths
+
+
+def _distance_sums(points: F64, starts: I64) -> F64:
+    """Return each point's summed distances to each run of points, (points, runs). They begin at `starts`."""
+    squared_lengths = np.einsum("ij,ij->i", points, points)
+    sums = np.empty((len(points), len(starts)))
+    for first in range(0, len(points), _PIECE):
+        piece = slice(first, first + _PIECE)
+        squares = -2 * points[piece] @ points.T
+        squares += squared_lengths[piece, None]
+        squares += squared_lengths
+        np.maximum(squares, 0, out=squares)
+        np.fill_diagonal(squares[:, piece], 0)
+        sums[piece] = np.add.reduceat(np.sqrt(squares, out=squares), starts, axis=1)
+    return sums

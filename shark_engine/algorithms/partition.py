@@ -4,9 +4,8 @@ import copy
 
 import numpy as np
 
-from shark_engine.kernels.arrays import BLOCK, EMPTY_SIZE, F64, I32
+from shark_engine.kernels.arrays import BLOCK, EMPTY_SIZE, F32, F64, I32
 from shark_engine.kernels.assign import assign, summarise
-from shark_engine.kernels.coarse import assign_coarsely
 from shark_engine.kernels.simd import FAST_PAIRS
 from shark_engine.matrix import Matrix
 from shark_engine.matrix.threads import map_in_threads, spans
@@ -14,12 +13,17 @@ from shark_engine.progress import SILENT, Progress
 
 #: Multiplications between two progress reports: a tenth of a second or so.
 _STRIDE = 2**31
-#: Screening needs two more copies of the matrix, so it is for those that fit in a cache, as samples do.
-_MOST_SCREENED = 2**21
+#: A matrix of up to this many cells fits in a cache, as samples do.
+_CACHED_CELLS = 2**21
+#: With fewer clusters than this, a pass over a larger matrix waits for memory, and screening gains nothing.
+_FEWEST_CLUSTERS = 16
+#: Screening needs a copy of two bytes a cell, and so of 256 MB at most.
+_MOST_SCREENED = 2**27
 #: Screening is not worth its set-up below this many columns × clusters.
 _FEWEST_SCREENED = 256
 #: A squared distance below this share of the largest possible is only rounding.
 _ROUNDING = 1e-24
+_NO_PAIRS = np.empty((0, 0, BLOCK), np.float32)
 
 
 class Partition:
@@ -59,43 +63,35 @@ class Partition:
         matrix = self.matrix
         if len(weights) != matrix.width:
             weights = weights[matrix.players]
-        moved = 0
-        done = 0
-        if self.screens:
+        pairs = matrix.coarse if self.screens else _NO_PAIRS
+        parts = spans(matrix.rows, matrix.width)
+        if len(parts) > 1:
             progress()
-            moved, done = self._assign_screened(weights)
-            self.screens = done == matrix.rows
-        else:
-            parts = spans(matrix.rows, matrix.width)
-            if len(parts) > 1:
-                progress()
-                return self._assign_in_threads(parts, weights)
-        for start in range(done, matrix.rows, self._stride):
+            return self._assign_in_threads(parts, pairs, weights)
+        moved = 0
+        for start in range(0, matrix.rows, self._stride):
             progress()
             span = slice(start, min(start + self._stride, matrix.rows))
-            moved += self._assign_span(span, weights, self.sums, self.sizes)
+            moved += self._assign_span(span, pairs, weights, self.sums, self.sizes)
         return moved
 
-    def _assign_screened(self, weights: F64) -> tuple[int, int]:
-        """Return how many rows moved, and how many were done before screening was given up."""
-        matrix = self.matrix
-        rows = (matrix.coarse, matrix.dense, matrix.mass, matrix.reach)
-        moved, done = assign_coarsely(*rows, self.centres, weights, self._labels, self.sums, self.sizes)
-        return moved, done
-
-    def _assign_span(self, span: slice, weights: F64, sums: F64, sizes: F64) -> int:
+    def _assign_span(self, span: slice, pairs: F32, weights: F64, sums: F64, sizes: F64) -> int:
         """Return how many of a span's rows moved, and add their moves to `sums` and `sizes`."""
         matrix = self.matrix
-        rows = (matrix.blocks, matrix.mass, matrix.reach, span.start, span.stop)
-        return int(assign(*rows, self.centres, weights, self._labels, sums, sizes))
+        rows = (matrix.blocks, pairs, matrix.mass, matrix.reach, span.start, span.stop)
+        moved, done = assign(*rows, self.centres, weights, self._labels, sums, sizes)
+        if done < span.stop:
+            self.screens = False
+            moved += self._assign_span(slice(done, span.stop), _NO_PAIRS, weights, sums, sizes)
+        return int(moved)
 
-    def _assign_in_threads(self, parts: list[slice], weights: F64) -> int:
+    def _assign_in_threads(self, parts: list[slice], pairs: F32, weights: F64) -> int:
         """Return how many rows moved. Each span finds its own change to the sums, so all can run at once."""
 
         def changes(span: slice) -> tuple[int, F64, F64]:
             sums = np.zeros(self.sums.shape)
             sizes = np.zeros(len(self.sizes))
-            count = self._assign_span(span, weights, sums, sizes)
+            count = self._assign_span(span, pairs, weights, sums, sizes)
             return count, sums, sizes
 
         moved = 0
@@ -131,8 +127,14 @@ class Partition:
 
 
 def _is_worth_screening(matrix: Matrix, k: int, labels_only: bool) -> bool:
-    if not FAST_PAIRS or matrix.blocks.size > _MOST_SCREENED or k * matrix.width < _FEWEST_SCREENED:
+    cells = matrix.blocks.size
+    if not FAST_PAIRS or cells > _MOST_SCREENED or k * matrix.width < _FEWEST_SCREENED:
         return False
-    # One pass does not repay the copies, unless they have been made already.
-    has_copies = "coarse" in vars(matrix)
-    return has_copies or not labels_only
+    if cells > _CACHED_CELLS:
+        # Only an estimator cuts its rows into spans. A job's memory limit leaves no room for a large copy.
+        in_estimator = len(spans(matrix.rows, matrix.width)) > 1
+        if k < _FEWEST_CLUSTERS or not in_estimator:
+            return False
+    # One pass does not repay the copy, unless that has been made already.
+    has_copy = "coarse" in vars(matrix)
+    return has_copy or not labels_only

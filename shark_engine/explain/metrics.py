@@ -2,11 +2,11 @@
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import adjusted_mutual_info_score
 
 from shark_engine.algorithms.agreement import adjusted_rand, silhouette
 from shark_engine.algorithms.lloyd import normalised
 from shark_engine.algorithms.run import Run
+from shark_engine.explain.information import adjusted_mutual_information
 from shark_engine.kernels.arrays import F64, I32
 from shark_engine.matrix import Matrix, probe_rows
 from shark_engine.matrix.sampling import halves
@@ -58,7 +58,7 @@ def measure(
         classes = truth.drop_nulls().to_numpy().astype(np.int32)
         clusters = labels[truth.is_not_null().to_numpy()]
         metrics.ari = adjusted_rand(classes, clusters)
-        metrics.ami = _adjusted_mutual_information(classes, clusters)
+        metrics.ami = _sampled_ami(classes, clusters)
     return metrics
 
 
@@ -76,11 +76,11 @@ def _calinski_harabasz(matrix: Matrix, run: Run, weights: F64, k: int) -> float 
     return None
 
 
-def _adjusted_mutual_information(classes: I32, clusters: I32) -> float | None:
+def _sampled_ami(classes: I32, clusters: I32) -> float | None:
     if classes.max() > _MOST_CLASSES:
         return None
     rows = np.random.default_rng(0).choice(len(classes), min(len(classes), _AMI_ROWS), replace=False)
-    return float(adjusted_mutual_info_score(classes[rows], clusters[rows]))
+    return adjusted_mutual_information(classes[rows], clusters[rows])
 
 
 def _stability(

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.linalg import eigh
 
 from shark_engine.kernels.arrays import F64, Flags
 from shark_engine.matrix import probe_rows
@@ -99,6 +98,8 @@ def _clip_lengths(offsets: F64, reach: float | None) -> None:
 
 def _leading_axes(centred: np.ndarray) -> tuple[F64, F64]:
     """Return the largest variances and their axes, from the smaller of the two Gram matrices."""
+    from scipy.linalg import eigh  # slow to import, and only vectors need it
+
     rows, length = centred.shape
     gram = centred @ centred.T if rows < length else centred.T @ centred
     wanted = [max(0, len(gram) - MOST_COMPONENTS), len(gram) - 1]

@@ -1,17 +1,21 @@
 """What cells of text or lists are about: the principal components of their terms, weighed by IDF."""
 
+from __future__ import annotations
+
 from base64 import b64decode, b64encode
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import BaseModel
-from scipy import sparse
 
 from shark_engine.features.terms import CellTerms
 from shark_engine.kernels import terms as kernels
 from shark_engine.kernels.arrays import F32, F64, I64, Floats
 from shark_engine.kernels.simd import LANES
 from shark_engine.kernels.terms import COMPONENTS
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 #: Only so many terms are kept, since each is stored in the model with its loadings.
 _VOCABULARY = 4096
@@ -81,6 +85,8 @@ def _term_matrix(cells: CellTerms, weights: F64, idf_power: float) -> tuple[I64,
 
     The cells are rows of unit length, with a column for each of those terms.
     """
+    from scipy import sparse  # slow to import, and only text and lists need it
+
     rows = len(cells.shape)
     ones = np.ones(len(cells.terms), np.float32)
     counts = sparse.csr_array((ones, cells.terms, cells.ends), (rows, 2**kernels.TERM_BITS)).tocsc()

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from shark_engine.features.probe import Probe
 from shark_engine.kernels.arrays import F32, F64, I64, Flags, Floats
@@ -60,10 +59,22 @@ def _likeness(values: F32, squared: F64) -> tuple[F64, F64]:
 
     Values alone are fooled by a far cluster, and ranks alone by a great many zeros.
     """
-    of_ranks = _squared_correlations(rankdata(values, axis=0))
+    ranks, dense_ranks = _ranks(values)
+    of_ranks = _squared_correlations(ranks)
     linear = np.where(of_ranks > _NEAR_COPY, squared, np.minimum(squared, of_ranks))
-    of_dense_ranks = _squared_correlations(rankdata(values, "dense", axis=0))
+    of_dense_ranks = _squared_correlations(dense_ranks)
     return linear, np.where(squared > _WORTH_RANKING, of_dense_ranks, 0.0)
+
+
+def _ranks(values: F32) -> tuple[F64, F64]:
+    """Return the ranks from 1 within each column: with ties at their mean, and with ties counted once."""
+    ranks = np.empty(values.shape, order="F")
+    dense_ranks = np.empty(values.shape, order="F")
+    for index, column in enumerate(values.T):
+        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[:, index] = (np.cumsum(counts) - (counts - 1) / 2)[places]
+        dense_ranks[:, index] = places + 1
+    return ranks, dense_ranks
 
 
 def _pairs_with_blanks(probe: Probe) -> Iterator[tuple[int, int, F32]]:

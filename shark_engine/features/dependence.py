@@ -1,7 +1,6 @@
 """How much one feature tells about another, judged on a probe of the rows."""
 
 import numpy as np
-from scipy.special import xlogy
 
 from shark_engine.kernels.arrays import F32, F64, I64
 
@@ -36,7 +35,7 @@ def point_codes(points: F32) -> I64:
 def entropies(codes: I64) -> F64:
     """Return the entropy in nats of each row of `codes`, (variables, rows)."""
     distributions = [np.bincount(variable) / len(variable) for variable in codes]
-    return np.array([-xlogy(shares, shares).sum() for shares in distributions])
+    return np.array([_entropy_terms(shares).sum() for shares in distributions])
 
 
 def mutual_information(these: I64, those: I64) -> F64:
@@ -52,13 +51,18 @@ def mutual_information(these: I64, those: I64) -> F64:
         piece = these[first : first + _PIECE]
         indicators, starts, levels = _indicators(piece)
         shares = (indicators @ their_indicators.T).astype(np.float64) / rows
-        by_level = np.add.reduceat(-xlogy(shares, shares), their_starts, axis=1)
+        by_level = np.add.reduceat(_entropy_terms(shares), their_starts, axis=1)
         joint_entropies = np.add.reduceat(by_level, starts, axis=0)
         g_statistic = 2 * rows * (entropies(piece)[:, None] + their_entropies - joint_entropies)
         freedom = np.outer(levels - 1, their_levels - 1)
         by_chance = freedom + _DEVIATIONS * np.sqrt(2 * freedom)
         parts.append(np.maximum(g_statistic - by_chance, 0) / (2 * rows))
     return np.concatenate(parts)
+
+
+def _entropy_terms(shares: F64) -> F64:
+    """Return −p log p for each share p, which is 0 for a share of 0."""
+    return -shares * np.log(np.where(shares > 0, shares, 1))
 
 
 def _indicators(codes: I64) -> tuple[F32, I64, I64]:

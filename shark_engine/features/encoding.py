@@ -17,6 +17,7 @@ from shark_engine.features.text import Text
 from shark_engine.features.vectors import Vector
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32, Flags
 from shark_engine.matrix import Matrix, empty_blocks, from_blocks
+from shark_engine.matrix.threads import for_each
 from shark_engine.messages import in_fitting
 from shark_engine.problem import Problem
 from shark_engine.progress import SILENT, Progress
@@ -88,12 +89,15 @@ def encode(encoders: Sequence[Encoder], frame: pl.DataFrame, progress: Progress 
     """Return the blocks of the frame's matrix."""
     blocks = empty_blocks(frame.height, sum(encoder.width for encoder in encoders))
     column_spans = spans(encoders)
-    for start in range(0, frame.height, _RUN_ROWS):
+
+    def encode_run(start: int) -> None:
         part = progress.part(start / frame.height, min(1, (start + _RUN_ROWS) / frame.height))
         rows = frame.slice(start, _RUN_ROWS)
         for encoder, span in zip(encoders, column_spans, strict=True):
             part(span.start / blocks.shape[1])
             encoder.write(rows[encoder.name], blocks[start // BLOCK :], span.start)
+
+    for_each(encode_run, range(0, frame.height, _RUN_ROWS))
     return blocks
 
 

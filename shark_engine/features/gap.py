@@ -1,7 +1,6 @@
 """Whether points have clusters, by the gap statistic against one Gaussian of the same spread."""
 
 import numpy as np
-from scipy.cluster.vq import kmeans, vq
 
 from shark_engine.kernels.arrays import F64
 
@@ -37,6 +36,8 @@ def has_clusters(points: F64) -> bool:
 
 def _distance(points: F64, k: int, rng: np.random.Generator) -> float:
     """Return the root mean square distance from the points to the nearest of k centres."""
+    from scipy.cluster.vq import kmeans, vq  # slow to import, and only vectors need it
+
     centres, _ = kmeans(points, k, iter=_STARTS, thresh=_TOLERANCE, rng=rng)
     _, distances = vq(points, centres)
     return float(np.sqrt(np.square(distances).mean()))

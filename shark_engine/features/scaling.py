@@ -18,6 +18,9 @@ from shark_engine.spec import Method
 _HEAVY = 2.0
 #: So many rows are enough for a median, though not for a tail.
 _CENTRE_ROWS = 255
+#: A wide table's medians would cost as much as two passes, so its probe is cut to these cells or rows.
+_CENTRE_CELLS = 2**18
+_FEWEST_CENTRE_ROWS = 31
 #: So many columns are probed at once, within the cache.
 _STRIP = 256
 #: Magnitudes between these, and exponents up to this, stay clear of the limits of float64.
@@ -200,7 +203,8 @@ def _ranges(lows: F64, highs: F64, names: Sequence[object], method: Method) -> F
 
 def _medians(values: Floats) -> F64:
     """Return each column's median in a small probe."""
-    rows = probe_rows(len(values), _CENTRE_ROWS)
+    affordable = max(_CENTRE_CELLS // values.shape[1], _FEWEST_CENTRE_ROWS)
+    rows = probe_rows(len(values), min(affordable, _CENTRE_ROWS))
     middle = len(rows) // 2
     medians = np.empty(values.shape[1])
     for left in range(0, len(medians), _STRIP):

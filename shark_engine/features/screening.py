@@ -7,7 +7,6 @@ with many values are not screened: real clusters may lie in a single one.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from shark_engine.features.evidence import PLAIN, Evidence
 from shark_engine.features.probe import Probe
@@ -110,6 +109,8 @@ def _blank_blocks(probe: Probe) -> list[I64]:
     )
     if len(gappy) < 2:
         return []
+    from scipy.sparse.csgraph import connected_components  # slow to import, and few tables get this far
+
     correlations = np.corrcoef([blanks[player] for player in gappy], dtype=np.float32)
     count, block_of = connected_components(correlations**2 > _BLANK_TOGETHER, directed=False)
     blocks = [gappy[block_of == block] for block in range(count)]

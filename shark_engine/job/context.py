@@ -59,6 +59,9 @@ class Storage(Protocol):
     def result_folder(self) -> Folder:
         """Return this unit's folder for files that the result will refer to."""
 
+    def scratch_folder(self) -> Path:
+        """Return an empty folder that lasts as long as this unit. Its files can be moved to the others."""
+
     def open(self, where: int | str) -> AbstractContextManager[BinaryIO]:
         """Open an input by its place, or a stored file by its key. Only what is read is fetched."""
 

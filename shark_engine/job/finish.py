@@ -13,9 +13,9 @@ from shark_engine.explain.profiles import profiles, rows_by_label, sample_of_eac
 from shark_engine.explain.projection import plane_coordinates
 from shark_engine.explain.relevance import features
 from shark_engine.features.encoding import decode, key_parts
-from shark_engine.job.describe import EXAMPLES, add_rules, add_values, examples_of
+from shark_engine.job.describe import EXAMPLES, RuleColumns, add_rules, add_values, examples_of
 from shark_engine.job.measure import Measured, measure_run
-from shark_engine.job.models import full_model
+from shark_engine.job.models import bare_model, full_model
 from shark_engine.job.outcome import Outcome
 from shark_engine.job.prepare import Prepared
 from shark_engine.job.state import ChosenK
@@ -47,11 +47,23 @@ def finish_sample(
     ]
     rows_by_cluster = rows_by_label(main.labels, len(main.run.centres))
     shown = sample_of_each(rows_by_cluster)
+    placed = main.cluster_rows(prepared)
+    clusters = _clusters(prepared, main, placed, rows_by_cluster, shown, time_slice.part("profiles"))
+    result = _result(prepared, chosen, main, others, clusters)
+    unranked = bare_model(prepared, main.spec, main.run)
+    rule_columns = RuleColumns.of(prepared.kept, unranked, result, prepared.description.shared)
+    # The rules come before all that needs the anomalies, so that those are ranked meanwhile.
+    add_rules(
+        rule_columns,
+        result.clusters,
+        placed["cluster"],
+        progress.part(1, 1),
+        time_slice.part("rules"),
+    )
     labels = main.label_rows(prepared)
-    clusters = _clusters(prepared, main, labels, rows_by_cluster, shown, time_slice.part("profiles"))
     model = full_model(prepared, main, [cluster.key for cluster in clusters])
     outcome = Outcome(
-        result=_result(prepared, chosen, main, others, clusters),
+        result=result,
         labels=labels,
         model=model,
         compared={str(other.spec.algorithm): other.label_rows(prepared) for other in others},
@@ -61,14 +73,6 @@ def finish_sample(
     )
     examples = [example for cluster in clusters for example in cluster.examples]
     add_values([*examples, *outcome.anomalies], prepared.kept, prepared.description.actors)
-    add_rules(
-        outcome,
-        outcome.result.clusters,
-        labels["cluster"],
-        prepared.description.shared,
-        progress.part(1, 1),
-        time_slice.part("rules"),
-    )
     return outcome, [full_model(prepared, other) for other in others]
 
 

@@ -1,6 +1,8 @@
 """One algorithm's winning run, applied to every row of the prepared table and measured there."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,7 @@ from shark_engine.algorithms.run import Run
 from shark_engine.explain.metrics import measure
 from shark_engine.job.prepare import Prepared, View
 from shark_engine.kernels.arrays import F64, I32, Flags
+from shark_engine.matrix import threads
 from shark_engine.model import Geometry
 from shark_engine.model.anomaly import distances_to_ordinary, outlying_clusters, share_below
 from shark_engine.model.labels import label_rows
@@ -18,6 +21,13 @@ from shark_engine.progress import Progress
 from shark_engine.result import Metrics
 from shark_engine.spec import Spec
 from shark_engine.time_slice import TimeSlice
+
+
+class Ranking(NamedTuple):
+    """How anomalous the rows are, as `share_below` gives it."""
+
+    shares: F64
+    curve: list[tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -32,15 +42,18 @@ class Measured:
     distances: F64
     outlying: Flags
     small_clusters: SmallClusters | None
-    anomalies: F64
-    anomaly_curve: list[tuple[float, float]]
+    ranking: Callable[[], Ranking]  # which may still be under way on another core
     metrics: Metrics
+
+    def cluster_rows(self, prepared: Prepared) -> pl.DataFrame:
+        """Return the labels without their distances and anomalies."""
+        return label_rows({"cluster": self.ids[self.labels]}, prepared.in_matrix, prepared.ids)
 
     def label_rows(self, prepared: Prepared) -> pl.DataFrame:
         fields: dict[str, np.ndarray] = {
             "cluster": self.ids[self.labels],
             "distance": self.distances,
-            "anomaly": self.anomalies,
+            "anomaly": self.ranking().shares,
         }
         return label_rows(fields, prepared.in_matrix, prepared.ids)
 
@@ -60,15 +73,17 @@ def measure_run(
     small_clusters = None
     if spec.protocol != "paper":
         small_clusters = SmallClusters.fit(view.sample, spec.seed, progress.part(1, 1))
-    if small_clusters:
-        scores = small_clusters.unusualness(matrix)
-    else:
-        scores = distances_to_ordinary(matrix, labels, distances, geometry, outlying)[0]
-    anomalies, curve = share_below(scores)
+
+    def rank() -> Ranking:
+        if small_clusters:
+            scores = small_clusters.unusualness(matrix)
+        else:
+            scores, _ = distances_to_ordinary(matrix, labels, distances, geometry, outlying)
+        return Ranking(*share_below(scores))
+
+    ranking = threads.begin(rank, matrix.rows * matrix.width)
     ids = ids_by_size(labels, len(run.centres))
-    return Measured(
-        spec, view, run, labels, ids, distances, outlying, small_clusters, anomalies, curve, metrics
-    )
+    return Measured(spec, view, run, labels, ids, distances, outlying, small_clusters, ranking, metrics)
 
 
 def _class_numbers(prepared: Prepared) -> pl.Series | None:

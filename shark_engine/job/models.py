@@ -58,7 +58,7 @@ def full_model(prepared: Prepared, measured: Measured, keys: Sequence[str] = ())
         cluster.key = keys[index] if keys else ""
         cluster.outlying = bool(measured.outlying[index])
     model.small_clusters = measured.small_clusters
-    model.anomaly_curve = measured.anomaly_curve
+    model.anomaly_curve = measured.ranking().curve
     model.units = prepared.kept.reading.units
     model.novel_distance = novel_distance(measured.distances)
     return model

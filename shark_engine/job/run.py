@@ -15,7 +15,6 @@ memory. So its job is one unit of work, unless the search has enough starts to b
 or finishing outlasts a time slice.
 """
 
-import pkgutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -25,17 +24,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from shark_engine import kernels
 from shark_engine.job import state
 from shark_engine.job.context import Job
 from shark_engine.job.outcome import Outcome
 from shark_engine.job.rounds import copy, group, label, match, read, refine, sample, search, split
 from shark_engine.job.state import AnyRound, Checkpoint, TaskReport
+from shark_engine.kernels.loading import load_all
 from shark_engine.progress import SILENT, Progress
 from shark_engine.spec import Spec
 from shark_engine.tables import Table, from_frame
 
 _REPORT_FILE = "report.json"
+#: These are slow to import and only some tables need them, so the engine imports them where it uses them.
+_IMPORTED_LATE = ("scipy.cluster.vq", "scipy.linalg", "scipy.sparse.csgraph")
 
 
 class _RoundCode(NamedTuple):
@@ -143,9 +144,10 @@ def _go_on(job: Job, step: AnyRound | Outcome, began: float, earlier_seconds: fl
 
 
 def warm_up() -> None:
-    """Run a tiny job, so that the first real one pays for no compilation or lazy import."""
+    """Load all that a job may need and run a tiny one, so that no real one pays for that."""
+    load_all()
+    for name in _IMPORTED_LATE:
+        import_module(name)
     values = np.random.default_rng(0).normal(size=(64, 2))
     frame = pl.DataFrame({"x": values[:, 0], "y": values[:, 1], "label": np.arange(64) % 2})
     cluster(from_frame(frame), Spec(k=3, restarts=1))
-    for module in pkgutil.iter_modules(kernels.__path__):
-        import_module(f"{kernels.__name__}.{module.name}")

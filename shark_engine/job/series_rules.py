@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from shark_engine.job.context import Job
-from shark_engine.job.describe import add_rules, places_among
+from shark_engine.job.describe import RuleColumns, add_rules, places_among
 from shark_engine.job.outcome import Outcome
 from shark_engine.kernels.arrays import I64
 from shark_engine.result import BAD_VERDICTS, Group, Novelty
@@ -18,7 +18,8 @@ from shark_engine.rules.remembered import flags_meeting
 from shark_engine.series.follow import Followed
 from shark_engine.series.past import Past
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import Matcher, branches_of, condition_columns
+from shark_engine.transform.branches import branches_of
+from shark_engine.transform.conditions import Matcher, condition_columns
 from shark_engine.transform.recipe import source_of
 
 #: Beside its evidence, a finding's rule may test so many columns. Each is read from every earlier job.
@@ -81,7 +82,8 @@ def _learn_missing_rules(
     if lacking:
         places = places_among(outcome.labels["novelty"], lacking)
         of_evidence = _columns_of([entry.where for finding in lacking for entry in finding.evidence])
-        add_rules(outcome, lacking, places, [*shared, *of_evidence], job.progress)
+        columns = RuleColumns.of(outcome.kept, outcome.model, outcome.result, [*shared, *of_evidence])
+        add_rules(columns, lacking, places, job.progress)
 
 
 def _columns_for_rules(followed: Followed) -> list[str]:

@@ -8,6 +8,7 @@ scored as they are and for each way to merge them into bursts. The best score co
 import numpy as np
 
 from shark_engine.kernels.arrays import F64, I64
+from shark_engine.kernels.ordering import count_up_to, median, sort
 from shark_engine.kernels.simd import inline, kernel
 
 #: A group with fewer gaps than this has no regularity.
@@ -23,41 +24,10 @@ _STRAY = 2.2
 _MERGED_STRAY = 3.5
 #: A clock is coarse if a period has fewer ticks than this.
 _FEWEST_TICKS = 3
-#: Radix sorting does not repay its tables on fewer values.
-_FEWEST_FOR_RADIX = 128
 #: A burst ends where the sorted gaps grow by this factor across a few, so that strays do not hide it.
 _JUMP = 1.4
 #: What times are cut to, in microseconds. Each divides the one before.
 _TICKS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 100_000, 10_000, 1000, 1)
-
-
-@kernel("void(i8[::1])")
-def _sort(values: I64) -> None:
-    """Sort in place by radix, which is several times as fast as Numba's quicksort and has no bad case."""
-    if len(values) < _FEWEST_FOR_RADIX:
-        values.sort()
-        return
-    least = values.min()
-    source = values
-    target = np.empty_like(values)
-    shift = 0
-    span = values.max() - least
-    while span >> shift > 0 and shift < 64:
-        starts = np.zeros(257, np.uint64)
-        for value in source:
-            starts[np.uint64(((value - least) >> shift & 255) + 1)] += np.uint64(1)
-        starts = np.cumsum(starts)
-        for value in source:
-            digit = np.uint64((value - least) >> shift & 255)
-            target[starts[digit]] = value
-            starts[digit] += np.uint64(1)
-        spare = source
-        source = target
-        target = spare
-        shift += 8
-    if shift // 8 % 2:  # an odd number of passes leaves the result in the other array
-        for index, value in enumerate(source):
-            values[index] = value
 
 
 @inline
@@ -86,7 +56,7 @@ def _score(times: I64, burst_gap: int, tick: int) -> float:
             count += 1
             start = index
     sizes[count] = len(times) - start
-    period = np.median(gaps[:count])
+    period = median(gaps[:count])
     # Any busy traffic fills every tick of a coarse clock, but only a beacon fills them equally.
     coarse = period < _FEWEST_TICKS * tick
     cost = 0.0
@@ -112,7 +82,7 @@ def _regularity(times: I64, gaps: I64) -> float:
     tick = _clock_tick(times)
     best = 0.0
     burst_gap = 0
-    merged = int(np.searchsorted(gaps, burst_gap, side="right"))
+    merged = count_up_to(gaps, burst_gap)
     while len(gaps) - merged >= _FEWEST_GAPS:
         best = max(best, _score(times, burst_gap, tick))
         merged += 1 + (len(gaps) - merged) // 128  # merging fewer would change little
@@ -122,11 +92,21 @@ def _regularity(times: I64, gaps: I64) -> float:
             above = gaps[merged + look_ahead]
             if above > _JUMP * below:
                 between = max(below, np.int64(np.sqrt(np.float64(below) * above)))
-                merged = int(np.searchsorted(gaps, between, side="right"))
+                merged = count_up_to(gaps, between)
                 burst_gap = gaps[merged - 1]
                 break
             merged += 1
     return best
+
+
+@inline
+def _fill_gaps(times: I64, gaps: I64) -> bool:
+    """Write the gaps between the times, and return whether those are in order."""
+    least = 0
+    for index in range(len(gaps)):
+        gaps[index] = times[index + 1] - times[index]
+        least = min(least, gaps[index])
+    return least == 0
 
 
 @kernel("void(i8[::1], i8[::1], i8[::1], i8[::1], f8[::1], f8[::1])")
@@ -135,11 +115,13 @@ def describe(times: I64, members: I64, first: I64, last: I64, gap: F64, regulari
 
     `members` holds each event's group. Times and gaps are in microseconds.
     """
-    ends = np.zeros(len(first) + 1, np.int64)
+    ends = np.empty(len(first) + 1, np.int64)
+    ends[:] = 0
     for group in members:
         ends[group + 1] += 1
-    ends = np.cumsum(ends)
-    grouped = np.empty_like(times)
+    for group in range(len(first)):
+        ends[group + 1] += ends[group]
+    grouped = np.empty(len(times), np.int64)
     for index, group in enumerate(members):
         grouped[ends[group]] = times[index]
         ends[group] += 1
@@ -147,11 +129,11 @@ def describe(times: I64, members: I64, first: I64, last: I64, gap: F64, regulari
         start = ends[group - 1] if group else 0
         events = grouped[start : ends[group]]
         if len(events) > 1:
-            gaps = events[1:] - events[:-1]
-            if gaps.min() < 0:
-                _sort(events)
-                gaps = events[1:] - events[:-1]
-            _sort(gaps)
+            gaps = np.empty(len(events) - 1, np.int64)
+            if not _fill_gaps(events, gaps):
+                sort(events)
+                _fill_gaps(events, gaps)
+            sort(gaps)
             gap[group] = (gaps[(len(gaps) - 1) // 2] + gaps[len(gaps) // 2]) / 2
             if len(gaps) >= _FEWEST_GAPS:
                 regularity[group] = _regularity(events, gaps)

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from shark_engine.kernels import simd
+from shark_engine.kernels import simd, tile
 from shark_engine.kernels.arrays import BLOCK, EMPTY_SIZE, F32, F64, I32
+from shark_engine.kernels.coarse import integer_scores
 from shark_engine.kernels.simd import LANES, fma, inline, kernel, load, splat, spread
-from shark_engine.kernels.transpose import ADD_COLUMNS, add_across
+from shark_engine.kernels.tile import TILE
+from shark_engine.kernels.transpose import MOVED_COLUMNS, SIDE, add_square, move_across
 
-#: The number of centres whose scores stay in registers together.
-TILE = 5
 #: Costs this close are a tie, whatever order their terms were added in.
-TIE = 1e-13
+_TIE = 1e-13
 #: The relative rounding error of float32.
 _EPSILON = 2.0**-24
 #: A margin this small is always in doubt, since float32 underflows near it.
@@ -21,31 +21,25 @@ _LEAST_MARGIN = 1e-35
 _STRIP = 128
 #: How many values before their use they are fetched.
 _AHEAD = _STRIP * BLOCK
+#: Screening is given up when more than this share of the comparisons is left to float64.
+_MOST_EXACT = 1 / 16
 #: A dispersion below this share of Σ x² has lost its digits in the subtraction, and is added up anew.
 _CANCELLED = 1e-9
 
 
 @inline
-def _rank(score: Any, index: int, best: Any, second: Any, nearest: Any) -> tuple[Any, Any, Any]:
-    """Return the lowest score, the second lowest and the nearest centre, after one more centre's score."""
-    return (
-        simd.minimum(score, best),
-        simd.minimum(second, simd.maximum(score, best)),
-        simd.where_less(score, best, splat(index), nearest),
-    )
+def _rounding(m: int) -> float:
+    """Return how far float32 may set two scores apart, as a share of what their terms add up to."""
+    return float(2.0 * (2.0 + np.sqrt(m)) * _EPSILON)
 
 
 @inline
-def _linear_scores(centres: F64, weights: F64, reach: F64) -> tuple[F32, F32, float]:
-    """Return the centres' slopes and biases, and the most that the terms of a score can add up to.
+def _float_scores(centres: F64, weights: F64, reach: F64, slopes: F32, biases: F32) -> float:
+    """Fill `slopes` (tiles, m, TILE) and `biases`, and return how far rounding may set two scores apart.
 
     Σ w (x − z)² ranks the centres as bias + Σ x · slope does, with slope = −2wz and bias = Σ wz².
     """
     k, m = centres.shape
-    tiles = (k + TILE - 1) // TILE
-    slopes = np.zeros((tiles, m, TILE), np.float32)  # in the order in which they are read
-    biases = np.empty(tiles * TILE, np.float32)
-    biases[:] = np.inf
     largest = 0.0
     for cluster in range(k):
         bias = 0.0
@@ -57,121 +51,106 @@ def _linear_scores(centres: F64, weights: F64, reach: F64) -> tuple[F32, F32, fl
             magnitude += 2.0 * abs(weighted) * reach[v]
         biases[cluster] = bias
         largest = max(largest, bias + magnitude)
-    return slopes, biases, largest
+    return float(_rounding(m) * largest + _LEAST_MARGIN)
 
 
 @inline
-def _two_lowest(blocks: F32, offset: int, slopes: F32, biases: F32, partial: F32) -> tuple[Any, Any, Any]:
-    """Return the two lowest scores of the LANES rows at `offset`, and the centre with the lowest.
+def _score(blocks: F32, pairs: F32, block: int, slopes: F32, biases: F32, scores: F32) -> None:
+    """Write a block's `scores` (centres, BLOCK), a strip at a time, from `pairs` if there are any."""
+    tiles, width, _ = slopes.shape
+    # Fetching ahead is spread over all the tiles, so that memory is never idle.
+    pace = (LANES + tiles - 1) // tiles
+    for left in range(0, width, _STRIP):
+        columns = min(_STRIP, width - left)
+        strip = (block * width + left) * BLOCK
+        floats = (block * blocks.shape[1] + 2 * left) * BLOCK
+        for lane in range(0, BLOCK, LANES):
+            for number in range(tiles):
+                first_slope = (number * width + left) * TILE
+                fetched = (lane + number * pace) * columns
+                sums = tile.zeros()
+                if len(pairs):
+                    for v in range(columns):
+                        simd.prefetch(pairs, strip + _AHEAD + fetched + v * pace)
+                        # Rows that move are read as floats, which is cheaper in order than on demand.
+                        simd.prefetch(blocks, floats + 2 * (fetched + v * pace))
+                        x = load(pairs, strip + v * BLOCK + lane)
+                        sums = tile.add_pair_products(slopes, first_slope + v * TILE, x, sums)
+                    sums = tile.from_integers(sums)
+                else:
+                    for v in range(columns):
+                        simd.prefetch(blocks, strip + _AHEAD + fetched + v * pace)
+                        x = load(blocks, strip + v * BLOCK + lane)
+                        sums = tile.add_products(slopes, first_slope + v * TILE, x, sums)
+                for place in range(TILE):
+                    centre = number * TILE + place
+                    before = load(scores, centre * BLOCK + lane) if left else spread(biases, centre)
+                    simd.store(scores, centre * BLOCK + lane, simd.add(before, sums[place]))
 
-    Wide rows are read a strip at a time, with their scores so far in `partial` (centres, LANES).
-    """
-    tiles, m = slopes.shape[:2]
+
+@inline
+def _two_lowest(scores: F32, clusters: F32, lane: int) -> tuple[Any, Any, Any]:
+    """Return the two lowest scores of LANES rows, and which of `clusters` has the lowest."""
     best = splat(np.inf)
     second = splat(np.inf)
     nearest = splat(0)
-    # Fetching ahead is spread over all the tiles, so that memory is never idle.
-    narrow = m <= _STRIP
-    fetched_per_column = LANES if narrow else BLOCK
-    pace = (fetched_per_column + tiles - 1) // tiles
-    for left in range(0, m, _STRIP):
-        right = min(left + _STRIP, m)
-        skipped = offset % BLOCK * (m - 1) if narrow else left * BLOCK
-        ahead = offset + skipped + _AHEAD
-        for centre in range(0, len(biases), TILE):
-            # The tile's five scores have a variable each, so that they stay in registers.
-            if left:
-                score0 = load(partial, centre * LANES)
-                score1 = load(partial, (centre + 1) * LANES)
-                score2 = load(partial, (centre + 2) * LANES)
-                score3 = load(partial, (centre + 3) * LANES)
-                score4 = load(partial, (centre + 4) * LANES)
-            else:
-                score0 = splat(biases[centre])
-                score1 = splat(biases[centre + 1])
-                score2 = splat(biases[centre + 2])
-                score3 = splat(biases[centre + 3])
-                score4 = splat(biases[centre + 4])
-            for v in range(left, right):
-                x = load(blocks, offset + v * BLOCK)
-                slope_offset = centre * m + v * TILE
-                simd.prefetch(blocks, ahead)
-                ahead += pace
-                score0 = fma(x, spread(slopes, slope_offset), score0)
-                score1 = fma(x, spread(slopes, slope_offset + 1), score1)
-                score2 = fma(x, spread(slopes, slope_offset + 2), score2)
-                score3 = fma(x, spread(slopes, slope_offset + 3), score3)
-                score4 = fma(x, spread(slopes, slope_offset + 4), score4)
-            if right < m:
-                simd.store(partial, centre * LANES, score0)
-                simd.store(partial, (centre + 1) * LANES, score1)
-                simd.store(partial, (centre + 2) * LANES, score2)
-                simd.store(partial, (centre + 3) * LANES, score3)
-                simd.store(partial, (centre + 4) * LANES, score4)
-                continue
-            best, second, nearest = _rank(score0, centre, best, second, nearest)
-            best, second, nearest = _rank(score1, centre + 1, best, second, nearest)
-            best, second, nearest = _rank(score2, centre + 2, best, second, nearest)
-            best, second, nearest = _rank(score3, centre + 3, best, second, nearest)
-            best, second, nearest = _rank(score4, centre + 4, best, second, nearest)
+    for centre in range(len(clusters)):
+        score = load(scores, centre * BLOCK + lane)
+        second = simd.minimum(second, simd.maximum(score, best))
+        nearest = simd.where_less(score, best, spread(clusters, centre), nearest)
+        best = simd.minimum(score, best)
     return best, second, nearest
 
 
 @inline
-def _magnitude(blocks: F32, offset: int, weights: F64, score: Any) -> Any:
-    """Return a bound on the terms of any score near `score`.
+def _own_doubt(blocks: F32, offset: int, weights: F64, score: Any) -> Any:
+    """Return how far float32 may set apart two scores near `score`, for the LANES rows at `offset`.
 
-    The centre of such a score has ‖z‖ ≤ ‖x‖ + √(‖x‖² + score).
+    The centre of such a score has ‖z‖ ≤ ‖x‖ + √(‖x‖² + score), which bounds its terms.
     """
     total = simd.maximum(score, simd.subtract(splat(0), score))
     for v in range(len(weights)):
         x = load(blocks, offset + v * BLOCK)
         total = fma(simd.multiply(x, splat(weights[v])), x, total)
-    return simd.multiply(total, splat(8))
+    return fma(total, splat(8 * _rounding(len(weights))), splat(_LEAST_MARGIN))
 
 
 @inline
-def exact_cost(rows: F32, i: int, centres: F64, cluster: int, weights: F64) -> float:
-    """Return row i's weighted squared distance to a centre, in float64."""
+def _exact_cost(row: F32, centres: F64, cluster: int, weights: F64) -> float:
+    """Return a row's weighted squared distance to a centre, in float64."""
     cost = 0.0
     for v in range(len(weights)):
-        cost += weights[v] * (rows[np.uint64(i), v] - centres[np.uint64(cluster), v]) ** 2
+        gap = row[v] - centres[cluster, v]
+        cost += weights[v] * gap * gap
     return cost
 
 
 @inline
-def move_row(rows: F32, i: int, count: float, old_label: int, new_label: int, sums: F64, sizes: F64) -> None:
-    """Add `count` times row i to its new cluster, and take it from its old one unless that is −1."""
-    sizes[new_label] += count
-    for v in range(sums.shape[1]):
-        sums[np.uint64(new_label), v] += count * rows[np.uint64(i), v]
-    if old_label >= 0:
-        sizes[old_label] -= count
-        for v in range(sums.shape[1]):
-            sums[np.uint64(old_label), v] -= count * rows[np.uint64(i), v]
-
-
-@inline
-def _add_row(blocks: F32, i: int, left: int, right: int, count: float, cluster: int, sums: F64) -> None:
-    """Add `count` of row i's columns `left` to `right` to a cluster's sums."""
+def _move_strip(
+    blocks: F32, block: int, lane: int, left: int, count: float, new: int, old: int, sums: F64
+) -> None:
+    """Add `count` times a strip of a row to cluster `new`, and take it from `old` unless that is −1."""
     m = sums.shape[1]
-    block = np.uint64(i) // np.uint64(BLOCK)
-    lane = np.uint64(i) % np.uint64(BLOCK)
-    offset = np.int64(block) * m * BLOCK + np.int64(lane)
-    left_over = (right - left) & (ADD_COLUMNS - 1)
-    rest = right - left_over
-    for v in range(left, rest, ADD_COLUMNS):
-        add_across(sums, cluster * m + v, blocks, offset + v * BLOCK, count)
+    right = min(left + _STRIP, m)
+    offset = block * m * BLOCK + lane
+    rest = right - ((right - left) & (MOVED_COLUMNS - 1))
+    for v in range(left, rest, MOVED_COLUMNS):
+        move_across(blocks, offset + v * BLOCK, count, sums, new * m + v, old * m + v)
     for v in range(rest, right):
-        sums[np.uint64(cluster), np.uint64(v)] += count * blocks[block, np.uint64(v), lane]
+        x = blocks[np.uint64(block), np.uint64(v), lane]
+        sums[np.uint64(new), np.uint64(v)] += count * x
+        if old >= 0:
+            sums[np.uint64(old), np.uint64(v)] -= count * x
 
 
 @kernel(
-    "i8(f4[:,:,::1], f8[::1], f8[::1], i8, i8, f8[:,::1], f8[::1], i4[::1], f8[:,::1], f8[::1])",
+    "UniTuple(i8, 2)(f4[:,:,::1], f4[:,:,::1], f8[::1], f8[::1], i8, i8,"
+    " f8[:,::1], f8[::1], i4[::1], f8[:,::1], f8[::1])",
     reorder=True,
 )
 def assign(
     blocks: F32,
+    pairs: F32,
     mass: F64,
     reach: F64,
     start: int,
@@ -181,40 +160,63 @@ def assign(
     labels: I32,
     sums: F64,
     sizes: F64,
-) -> int:
-    """Give rows `start` to `stop` their nearest centre, ties to the lowest, and return how many moved.
+) -> tuple[int, int]:
+    """Give rows `start` to `stop` their nearest centre, ties to the lowest.
 
+    Return how many moved, and the first row that was not done. `start` must begin a block.
     `reach` (m) is each column's largest magnitude; `mass` (n) is empty when every row counts once.
-    `labels` is −1 before the first pass. `sums` (k, m) and `sizes` (k) follow the rows that move; with
+    `labels` are all −1 before the first pass. `sums` (k, m) and `sizes` (k) follow the rows that move; with
     `sums` of shape (k, 0), only the labels are found.
-    Scores are float32; where rounding could have picked the winner, the plain definition decides in float64.
-    """
-    m = len(weights)
-    slopes, biases, largest = _linear_scores(centres, weights, reach)
-    rounding = 2.0 * (2.0 + np.sqrt(m)) * _EPSILON
-    nearest_by_lane = np.empty(LANES, np.float32)
-    row = np.empty((1, m), np.float32)
-    partial = np.empty((len(biases), LANES), np.float32)
-    old_labels = np.empty(LANES, np.int32)
-    moved = 0
-    for first in range(start, stop, LANES):
-        block = first // BLOCK
-        first_lane = first % BLOCK
-        offset = block * m * BLOCK + first_lane
-        best, second, nearest = _two_lowest(blocks, offset, slopes, biases, partial)
 
-        # `unsure`, `changed`, `pending` and `movers` have a bit for each lane.
-        margin = simd.subtract(second, best)
-        unsure = simd.lanes_not_above(margin, splat(rounding * largest + _LEAST_MARGIN))
-        if unsure:
-            doubt = fma(_magnitude(blocks, offset, weights, second), splat(rounding), splat(_LEAST_MARGIN))
-            unsure &= simd.lanes_not_above(margin, doubt)
-        changed = simd.lanes_unlike(labels, first, nearest)
-        real_rows = (1 << min(LANES, stop - first)) - 1
+    Scores come from `pairs`, the output of `quantise`, or from the floats if that is empty. Where rounding
+    could have picked the winner, the plain definition decides in float64. With `pairs`, the pass stops
+    early if 16 bits tell too little, as when outliers stretch the columns.
+    """
+    k, m = centres.shape
+    screens = len(pairs) > 0
+    tiles = (k + TILE - 1) // TILE
+    slopes = np.empty((tiles, pairs.shape[1] if screens else m, TILE), np.float32)  # in the order of use
+    slopes[:] = 0
+    biases = np.empty(tiles * TILE, np.float32)
+    biases[:] = 0
+    if screens:
+        doubt = integer_scores(centres, weights, reach, slopes, biases)
+    else:
+        doubt = _float_scores(centres, weights, reach, slopes, biases)
+    clusters = np.empty(k, np.float32)  # their numbers, which are cheaper to load than to count in a vector
+    for cluster in range(k):
+        clusters[cluster] = cluster
+    scores = np.empty((tiles * TILE, BLOCK), np.float32)
+    nearest_by_lane = np.empty(BLOCK, np.float32)
+    row = np.empty(m, np.float32)
+    old_labels = np.empty(BLOCK, np.int32)
+    new_labels = np.empty(BLOCK, np.int32)
+    counts = np.empty(BLOCK)
+    moved = 0
+    compared = 0
+    for first in range(start, stop, BLOCK):
+        if screens and compared > _MOST_EXACT * k * (first - start + 4 * BLOCK):
+            return moved, first
+        block = first // BLOCK
+        _score(blocks, pairs, block, slopes, biases, scores)
+
+        # `unsure`, `changed`, `pending` and `movers` have a bit for each row of the block.
+        unsure = 0
+        changed = 0
+        for lane in range(0, BLOCK, LANES):
+            best, second, nearest = _two_lowest(scores, clusters, lane)
+            margin = simd.subtract(second, best)
+            close = simd.lanes_not_above(margin, splat(doubt))
+            if close and not screens:
+                own_doubt = _own_doubt(blocks, block * m * BLOCK + lane, weights, second)
+                close &= simd.lanes_not_above(margin, own_doubt)
+            unsure |= close << lane
+            changed |= simd.lanes_unlike(labels, first + lane, nearest) << lane
+            simd.store(nearest_by_lane, lane, nearest)
+        real_rows = (1 << min(BLOCK, stop - first)) - 1
         pending = (unsure | changed) & real_rows
 
         # Label the rows that moved or are in doubt.
-        simd.store(nearest_by_lane, 0, nearest)
         movers = 0
         while pending:
             lane = simd.lowest_bit(pending)
@@ -223,36 +225,45 @@ def assign(
             new_label = int(nearest_by_lane[lane])
             if unsure >> lane & 1:
                 for v in range(m):
-                    row[0, v] = blocks[np.uint64(block), v, np.uint64(first_lane + lane)]
+                    row[v] = blocks[np.uint64(block), v, lane]
+                best_score = scores[new_label, lane]
                 lowest = np.inf
-                for cluster in range(len(centres)):
-                    cost = exact_cost(row, 0, centres, cluster, weights)
-                    if cost < lowest * (1.0 - TIE):
+                for cluster in range(k):
+                    if scores[cluster, lane] - best_score > doubt:
+                        continue
+                    compared += 1
+                    cost = _exact_cost(row, centres, cluster, weights)
+                    if cost < lowest * (1.0 - _TIE):
                         new_label = cluster
                         lowest = cost
-            if new_label != labels[i]:
+            old_label = labels[i]
+            if new_label != old_label:
                 moved += 1
                 movers |= 1 << lane
-                old_labels[lane] = labels[i]
+                old_labels[lane] = old_label
+                new_labels[lane] = new_label
                 labels[i] = new_label
                 count = mass[i] if len(mass) else 1.0
-                sizes[new_label] += count
-                if old_labels[lane] >= 0:
-                    sizes[old_labels[lane]] -= count
+                counts[lane] = count
+                sizes[np.uint64(new_label)] += count
+                if old_label >= 0:
+                    sizes[old_label] -= count
 
-        # Carry the rows that moved to their new sums, a strip at a time.
+        # Carry the rows that moved to their new sums. In a first pass that is all, so squares are cheapest.
         summed_columns = sums.shape[1] if movers else 0
-        for left in range(0, summed_columns, _STRIP):
+        done = 0
+        if movers == (1 << BLOCK) - 1 and old_labels[0] < 0:
+            done = summed_columns // SIDE * SIDE
+            for v in range(0, done, SIDE):
+                for lane in range(0, BLOCK, SIDE):
+                    add_square(blocks, (block * m + v) * BLOCK + lane, counts, new_labels, lane, sums, v)
+        for left in range(done, summed_columns, _STRIP):
             pending = movers
-            right = min(left + _STRIP, m)
             while pending:
                 lane = simd.lowest_bit(pending)
                 pending &= pending - 1
-                count = mass[first + lane] if len(mass) else 1.0
-                _add_row(blocks, first + lane, left, right, count, labels[first + lane], sums)
-                if old_labels[lane] >= 0:
-                    _add_row(blocks, first + lane, left, right, -count, old_labels[lane], sums)
-    return moved
+                _move_strip(blocks, block, lane, left, counts[lane], new_labels[lane], old_labels[lane], sums)
+    return moved, stop
 
 
 @kernel("i8(f4[:,:,::1], f8[::1], i8, i4[::1], f8[::1], i4[::1], f8[:,::1], f8[::1], f8[:,::1], f8[::1])")

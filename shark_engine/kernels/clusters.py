@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from shark_engine.kernels import simd
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I32
-from shark_engine.kernels.simd import kernel
+from shark_engine.kernels.simd import LANES, kernel, load, splat, where_less
 
-#: The number of rows that are worked on together, so that the loops over them vectorise.
-_BATCH = 128
 #: The cost that stands for no cluster.
 _NO_COST = np.finfo(np.float32).max
 
@@ -42,30 +41,35 @@ def cluster_moments(blocks: F32, mass: F64, labels: I32, sums: F64, squares: F64
 def mean_of_cheapest(distances: F32, offsets: F32, shares: F32, wanted: float, out: F64) -> None:
     """Set out[i] to row i's mean cost in its cheapest clusters, whose `shares` add up to `wanted`.
 
-    Each pass finds the next cheapest for a batch of rows at once, which vectorises.
+    `distances` is (k, rows), with the rows padded to whole blocks. Each pass finds the next cheapest cluster
+    for LANES rows at once. Clusters of equal cost count as one.
     """
-    previous, least, share, remaining = np.empty((4, _BATCH), np.float32)
-    for first in range(0, len(out), _BATCH):
-        count = min(_BATCH, len(out) - first)
+    previous = np.empty(LANES, np.float32)
+    least = np.empty(LANES, np.float32)
+    share = np.empty(LANES, np.float32)
+    remaining = np.empty(LANES, np.float32)
+    for first in range(0, len(out), LANES):
+        count = min(LANES, len(out) - first)
+        simd.store(previous, 0, splat(-np.inf))
+        simd.store(remaining, 0, splat(wanted))
         for i in range(count):
-            previous[i] = -np.inf
-            remaining[i] = wanted
             out[first + i] = 0.0
         unfinished = True
         while unfinished:
-            for i in range(count):
-                least[i] = _NO_COST
-                share[i] = wanted
+            counted = load(previous, 0)
+            lowest = splat(_NO_COST)
+            its_share = splat(wanted)
             for cluster in range(len(offsets)):
-                row = distances[cluster, first : first + count]
-                offset = offsets[cluster]
-                cluster_share = shares[cluster]
-                for i in range(count):
-                    cost = row[i] + offset
-                    is_next = (cost > previous[i]) & (cost < least[i])
-                    tied = share[i] + cluster_share if cost == least[i] else share[i]
-                    least[i] = cost if is_next else least[i]
-                    share[i] = cluster_share if is_next else tied
+                cost = simd.add(
+                    load(distances, cluster * distances.shape[1] + first), splat(offsets[cluster])
+                )
+                cost = where_less(counted, cost, cost, splat(np.inf))
+                own_share = splat(shares[cluster])
+                unless_cheaper = where_less(lowest, cost, its_share, simd.add(its_share, own_share))
+                its_share = where_less(cost, lowest, own_share, unless_cheaper)
+                lowest = simd.minimum(cost, lowest)
+            simd.store(least, 0, lowest)
+            simd.store(share, 0, its_share)
             unfinished = False
             for i in range(count):
                 part = min(remaining[i], share[i])

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from shark_engine.kernels import simd
 from shark_engine.kernels.arrays import BLOCK, F32, F64, I64, Floats
-from shark_engine.kernels.simd import LANES, inline, kernel
+from shark_engine.kernels.simd import LANES, LINE, inline, kernel
 from shark_engine.kernels.transpose import SIDE, pack_square
 
 #: Scaled values are held within this, so that their products fit in float32.
@@ -17,8 +17,6 @@ _VALUES = [f"Array({kind}, 2, 'C', readonly=True)" for kind in ("f4", "f8")]
 _AHEAD = 4096
 #: A long row is fetched this many values at a time.
 _STRIP = 256
-#: The number of float32 values in a cache line.
-_LINE = 16
 
 
 @inline
@@ -38,7 +36,7 @@ def pack(values: Floats, centres: F64, factors: F64, blocks: F32, column: int) -
     """Write (values − centres) · factors, for `values` (n, c), from `column` on in zeroed `blocks`."""
     n, width = values.shape
     # A long row is fetched further along itself, and short ones some blocks ahead.
-    ahead = 4 * _LINE if width > _STRIP else (1 + 128 // width) * BLOCK * width
+    ahead = 4 * LINE if width > _STRIP else (1 + 128 // width) * BLOCK * width
     for block in range((n + BLOCK - 1) // BLOCK):
         first = block * BLOCK
         target = (block * blocks.shape[1] + column) * BLOCK
@@ -59,19 +57,20 @@ def pack(values: Floats, centres: F64, factors: F64, blocks: F32, column: int) -
 
 @kernel(*(f"void(Array({kind}, 2, 'C', readonly=True), {kind}[::1], {kind}[::1])" for kind in ("f4", "f8")))
 def widen(values: Floats, lows: Floats, highs: Floats) -> None:
-    """Make `lows` and `highs` (c) take in the rows of `values` (n, c). A NaN stays in `lows`."""
+    """Make `lows` and `highs` (c) take in the rows of `values` (n, c). NaN or ±∞ leaves NaN in `lows`."""
     n, width = values.shape
     for i in range(n):
         for left in range(0, width, _STRIP):
             count = min(_STRIP, width - left)
-            for line in range(0, count, _LINE):
+            for line in range(0, count, LINE):
                 simd.prefetch(values, i * width + left + line + _AHEAD)
             for step in range(count):
                 v = np.uint64(left + step)
                 x = values[i, v]
                 low = lows[v]
                 high = highs[v]
-                lows[v] = x if (x < low) | np.isnan(x) else low
+                # x − x is NaN or 0. A test for NaN would become a masked store, which is slow on AMD.
+                lows[v] = (x if x < low else low) - (x - x)
                 highs[v] = x if x > high else high
 
 

@@ -1,6 +1,7 @@
 """Text without the values in it. Stored models rely on these rules, so other rules need another reading."""
 
 import numpy as np
+from numba.core.unsafe.bytes import memcpy_region
 
 from shark_engine.kernels.arrays import I64
 from shark_engine.kernels.simd import inline, kernel
@@ -172,7 +173,7 @@ def mask_values(data: Bytes, starts: I64, masked: Bytes, ends: I64) -> None:
             is_value = False
             if position - first > _LONGEST_VALUE:
                 written = token_start + position - first
-                masked[token_start:written] = data[first:position]
+                memcpy_region(masked.ctypes.data, token_start, data.ctypes.data, first, position - first, 1)
             elif not kinds & _NOT_HEX:
                 continues_id = in_run and before in (_MINUS, _COLON)
                 is_value = continues_id or _is_number(data, np.int64(first), np.int64(position), kinds)

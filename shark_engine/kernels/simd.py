@@ -14,13 +14,15 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-from shark_engine.kernels.cache import compiled
+from shark_engine.kernels.cache import Kernel
 
 _FEATURES = config.CPU_FEATURES or get_host_cpu_features()
 #: Two hardware registers wide on AVX-512 and on AVX2.
 LANES = 32 if "+avx512f" in _FEATURES else 16
-#: Whether `add_pair_products` is one multiplication, as wide as `fma`.
+#: Whether `emit_pair_products` gives one multiplication, as wide as `fma`.
 FAST_PAIRS = ("+avx512bw" if LANES == 32 else "+avx2") in _FEATURES
+#: The number of float32 values in a cache line.
+LINE = 16
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
@@ -28,13 +30,13 @@ _INTS = ir.VectorType(_INT, LANES)
 
 
 def kernel(*signatures: str, reorder: bool = False) -> Any:
-    """Return a decorator that compiles a function at once, into the cache.
+    """Return a decorator that makes a function a `Kernel` with these signatures.
 
     Kernels release the GIL so that heartbeat threads keep running. With `reorder`, sums may be
     reassociated, which lets LLVM vectorise them.
     """
     fastmath = {"reassoc", "contract"} if reorder else False
-    return partial(compiled, signatures=signatures, nogil=True, error_model="numpy", fastmath=fastmath)
+    return partial(Kernel, signatures=signatures, nogil=True, error_model="numpy", fastmath=fastmath)
 
 
 #: For a helper that is compiled as part of the kernels that call it.
@@ -67,9 +69,30 @@ def call(builder: Any, name: str, returns: Any, args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def _splat(builder: Any, value: Any) -> Any:
+def emit_splat(builder: Any, value: Any) -> Any:
     first = builder.insert_element(_FLOATS(ir.Undefined), value, _INT(0))
     return builder.shuffle_vector(first, first, _INTS(None))
+
+
+def emit_fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, [a, b, c])
+
+
+def emit_pair_products(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a₀ b₀ + a₁ b₁ + c. A lane holds the bits of two int16 in a and b, and of an int32 in c."""
+    narrow = ir.VectorType(ir.IntType(16), 2 * LANES)
+    wide = ir.VectorType(_INT, 2 * LANES)
+    left = builder.sext(builder.bitcast(a, narrow), wide)
+    right = builder.sext(builder.bitcast(b, narrow), wide)
+    products = builder.mul(left, right)
+    evens = builder.shuffle_vector(products, products, _INTS(list(range(0, 2 * LANES, 2))))
+    odds = builder.shuffle_vector(products, products, _INTS(list(range(1, 2 * LANES, 2))))
+    total = builder.add(builder.add(evens, odds), builder.bitcast(c, _INTS))
+    return builder.bitcast(total, _FLOATS)
+
+
+def emit_from_integers(builder: Any, bits: Any) -> Any:
+    return builder.sitofp(builder.bitcast(bits, _INTS), _FLOATS)
 
 
 def _bits(builder: Any, mask: Any) -> Any:
@@ -108,7 +131,7 @@ def splat(_: Any, value: Any) -> Any:
     """Return a vector with the value in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _splat(builder, args[0])
+        return emit_splat(builder, args[0])
 
     return vector(types.float32), emit
 
@@ -119,7 +142,7 @@ def spread(_: Any, array: Any, offset: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = address_of(context, builder, signature, args, ir.FloatType())
-        return _splat(builder, builder.load(address, typ=ir.FloatType()))
+        return emit_splat(builder, builder.load(address, typ=ir.FloatType()))
 
     return vector(array, types.intp), emit
 
@@ -129,38 +152,9 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """Return a * b + c."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, args)
+        return emit_fma(builder, *args)
 
     return vector(vector, vector, vector), emit
-
-
-@intrinsic
-def add_pair_products(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return a₀ b₀ + a₁ b₁ + c. A lane holds the bits of two int16 in a and b, and of an int32 in c."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        narrow = ir.VectorType(ir.IntType(16), 2 * LANES)
-        wide = ir.VectorType(_INT, 2 * LANES)
-        left = builder.sext(builder.bitcast(args[0], narrow), wide)
-        right = builder.sext(builder.bitcast(args[1], narrow), wide)
-        products = builder.mul(left, right)
-        evens = builder.shuffle_vector(products, products, _INTS(list(range(0, 2 * LANES, 2))))
-        odds = builder.shuffle_vector(products, products, _INTS(list(range(1, 2 * LANES, 2))))
-        pairs = builder.add(evens, odds)
-        total = builder.add(pairs, builder.bitcast(args[2], _INTS))
-        return builder.bitcast(total, _FLOATS)
-
-    return vector(vector, vector, vector), emit
-
-
-@intrinsic
-def from_integers(_: Any, bits: Any) -> Any:
-    """Return as floats the int32 values whose bits the lanes hold."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sitofp(builder.bitcast(args[0], _INTS), _FLOATS)
-
-    return vector(vector), emit
 
 
 @intrinsic
@@ -211,7 +205,8 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     """Return the position of the lowest bit that is set. There must be one."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(1))
+        # The mask tells LLVM that the position is not negative, which spares an index that test.
+        return builder.and_(builder.cttz(args[0], ir.IntType(1)(1)), args[0].type(63))
 
     return types.int64(types.int64), emit
 

@@ -19,19 +19,24 @@ def group_sums(values: F64, members: NDArray[np.uint32], count: int) -> F64:
 
     They are added as whole numbers, to 90 bits below the largest of their group.
     """
-    units = np.zeros(count)
+    units = np.empty(count)
+    units[:] = 0
     for i, group in enumerate(members):
         units[group] = max(units[group], abs(values[i]))
     for group in range(count):
         units[group] = math.ldexp(0.5, math.frexp(units[group])[1])
-    parts = np.zeros((count, _PARTS), np.int64)
+    parts = np.empty((count, _PARTS), np.int64)
+    parts[:] = 0
     for i, group in enumerate(members):
         rest = values[i] / units[group]
         for part in range(_PARTS):
             whole = np.int64(rest * _BASE)
             parts[group, part] += whole
             rest = rest * _BASE - whole
-    sums = np.zeros(count)
-    for part in range(_PARTS - 1, -1, -1):
-        sums = (sums + parts[:, part]) / _BASE
-    return sums * units
+    sums = np.empty(count)
+    for group in range(count):
+        total = 0.0
+        for part in range(_PARTS - 1, -1, -1):
+            total = (total + parts[group, part]) / _BASE
+        sums[group] = total * units[group]
+    return sums

@@ -14,11 +14,12 @@ _CACHE_LINE_BYTES = 64
 _VALUE_BYTES = 4
 
 
-def empty_blocks(rows: int, width: int) -> F32:
-    """Return zeroed blocks that start on a cache line."""
+def empty_blocks(rows: int, width: int, *, zeroed: bool = True) -> F32:
+    """Return blocks that start on a cache line."""
     shape = (math.ceil(rows / BLOCK), width, BLOCK)
     size = math.prod(shape)
-    buffer = np.zeros(size + _CACHE_LINE_BYTES // _VALUE_BYTES, np.float32)
+    allocate = np.zeros if zeroed else np.empty
+    buffer = allocate(size + _CACHE_LINE_BYTES // _VALUE_BYTES, np.float32)
     bytes_to_line = -buffer.ctypes.data % _CACHE_LINE_BYTES
     start = bytes_to_line // _VALUE_BYTES
     return buffer[start : start + size].reshape(shape)

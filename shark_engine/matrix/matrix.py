@@ -80,9 +80,14 @@ class Matrix:
 
     @cached_property
     def coarse(self) -> F32:
-        """Return a copy in 16-bit integers, for `assign_coarsely`."""
-        pairs = empty_blocks(self.rows, (self.width + 1) // 2)
-        coarse.quantise(self.blocks, self.reach, pairs.view(np.int32))
+        """Return a copy in 16-bit integers, with which `assign` screens."""
+        pairs = empty_blocks(self.rows, (self.width + 1) // 2, zeroed=False)
+
+        def quantise(span: slice) -> None:
+            blocks = blocks_of(span)
+            coarse.quantise(self.blocks[blocks], self.reach, pairs[blocks].view(np.int32))
+
+        for_each(quantise, spans(self.rows, self.width))
         return pairs
 
     def row_masses(self) -> F64:
@@ -130,6 +135,10 @@ class Matrix:
 
     def distances(self, centres: F64, weights: F64) -> F32:
         """Return the (k, n) squared distances, under player weights that are shared or (k, players)."""
+        return self.padded_distances(centres, weights)[:, : self.rows]
+
+    def padded_distances(self, centres: F64, weights: F64) -> F32:
+        """Return the `distances` of the rows and of the padding after them."""
         out = np.empty((len(centres), len(self.blocks) * BLOCK), np.float32)
         column_weights = self._column_weights(weights, len(centres))
         capped_weights = np.minimum(column_weights, _LARGEST_WEIGHT).astype(np.float32)
@@ -146,7 +155,7 @@ class Matrix:
                 part[:] = contiguous
 
         for_each(measure, spans(self.rows, self.width))
-        return out[:, : self.rows]
+        return out
 
     def distances_to_assigned(self, labels: I32, centres: F64, weights: F64) -> F64:
         """Return each row's squared distance to the centre that `labels` gives it."""

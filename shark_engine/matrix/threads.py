@@ -1,15 +1,16 @@
-"""Sharing an estimator's work among threads, which run together since the kernels release the GIL.
+"""Sharing work among threads, which run together since the kernels and Polars release the GIL.
 
-Rows are cut by the table's shape alone, and outcomes are combined in order, so the number of threads changes
-no bit of a result. Outside `using`, as in a job, nothing is cut.
+The number of threads changes no bit of a result. For an estimator, rows are cut by the table's shape alone,
+and outcomes are combined in order. A job cuts no sum, and shares only work whose parts are independent.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from contextvars import Context, ContextVar, copy_context
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from shark_engine.kernels.arrays import BLOCK
 
@@ -23,23 +24,38 @@ _FEWEST_ROWS = 2048
 #: The number of spans is a multiple of this, so that two or four threads share them fairly.
 _SPAN_MULTIPLE = 4
 
+
+class _Threads(NamedTuple):
+    pool: ThreadPoolExecutor
+    may_run: Callable[[], bool]
+
+
 _cutting = ContextVar("cutting", default=False)
-_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_threads: ContextVar[_Threads | None] = ContextVar("threads", default=None)
 
 
 @contextmanager
 def using(count: int) -> Iterator[None]:
-    """Have `map_in_threads` run on `count` threads within this block. None of the threads outlives it."""
-    pool = ThreadPoolExecutor(count, "shark") if count > 1 else None
-    cutting_token = _cutting.set(True)
-    pool_token = _pool.set(pool)
+    """Cut rows into spans, and have `map_in_threads` run on `count` threads, within this block."""
+    token = _cutting.set(True)
+    try:
+        with borrowing(count, lambda: True):
+            yield
+    finally:
+        _cutting.reset(token)
+
+
+@contextmanager
+def borrowing(count: int, cores_are_idle: Callable[[], bool]) -> Iterator[None]:
+    """Run on `count` threads within this block, whenever the cores are idle. No thread outlives the block."""
+    threads = _Threads(ThreadPoolExecutor(count, "shark"), cores_are_idle) if count > 1 else None
+    token = _threads.set(threads)
     try:
         yield
     finally:
-        _cutting.reset(cutting_token)
-        _pool.reset(pool_token)
-        if pool:
-            pool.shutdown(cancel_futures=True)
+        _threads.reset(token)
+        if threads:
+            threads.pool.shutdown(cancel_futures=True)
 
 
 def spans(rows: int, width: int) -> list[slice]:
@@ -59,12 +75,10 @@ def blocks_of(span: slice) -> slice:
 
 def map_in_threads(work: Callable[[_Item], _Outcome], items: Sequence[_Item]) -> Iterator[_Outcome]:
     """Return the outcomes in order, as `map` does, from the pool's threads if there is a pool."""
-    pool = _pool.get()
-    if pool is None or len(items) < 2:
+    pool = _usable_pool() if len(items) > 1 else None
+    if pool is None:
         return map(work, items)
-    # Work that is on a thread of the pool sees no pool, so that no thread waits for another.
-    context = copy_context()
-    context.run(_pool.set, None)
+    context = _context_without_pool()
     return pool.map(lambda item: context.copy().run(work, item), items)
 
 
@@ -72,3 +86,31 @@ def for_each(work: Callable[[_Item], object], items: Sequence[_Item]) -> None:
     """Do what `map_in_threads` does, for work that writes its outcome in place."""
     for _ in map_in_threads(work, items):
         pass
+
+
+def has_thread_for(cells: int) -> bool:
+    """Return whether work on so many cells is worth a thread of its own, and can have one now."""
+    return cells >= _SPAN_CELLS and _usable_pool() is not None
+
+
+def begin(work: Callable[[], _Outcome], cells: int) -> Callable[[], _Outcome]:
+    """Return a function that gives the outcome of work on so many cells.
+
+    With a thread for it, the work starts now. Otherwise it is done when its outcome is first asked for.
+    """
+    threads = _threads.get()
+    if threads is None or not has_thread_for(cells):
+        return cache(work)
+    return threads.pool.submit(_context_without_pool().run, work).result
+
+
+def _usable_pool() -> ThreadPoolExecutor | None:
+    threads = _threads.get()
+    return threads.pool if threads and threads.may_run() else None
+
+
+def _context_without_pool() -> Context:
+    """Return the context for work on a thread. It sees no pool, so that no thread waits for another."""
+    context = copy_context()
+    context.run(_threads.set, None)
+    return context

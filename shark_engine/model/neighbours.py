@@ -72,7 +72,7 @@ class SmallClusters(BaseModel):
         shares = np.array(self.shares, np.float32)
         scores = np.empty(matrix.rows)
         for rows, piece in matrix.pieces(8 * len(centres)):  # small enough to stay in the cache
-            distances = np.ascontiguousarray(piece.distances(centres, metric))
+            distances = piece.padded_distances(centres, metric)
             mean_of_cheapest(distances, offsets, shares, _NEIGHBOURHOOD, scores[rows])
         return scores
 

@@ -17,7 +17,8 @@ from shark_engine.tables import ReadOptions, Table, from_frame, read_table
 from shark_engine.tables.typing.currencies_and_units import is_same_unit
 from shark_engine.tables.typing.time_options import settle_times
 from shark_engine.transform.recipe import Recipe, ShapedRows, source_of
-from shark_frames import is_frame, to_polars
+from shark_frames.conversion import to_polars
+from shark_frames.frames import is_frame
 
 #: The reading options that new rows take from the model, unless the caller sets them.
 _INHERITED_OPTIONS = ("missing_values", "day_first", "time_zone")

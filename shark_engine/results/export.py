@@ -1,5 +1,6 @@
 """Labels and weights as files, written in pieces so that memory does not grow with the table."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,7 +46,7 @@ def write_labels(labels: JobLabels, options: LabelOptions) -> Iterator[bytes]:
     among_numbers = [VALUES + name for name in labels.reading.among_numbers]
     if options.columns and among_numbers and options.format in ("json", "ndjson"):
         return _with_bare_numbers(selected, options, among_numbers)
-    return _WRITERS[options.format](selected, options)
+    return WRITERS[options.format](selected, options)
 
 
 def write_next_labels(
@@ -54,7 +55,7 @@ def write_next_labels(
     """Return the next part of what `write_labels` would write, and where to go on."""
     batch, following = cursor.read(labels)
     batches = [batch] if batch.height else []
-    pieces = list(_WRITERS[options.format](Selected(batch.clear(), iter(batches)), options))
+    pieces = list(WRITERS[options.format](Selected(batch.clear(), iter(batches)), options))
     if cursor.start and options.format != "ndjson":  # the header or the bracket has been written
         needs_comma = options.format == "json" and cursor.given and batch.height
         pieces[0] = b"," if needs_comma else b""
@@ -92,7 +93,9 @@ def _csv(selected: Selected, options: LabelOptions) -> Iterator[bytes]:
     def lines(frame: pl.DataFrame) -> bytes:
         if options.escape:
             frame = _escaped(frame)
-        return frame.write_csv(include_header=False).encode()
+        text = io.BytesIO()
+        frame.write_csv(text, include_header=False)
+        return text.getvalue()
 
     yield lines(pl.DataFrame([_flat_names(selected.empty.columns)], orient="row"))
     for batch in selected.batches:
@@ -112,7 +115,7 @@ def _parquet(selected: Selected, options: LabelOptions) -> Iterator[bytes]:
             yield from iter(lambda: file.read(_PIECE_BYTES), b"")
 
 
-_WRITERS: dict[LabelFormat, Callable[[Selected, LabelOptions], Iterator[bytes]]] = {
+WRITERS: dict[LabelFormat, Callable[[Selected, LabelOptions], Iterator[bytes]]] = {
     "json": _json,
     "ndjson": _ndjson,
     "csv": _csv,
@@ -133,7 +136,7 @@ def _with_bare_numbers(selected: Selected, options: LabelOptions, names: list[st
         return column.str.replace(PLAIN_NUMBER, mark + "${0}" + mark)
 
     batches = (pl.DataFrame([marked(column) for column in batch]) for batch in selected.batches)
-    for piece in _WRITERS[options.format](selected._replace(batches=batches), options):
+    for piece in WRITERS[options.format](selected._replace(batches=batches), options):
         yield piece.replace(f'"{mark}'.encode(), b"").replace(f'{mark}"'.encode(), b"")
 
 

@@ -77,7 +77,7 @@ def members_of(groups: pl.Series) -> pl.DataFrame:
 
 def write_one_shard(kept: KeptRows, folder: Path) -> Layout:
     """Write rows that are in memory, and return their layout, which has no labels yet."""
-    write_rows(kept.frame, folder / TABLE_FILE)
+    kept.save_table(folder / TABLE_FILE)
     if kept.converted is not None:
         write_rows(kept.converted.collect(), folder / CONVERTED_FILE)
     shard = Shard(first=0, rows=kept.frame.height, table=TABLE_FILE)

@@ -8,7 +8,8 @@ from shark_engine.results.gather import batch_rows
 from shark_engine.results.joined import JoinedPart
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
-from shark_engine.transform.conditions import branches_of, condition_columns, matches, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
+from shark_engine.transform.conditions import condition_columns, matches
 
 #: To test fewer rows at first would save less than a second read costs.
 _FIRST_FOR_CONDITION = 2**12

@@ -62,6 +62,8 @@ class KeptRows:
     members: pl.LazyFrame | None = None  # for each of those: its `group`, a row of `table` or null, and `id`
     derived: list[str] = field(default_factory=list)  # such as templates, beside the source's columns
     lost: list[str] = field(default_factory=list)  # columns that the job had and did not keep
+    #: Waits for a file that the `table` is being written to, and gives its path. That file may be moved.
+    table_file: Callable[[], Path] | None = None
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -78,6 +80,13 @@ class KeptRows:
     @cached_property
     def feature_frame(self) -> pl.DataFrame:
         return self.converted_frame[self.features]
+
+    def save_table(self, path: Path) -> None:
+        written = self.table_file() if self.table_file else None
+        if written and written.exists():
+            written.rename(path)
+        else:
+            write_rows(self.frame, path)
 
 
 def take(frame: pl.LazyFrame, rows: Sequence[int]) -> pl.DataFrame:

@@ -14,7 +14,8 @@ from shark_engine.rules.grounds import Ground, ground_of, names_behaviour
 from shark_engine.rules.remembered import flags_meeting, testable_branches
 from shark_engine.rules.rounding import wider_bound
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import Matcher, branches_of, condition_columns, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
+from shark_engine.transform.conditions import Matcher, condition_columns
 from shark_engine.transform.operands import as_list
 
 #: A bit for each row: first those of this job, and then those of the earlier ones.

@@ -7,7 +7,8 @@ import polars as pl
 from shark_engine.kernels.arrays import Flags
 from shark_engine.rules.remembered import flags_meeting
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import Matcher, branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
+from shark_engine.transform.conditions import Matcher
 from shark_engine.transform.operands import as_list
 from shark_engine.transform.operators import ComparedColumn
 

@@ -7,7 +7,8 @@ from shark_engine.result import Figures, Rule
 from shark_engine.rules.caseless import tests_letters
 from shark_engine.rules.grounds import Ground, ground_of
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import any_of, branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
+from shark_engine.transform.conditions import any_of
 from shark_engine.wording import counted, truncate
 
 #: Below this precision most of a rule's alerts are false, and below this recall it misses most.

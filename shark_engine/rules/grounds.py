@@ -8,7 +8,7 @@ from typing import Any
 from shark_engine.columns.actors import names_who
 from shark_engine.columns.names import hint, names_a_process_or_session, names_a_transient_id
 from shark_engine.tables.typing.name_words import as_phrase
-from shark_engine.transform.conditions import operations_of
+from shark_engine.transform.branches import operations_of
 from shark_engine.transform.operands import address_ranges, as_list, is_time
 
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from shark_engine.kernels.arrays import F64, Flags
+from shark_engine.kernels.tally import weigh, weigh_by_value
 from shark_engine.rules.rounding import roundest
 from shark_engine.rules.terms import Term, TermFinder
 
@@ -22,10 +23,13 @@ _IMBALANCE_PENALTY = 0.1
 _ROUNDING_SLACK = 0.0015
 #: A smaller difference is due to rounding.
 _TINY = 1e-9
+#: Keeps the precision of a rule that finds nothing at 0, and changes no other.
+_LEAST_DIVISOR = 1e-300
 
 #: Terms that must all hold. A rule is a list of branches, of which any may hold.
 Branch = list[Term]
 Item = TypeVar("Item")
+Weight = TypeVar("Weight", float, F64)
 
 
 class Learner:
@@ -44,7 +48,8 @@ class Learner:
         branches: list[Branch] = []
         while len(branches) < _MAX_BRANCHES:
             uncovered = ~self._rule_rows(branches)
-            if branches and self._inside_weights @ uncovered < 2 * _TERM_COST * self._group_size:
+            missed, _ = self._weigh(uncovered)
+            if branches and missed < 2 * _TERM_COST * self._group_size:
                 break  # too few rows are left to pay for a further term
             extended = self._prune([*branches, self._grow_branch(uncovered)])
             if branches and self._worth(extended) <= self._worth(branches):
@@ -70,7 +75,7 @@ class Learner:
         return branch
 
     def _are_mixed(self, rows: Flags) -> bool:
-        return bool(self._inside_weights @ rows > 0 and (rows & ~self._inside).any())
+        return bool((rows & self._inside).any() and (rows & ~self._inside).any())
 
     def _prune(self, branches: list[Branch]) -> list[Branch]:
         """Return the rule without the terms and branches that are not worth their cost."""
@@ -91,9 +96,11 @@ class Learner:
                 if not term.is_bound:
                     continue
                 span = self._best_span(branch, index, covered, _ROUNDING_SLACK if rounded else 0)
-                if span is not None:
-                    low, high = span
-                    value = roundest(low, high) if rounded else high
+                if span is None:
+                    continue
+                low, high = span
+                value = roundest(low, high) if rounded else high
+                if rounded or value != term.value:  # the rows of an unchanged branch are known
                     branch[index] = self._terms.bound(term.column, term.op, value)
         return branches
 
@@ -105,24 +112,28 @@ class Learner:
         `covered` are the rows that the other branches find. The result is None if the bound should stay.
         """
         term = branch[index]
-        values = self._terms.amounts[term.column]
-        rows = np.flatnonzero(self._branch_rows(_without(branch, index)) & ~np.isnan(values))
-        rows = rows[np.argsort(values[rows])]
-        cuts = np.flatnonzero(np.diff(values[rows]) != 0)  # a bound can fall after each of these
-        if not len(cuts):
+        order, sorted_values = self._terms.in_order(term.column)
+        chosen = self._branch_rows(_without(branch, index))
+        steps = np.empty((3, len(order)))
+        count = weigh_by_value(
+            order, sorted_values, chosen, covered, self._inside_weights, self._weights, steps
+        )
+        if count < 2:
             return None
-        added_weights = np.array([self._inside_weights[rows], self._weights[rows]]) * ~covered[rows]
-        running_sums = added_weights.cumsum(axis=1)
-        below = running_sums.take(cuts, axis=1)
-        hits, matched = below if term.op == "lt" else running_sums[:, -1:] - below
-        scores = self._score(hits + self._inside_weights @ covered, matched + self._weights @ covered)
+        values, hits, matched = steps[:, :count]
+        if term.op == "gte":
+            hits = hits[-1] - hits
+            matched = matched[-1] - matched
+        covered_hits, covered_matches = self._weigh(covered)
+        # A bound can fall after each value but the last.
+        scores = self._score(hits[:-1] + covered_hits, matched[:-1] + covered_matches)
         peak = int(scores.argmax())
         if scores[peak] < self._score_of_rows(self._branch_rows(branch) | covered) - slack - _TINY:
             return None  # it does best beyond all these rows
-        poor = np.flatnonzero(scores < scores[peak] - slack)
-        first = poor[poor < peak].max(initial=-1) + 1
-        last = poor[poor > peak].min(initial=len(cuts)) - 1
-        return float(values[rows[cuts[first]]]), float(values[rows[cuts[last] + 1]])
+        is_poor = scores < scores[peak] - slack
+        first = peak + 1 - _leading_false(is_poor[peak::-1])
+        last = peak - 1 + _leading_false(is_poor[peak:])
+        return float(values[first]), float(values[last + 1])
 
     def _worth(self, branches: list[Branch]) -> float:
         """Return a rule's score, less the cost of its terms."""
@@ -131,16 +142,21 @@ class Learner:
         score -= max(0, score - _GOOD_SCORE) * (1 - _TERM_COST / _TERM_COST_IF_GOOD)
         return score - _TERM_COST * sum(map(len, branches))
 
-    def _score_of_rows(self, rows: Flags) -> float:
-        matched = rows.astype(np.float64)
-        return float(self._score(self._inside_weights @ matched, self._weights @ matched))
+    def _weigh(self, rows: Flags) -> tuple[float, float]:
+        """Return how many of the group's rows these stand for, and how many in all."""
+        weights: tuple[float, float] = weigh(rows, self._inside_weights, self._weights)
+        return weights
 
-    def _score(self, hits: F64, matched: F64) -> F64:
+    def _score_of_rows(self, rows: Flags) -> float:
+        hits, matched = self._weigh(rows)
+        return self._score(hits, matched)
+
+    def _score(self, hits: Weight, matched: Weight) -> Weight:
         """Return the F1 score, cut by part of the gap between precision and recall."""
-        precision = hits / np.maximum(matched, _TINY)
+        precision = hits / (matched + _LEAST_DIVISOR)
         recall = hits / self._group_size
         f1 = 2 * hits / (matched + self._group_size)
-        return np.asarray(f1 * (1 - _IMBALANCE_PENALTY * np.abs(precision - recall)))
+        return f1 * (1 - _IMBALANCE_PENALTY * abs(precision - recall))
 
     def _branch_rows(self, branch: Sequence[Term]) -> Flags:
         key = tuple(map(id, branch))
@@ -169,6 +185,11 @@ def _shorter_rules(branches: list[Branch]) -> list[list[Branch]]:
             rules.append(rule)
     rules += [_without(branches, index) for index in range(len(branches))]
     return [rule for rule in rules if rule]
+
+
+def _leading_false(flags: Flags) -> int:
+    """Return how many flags come before the first that is set. The very first must not be set."""
+    return int(flags.argmax()) or len(flags)
 
 
 def _without(items: list[Item], index: int) -> list[Item]:

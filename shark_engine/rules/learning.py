@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from shark_engine.columns.kinds import Use
 from shark_engine.explain.profiles import rows_by_label
@@ -48,7 +47,7 @@ def learn_conditions(
         return [None] * count
     groups = rows_by_label(labels, count + 1)
     sampled, weights = _stratified_sample(groups, len(labels))
-    frame = pl.DataFrame({name: rows.frame[name].alias("cell").gather(sampled) for name in uses})
+    frame = rows.frame[list(uses)][sampled]
     sample = Matcher(frame, rows.options)
     sample_labels = labels[sampled]
 

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shark_engine.kernels.arrays import I32, Flags, Floats
+from shark_engine.kernels.arrays import I32, I64, Flags
+from shark_engine.kernels.boxes import END_OF_BOX, END_OF_RULE, SAME_BOX, count_within
+from shark_engine.matrix.threads import map_in_threads
 from shark_engine.progress import Progress
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import Matcher, branches_of, condition_columns
+from shark_engine.transform.branches import branches_of
+from shark_engine.transform.conditions import Matcher
 from shark_engine.transform.operators import EXACT_IN_FLOAT, survives_float32
 
-#: The rows that are tested at a time, so that they stay in the cache from one rule to the next.
-_PIECE_ROWS = 2**15
-_BOUND_TESTS = {"gte": np.greater_equal, "lt": np.less}
+#: The rows that are copied for the kernel at a time.
+_PIECE_ROWS = 2**14
 
 
 class _Bound(NamedTuple):
@@ -23,7 +25,7 @@ class _Bound(NamedTuple):
     value: float
 
 
-#: A branch that only bounds numbers.
+#: A branch that only bounds numbers. It has one bound at least.
 _Box = list[_Bound]
 
 
@@ -32,32 +34,53 @@ def count_matches(
 ) -> list[tuple[int, int]]:
     """Return two counts for each condition: the rows it finds whose label is its index, and all it finds.
 
-    Conditions that only bound numbers are tested together in NumPy, a piece of the table at a time.
+    Conditions that only bound numbers are tested together, in one reading of the table.
     """
     totals = np.zeros((len(conditions), 2), np.int64)
     boxes_by_label: dict[int, list[_Box]] = {}
-    bounded_columns: set[str] = set()
     for label, condition in enumerate(conditions):
         progress(label / len(conditions) / 2)
         boxes = _as_boxes(rows, condition)
         if boxes:
             boxes_by_label[label] = boxes
-            bounded_columns.update(condition_columns(condition))
         else:
             totals[label] = tally(rows.rows(condition).to_numpy(), labels == label)
-    for start in range(0, len(labels), _PIECE_ROWS):
-        progress((1 + start / len(labels)) / 2)
-        piece_labels = labels[start : start + _PIECE_ROWS]
-        piece = {
-            name: _as_floats(rows.cells(name).column.slice(start, _PIECE_ROWS)) for name in bounded_columns
-        }
-        for label, boxes in boxes_by_label.items():
-            totals[label] += tally(_in_any_box(piece, boxes, len(piece_labels)), piece_labels == label)
+    if boxes_by_label:
+        _add_rows_in_boxes(rows, boxes_by_label, labels, totals, progress.part(0.5, 1))
     return [(hits, found) for hits, found in totals.tolist()]
 
 
+def _add_rows_in_boxes(
+    rows: Matcher, boxes_by_label: dict[int, list[_Box]], labels: I32, totals: I64, progress: Progress
+) -> None:
+    places: dict[str, int] = {}
+    bounds = []
+    limits = []
+    for label, boxes in boxes_by_label.items():
+        for box in boxes:
+            for column, op, value in box:
+                bounds.append([label, places.setdefault(column, len(places)), op == "gte", SAME_BOX])
+                limits.append(value)
+            bounds[-1][-1] = END_OF_BOX
+        bounds[-1][-1] = END_OF_RULE
+    columns = pl.DataFrame({str(place): rows.cells(name).column for name, place in places.items()})
+    bound_array = np.array(bounds, np.int64)
+    limit_array = np.array(limits)
+
+    def count_piece(start: int) -> I64:
+        progress(start / len(labels))
+        values = columns.slice(start, _PIECE_ROWS).to_numpy(order="fortran", writable=True).T
+        piece_labels = labels[start : start + _PIECE_ROWS].astype(np.int32)
+        counts = np.zeros_like(totals)
+        count_within(np.ascontiguousarray(values, np.float64), piece_labels, bound_array, limit_array, counts)
+        return counts
+
+    for counts in map_in_threads(count_piece, range(0, len(labels), _PIECE_ROWS)):
+        totals += counts
+
+
 def _as_boxes(rows: Matcher, condition: Condition) -> list[_Box] | None:
-    """Return a condition as boxes, or None unless NumPy finds just the rows that `Matcher` would."""
+    """Return a condition as boxes, or None unless the kernel finds just the rows that `Matcher` would."""
     boxes = []
     for branch in branches_of(condition):
         box = []
@@ -66,27 +89,17 @@ def _as_boxes(rows: Matcher, condition: Condition) -> list[_Box] | None:
             if not isinstance(test, dict) or dtype not in (pl.Float64, pl.Float32, pl.Int64):
                 return None
             for op, value in test.items():
-                if op not in _BOUND_TESTS or abs(value) >= EXACT_IN_FLOAT:
+                if op not in ("gte", "lt") or abs(value) >= EXACT_IN_FLOAT:
                     return None
                 if dtype == pl.Float32 and not survives_float32(value):
                     return None
-                box.append(_Bound(name, op, float(value)))
+                # The kernel compares in float64, where a float32 cell of 0.7 is less than 0.7.
+                limit = np.float32(value) if dtype == pl.Float32 else value
+                box.append(_Bound(name, op, float(limit)))
+        if not box:
+            return None
         boxes.append(box)
     return boxes
-
-
-def _as_floats(column: pl.Series) -> Floats:
-    return column.to_numpy() if column.dtype.is_float() else column.cast(pl.Float64).to_numpy()
-
-
-def _in_any_box(piece: dict[str, Floats], boxes: list[_Box], size: int) -> Flags:
-    matched = np.zeros(size, np.bool_)
-    for box in boxes:
-        holds = np.ones(size, np.bool_)
-        for column, op, value in box:
-            holds &= _BOUND_TESTS[op](piece[column], value)
-        matched |= holds
-    return matched
 
 
 def tally(matched: Flags, in_group: Flags) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from shark_engine.transform.conditions import operations_of
+from shark_engine.transform.branches import operations_of
 from shark_engine.transform.operands import as_list
 from shark_engine.transform.operators import ORDERS
 

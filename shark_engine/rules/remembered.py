@@ -9,7 +9,8 @@ import numpy as np
 from shark_engine.errors import InputError
 from shark_engine.kernels.arrays import I64, Flags
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import Matcher, branches_of
+from shark_engine.transform.branches import branches_of
+from shark_engine.transform.conditions import Matcher
 
 
 def testable_branches(where: Condition, columns: Container[str]) -> list[dict[str, Any]]:

@@ -72,6 +72,7 @@ class TermFinder:
     def __init__(self, sample: Matcher, uses: Mapping[str, Use], labels: I32) -> None:
         self.sample = sample
         self.amounts: dict[str, F64] = {}
+        self._in_order: dict[str, tuple[I64, F64]] = {}
         self._edges: list[F64] = []
         self._levels: list[tuple[str, list[Any]]] = []
         self._words: list[Term] = []
@@ -120,7 +121,7 @@ class TermFinder:
             "missing": np.concatenate([missing, total - missing], axis=2),
             "not_in": total - np.take_along_axis(levels, most_outside, 2).cumsum(axis=2),
         }
-        choice = _most_gain(kept, total[1].item() / total.sum(), inside[rows].sum())
+        choice = _most_gain(kept, total[1].item() / total.sum(), int(np.count_nonzero(inside[rows])))
         if choice is None:
             return None
         return self._term_of(choice, most_inside if choice.op == "in" else most_outside)
@@ -130,6 +131,14 @@ class TermFinder:
         amounts = self.amounts[name]
         holds = amounts >= value if op == "gte" else amounts < value
         return Term(name, op, value, holds)
+
+    def in_order(self, name: str) -> tuple[I64, F64]:
+        """Return the rows that have an amount, from the least to the greatest, and their amounts."""
+        if name not in self._in_order:
+            amounts = self.amounts[name]
+            order = np.argsort(amounts)[: np.count_nonzero(~np.isnan(amounts))]  # NaN sorts last
+            self._in_order[name] = (order, amounts[order])
+        return self._in_order[name]
 
     def _term_of(self, choice: _Choice, level_order: I64) -> Term:
         op, column, variant = choice
@@ -197,6 +206,8 @@ def _most_gain(kept: Mapping[str, F64], precision: float, inside_count: int) -> 
     log_precision = math.log(precision)
     value_factors = 1 - _VALUE_PENALTY * np.arange(_MAX_VALUES)
     for op, (outside, inside) in kept.items():
+        if not inside.any():
+            continue
         precisions = np.maximum(inside, _TINY) / np.maximum(inside + outside, _TINY)
         gains = inside * (np.log(precisions) - log_precision)
         if op == "not_in":
@@ -205,7 +216,7 @@ def _most_gain(kept: Mapping[str, F64], precision: float, inside_count: int) -> 
             gains *= value_factors
             # A level that few rows have foretells others that the sample lacks.
             gains *= 1 - np.arange(1, _MAX_VALUES + 1) / (2 * inside_count + _MAX_VALUES)
-        if gains.size and gains.max() > best_gain * _PREFERENCE:
+        if gains.max() > best_gain * _PREFERENCE:
             column, variant = divmod(int(gains.argmax()), gains.shape[1])
             choice = _Choice(op, column, variant)
             best_gain = gains.max()

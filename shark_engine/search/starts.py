@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from shark_engine.progress import SILENT, Progress
 from shark_engine.search.cuts import MEASURED_TREE, Cuts, MeasuredTree
 from shark_engine.spec import Method, Spec
 from shark_engine.time_slice import UNLIMITED, TimeSlice
+
+_Outcome = TypeVar("_Outcome")
 
 #: The number of starts, by protocol, where the spec gives none.
 _RESTARTS = {"default": 5, "paper": 25}
@@ -105,7 +108,7 @@ def run_starts(
     def as_piece(index: int) -> Run | None:
         return time_slice.piece(restarts[index], partial(run_start, index), RUN_OR_NONE)
 
-    return map_in_threads(as_piece, range(len(restarts)))
+    return _map_pieces(as_piece, len(restarts), time_slice)
 
 
 def cuts_of(
@@ -131,7 +134,14 @@ def cuts_of(
     def as_piece(index: int) -> MeasuredTree:
         return time_slice.piece(index, partial(grow_tree, index), MEASURED_TREE)
 
-    return Cuts(sample, list(map_in_threads(as_piece, range(count))))
+    return Cuts(sample, list(_map_pieces(as_piece, count, time_slice)))
+
+
+def _map_pieces(piece: Callable[[int], _Outcome], count: int, time_slice: TimeSlice) -> Iterator[_Outcome]:
+    """Return each piece's outcome. Where time can run out, they are done one after another."""
+    if time_slice.is_limited:
+        return map(piece, range(count))
+    return map_in_threads(piece, range(count))
 
 
 def best_of(runs: Iterable[Run | None], spec: Spec) -> Run:

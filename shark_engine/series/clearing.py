@@ -15,7 +15,7 @@ from shark_engine.series.counting.yardstick import JOBS_OF_HALVES
 from shark_engine.series.marking import Clearance
 from shark_engine.series.past import Past
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of
+from shark_engine.transform.branches import branches_of
 from shark_engine.transform.recipe import source_of
 
 #: In nats: an item that is too weak to be listed, but by no more than this, still counts against its rows.

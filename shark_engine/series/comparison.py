@@ -19,7 +19,7 @@ from shark_engine.series.job_rows import JobRows
 from shark_engine.series.memory import Memory
 from shark_engine.series.spellings import respelt
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of
+from shark_engine.transform.branches import branches_of
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from shark_engine.series.records import Finding, Records
 from shark_engine.series.samples import WATCHED
 from shark_engine.series.wording import sentence
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.known_templates import KnownTemplates, with_only
 from shark_engine.transform.operands import as_list
 

@@ -15,7 +15,8 @@ from shark_engine.series.past import Past
 from shark_engine.series.wording import condition_text
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
-from shark_engine.transform.conditions import Matcher, branches_of, check_condition, condition_columns
+from shark_engine.transform.branches import branches_of
+from shark_engine.transform.conditions import Matcher, check_condition, condition_columns
 from shark_engine.wording import LONGEST_QUOTED, truncate
 
 #: A series remembers the names of so many columns, the latest ones.

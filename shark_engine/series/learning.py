@@ -26,7 +26,7 @@ from shark_engine.series.marking import Marks, Rank, Watch
 from shark_engine.series.memory import Memory
 from shark_engine.series.past import Past
 from shark_engine.series.records import MOST_LISTINGS, FieldRecord, Finding, JobRecord
-from shark_engine.transform.conditions import branches_of
+from shark_engine.transform.branches import branches_of
 
 #: So many findings that have never been listed are kept, the latest first.
 _MOST_UNLISTED = 200

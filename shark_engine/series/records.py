@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from shark_engine.result import Compared, Evidence, EvidenceKind, Rule, Silence
 from shark_engine.series.counting.fields import Field
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of
+from shark_engine.transform.branches import branches_of
 
 #: A finding that nobody judges is listed in so many jobs. Then the series learns it as ordinary.
 MOST_LISTINGS = 5

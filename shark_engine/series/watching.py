@@ -13,7 +13,8 @@ from shark_engine.series.past import Past
 from shark_engine.series.records import MOST_LISTINGS, Finding, JobRecord, Trigger
 from shark_engine.series.samples import is_cluster_key
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import any_of, branches_of
+from shark_engine.transform.branches import branches_of
+from shark_engine.transform.conditions import any_of
 
 #: Of two findings, the narrower takes a row. An earlier one must be much narrower to keep it from a new one.
 _NEW_ROW_WEIGHT = 0.2

@@ -5,7 +5,7 @@ from typing import Any
 
 from shark_engine.result import Evidence
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.operands import as_list
 from shark_engine.wording import LONGEST_QUOTED, counted, number_text, shown, truncate
 

@@ -3,14 +3,12 @@
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 from zoneinfo import available_timezones
 
-import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from shark_engine.errors import suggestion
 from shark_engine.messages.in_csv import QUOTED_LENGTH
 from shark_engine.spec import NotBoolean, Options
 from shark_engine.tables.layouts.catalogue import LAYOUTS
-from shark_engine.tables.layouts.pattern_checks import MAX_PATTERN_LENGTH, check_pattern
 
 _GrammarName = Literal[
     "csv",
@@ -47,6 +45,7 @@ if TYPE_CHECKING:  # which cannot know the names in the tables of layouts
 else:
     FormatName = Literal[_GrammarName, *LAYOUTS]
 Decimal = Literal[".", ","]
+MAX_PATTERN_LENGTH = 4000
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -103,6 +102,8 @@ class ReadOptions(Options):
     @classmethod
     def _usable_pattern(cls, value: str | None) -> str | None:
         if value is not None:
+            from shark_engine.tables.layouts.pattern_checks import check_pattern  # loads Polars
+
             check_pattern(value)
         return value
 
@@ -152,6 +153,8 @@ class ReadOptions(Options):
 
 def _is_time_zone(name: str) -> bool:
     """Return whether Polars, which converts the times, knows a zone of this name."""
+    import polars as pl  # the command reads this module's fields, and must start without Polars
+
     if not name.strip("*"):  # Polars would take these for no zone or for any zone
         return False
     try:

@@ -5,7 +5,6 @@ all must hold. A test gives an operand for each of some operators.
 """
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
@@ -15,6 +14,7 @@ from shark_engine.messages import in_conditions
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
 from shark_engine.tables.typing.cellwise import pooled_by
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.operands import Scalar, address_ranges, as_list, as_number, is_time, show_operand
 from shark_engine.transform.operators import OPERATORS, ORDERS, ComparedColumn
 
@@ -38,18 +38,9 @@ _FOREIGN_OPERATORS = {
 }
 
 
-def branches_of(condition: Condition) -> list[dict[str, Any]]:
-    return condition if isinstance(condition, list) else [condition]
-
-
 def any_of(branches: list[dict[str, Any]]) -> Condition:
     """Return the shortest condition with these branches."""
     return branches[0] if len(branches) == 1 else branches
-
-
-def operations_of(test: Any) -> Iterable[tuple[str, Any]]:
-    """Return a test's operators with their operands. A bare value or list stands for `in`."""
-    return test.items() if isinstance(test, dict) else [("in", test)]
 
 
 def condition_columns(condition: Condition) -> list[str]:

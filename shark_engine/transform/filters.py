@@ -12,7 +12,8 @@ from shark_engine.messages import in_transforms
 from shark_engine.problem import Problem
 from shark_engine.spec import Condition
 from shark_engine.tables import ReadOptions
-from shark_engine.transform.conditions import branches_of, condition_columns, matches
+from shark_engine.transform.branches import branches_of
+from shark_engine.transform.conditions import condition_columns, matches
 
 
 class Filter(BaseModel):

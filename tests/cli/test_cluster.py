@@ -2,19 +2,9 @@ import json
 
 import polars as pl
 import pytest
-from typer.testing import CliRunner
 
-from shark_cli.main import app
 from shark_engine.spec import Spec
 from shark_engine.tables import ReadOptions
-from tests.samples import three_groups
-
-
-@pytest.fixture
-def shark(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "in.csv").write_bytes(three_groups())
-    return lambda line, stdin=None: CliRunner().invoke(app, line.split(), stdin, catch_exceptions=False)
 
 
 def test_json_and_labels(shark):
@@ -28,21 +18,18 @@ def test_json_and_labels(shark):
 
 
 def test_the_summary_is_readable(shark):
-    assert "60 rows in 3 clusters" in (text := shark("cluster in.csv --k 3").stdout)
+    assert "60 rows in 3 clusters" in (text := shark("cluster in.csv --k 3 --table").stdout)
     assert "Choice of k" not in text and "Comparison" not in text
     line = "cluster in.csv --features x --features y --compare kmeans"
-    text, result = shark(line).stdout, json.loads(shark(f"{line} --json").stdout)
+    text, result = shark(f"{line} --table").stdout, json.loads(shark(f"{line} --json").stdout)
     assert all(word in text for word in ("silhouette", "Choice of k", "chosen", "kmeans"))
     assert all(cluster["summary"][:30] in text for cluster in result["clusters"])
 
 
-def test_a_terminal_gets_a_progress_bar(shark, monkeypatch):
-    assert "reading" not in shark("cluster in.csv --k 3 --json").stderr
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
-    monkeypatch.setenv("TERM", "xterm")
-    ran = shark("cluster in.csv --k 3 --json")
-    assert "reading" in ran.stderr and "%" in ran.stderr
+def test_a_pipe_gets_json_and_no_progress_bar(shark):
+    ran = shark("cluster in.csv --k 3")
     assert json.loads(ran.stdout)["k"] == 3
+    assert "reading" not in ran.stderr
 
 
 def test_every_option_has_a_flag(shark):
@@ -62,6 +49,8 @@ def test_every_option_has_a_flag(shark):
         ("cluster in.csv --labels out --label-unit row", "'event'"),
         ("cluster in.csv --k 3 --labels out --label-columns nois", "'noise'"),
         ("cluster in.csv --labels out --report ./out", "overwrite the labels"),
+        ("cluster in.csv --model in.csv", "overwrite the input"),
+        ("cluster in.csv --rules out.txt", ".sql"),
         ("cluster in.csv --report absent/out.html", "no folder"),
         ("cluster in.csv --previous-job-id job_1", "--server"),
         ("cluster in.csv --server ftp://127.0.0.1", "URL"),

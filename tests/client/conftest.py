@@ -1,3 +1,4 @@
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -51,3 +52,14 @@ def relay(server):
         yield state
         proxy.shutdown()
         thread.join()
+
+
+@pytest.fixture
+def uninstall(monkeypatch):
+    """Gives the function that makes libraries impossible to import until the test ends."""
+
+    def hide(*libraries):
+        for library in libraries:
+            monkeypatch.setitem(sys.modules, library, None)
+
+    return hide

@@ -31,7 +31,7 @@ def test_a_server_gives_what_this_process_gives(shark, server, tmp_path):
         page = (tmp_path / name).read_text("utf-8")
         assert [cluster["summary"] in page for cluster in here["clusters"]] == [True] * 3
     tracked = shark(
-        f"{line.removesuffix('--json')} --server {server.base_url} --previous-job-id {there['job_id']}"
+        f"{line.replace('json', 'table')} --server {server.base_url} --previous-job-id {there['job_id']}"
     )
     assert tracked.stdout.count("continued") == 3
 
@@ -64,8 +64,11 @@ def test_a_series_is_joined_judged_listed_and_deleted(shark, server, tmp_path):
     assert "1177" in command(f"rules {result['job_id']} --format sql --cluster {key}").stdout
     assert command(f"series mark command {key} --verdict evil").exit_code == 2
     command(f"series mark command {key} --verdict malicious --name RAT")
-    assert "[malicious] RAT: " in tonight(2, tool=3)
-    assert "15 3" in command("series show command").stdout and "command" in command("series list").stdout
+    assert "[malicious] RAT: " in tonight(2, "--table", tool=3)
+    assert (
+        "15 3" in command("series show command --table").stdout
+        and "command" in command("series list --table").stdout
+    )
     command("series delete command")
     assert command("series show command").exit_code == 2
     assert "Add --server" in shark("--series a").stderr

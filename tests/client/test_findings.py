@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import shark_engine
-from shark_cli.display import show
+from shark_cli.result_tables import show_result
 from tests import findings
 from tests.findings import third_night
 from tests.samples import three_groups
@@ -59,7 +59,7 @@ def tonight():
 
 
 def test_the_command_prints_every_kind_of_finding(result, capsys):
-    show(third_night(result, missing=["host"], repeats="job_2", **findings.EVERY_KIND))
+    show_result(third_night(result, missing=["host"], repeats="job_2", **findings.EVERY_KIND))
     printed = " ".join(capsys.readouterr().out.split())
     expected = [
         "w-telnet 40 [malicious] Telnet: port is 23",
@@ -81,12 +81,12 @@ def test_the_command_prints_every_kind_of_finding(result, capsys):
     [({}, False), ({"columns": []}, True), ({"warnings": [findings.FEW_COLUMNS]}, True)],
 )
 def test_the_command_says_when_little_was_compared(result, capsys, fields, is_thin):
-    show(third_night(result, **fields))
+    show_result(third_night(result, **fields))
     assert ("could be compared" in capsys.readouterr().out) == is_thin
 
 
 def test_the_command_escapes_control_characters(result, capsys):
-    show(findings.with_text_everywhere(result, CONTROLS))
+    show_result(findings.with_text_everywhere(result, CONTROLS))
     printed = capsys.readouterr().out
     assert printed.replace("\n", "").isprintable()
     assert printed.count(r"a\x1b[2J\x9b\r\n[bold]b") == 10

@@ -8,7 +8,7 @@ import pytest
 import shark_engine
 from shark_client import ProblemError
 from shark_engine import InputError
-from shark_frames import to_polars
+from shark_frames.conversion import to_polars
 
 ROWS = 120
 GROUP = np.arange(ROWS) % 3

@@ -49,10 +49,10 @@ def test_the_client_judges_and_forgets(series, relay):
 
 
 def test_the_command_judges_and_forgets(command, series):
-    ran = command("judge", json.dumps([TOOL]), "--verdict", "suspicious", "--name", "R\x1b[2JAT")
+    ran = command("judge", json.dumps([TOOL]), "--verdict", "suspicious", "--name", "R\x1b[2JAT", "--table")
     (judged,) = conditions_of(series)
     assert f"{judged['key']} R\\x1b[2JAT suspicious" in " ".join(ran.stdout.split())
-    assert judged["key"] in command("show").stdout
+    assert judged["key"] in command("show", "--table").stdout
     assert command("forget", judged["key"]).exit_code == 0
     assert command("forget", judged["key"]).exit_code == 2
     assert command("forget", "").exit_code == 2
@@ -77,7 +77,8 @@ def test_the_client_and_the_command_predict(command, series):
     table = rows.write_csv(separator=";")
     printed = json.loads(command("predict", "-", "--delimiter", ";", "--json", stdin=table).stdout)
     assert [label["verdict"] for label in printed] == labels["verdict"].to_list()
-    assert f"{key} malicious 3 600 601 602" in " ".join(command("predict", "-", stdin=table).stdout.split())
+    counts = command("predict", "-", "--table", stdin=table).stdout
+    assert f"{key} malicious 3 600 601 602" in " ".join(counts.split())
     assert series.refresh().state["jobs"] == 1
 
 

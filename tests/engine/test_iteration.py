@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 
 from benchmarks.synthetic import gaussian_clusters, range_scaled
 from shark_engine.algorithms import kmeans, shark
+from shark_engine.algorithms import partition as partitions
 from shark_engine.algorithms.lloyd import iterate
 from shark_engine.algorithms.partition import Partition
 from shark_engine.algorithms.run import Setup
 from shark_engine.algorithms.shark_weights import floored_weighting, paper_weighting
-from shark_engine.matrix import from_values
+from shark_engine.kernels.simd import FAST_PAIRS
+from shark_engine.matrix import from_values, threads
 from tests.engine import oracles
 
 quick = settings(max_examples=40, derandomize=True, deadline=None)
@@ -113,7 +115,7 @@ def test_an_empty_cluster_is_refilled():
 @given(
     seeds,
     st.integers(1, 400),
-    st.sampled_from([1, 2, 7, 64, 301]),
+    st.sampled_from([1, 2, 7, 64, 301, 1030]),
     st.integers(1, 23),
     st.sampled_from(["normal", "ties", "outlier", "far centres", "uneven"]),
 )
@@ -143,6 +145,52 @@ def test_screening_is_given_up_only_where_an_outlier_blinds_it():
         partition.assign(np.ones(20))
         assert partition.screens == screens
         np.testing.assert_array_equal(partition.labels, oracles.nearest(x, x[:20], np.ones(20)))
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Have a table of a few thousand rows treated as one that no cache holds, and cut into spans."""
+    monkeypatch.setattr(partitions, "_CACHED_CELLS", 0)
+    monkeypatch.setattr(threads, "_SPAN_CELLS", 1)
+    monkeypatch.setattr(threads, "_FEWEST_ROWS", 1000)
+
+
+@pytest.mark.parametrize("outlier", [1, 1e6])
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_large_table_is_screened_in_spans_with_the_same_labels(large, count, outlier):
+    values = np.random.default_rng(0).random((3001, 21))
+    values[-1] *= outlier
+    matrix, x = stored(values)
+    weights = np.ones(21)
+    with threads.using(count):
+        partition = Partition(matrix, x[-17:])
+        assert partition.screens == FAST_PAIRS
+        for _ in range(3):
+            partition.assign(weights)
+            np.testing.assert_array_equal(partition.labels, oracles.nearest(x, partition.centres, weights))
+            np.testing.assert_allclose(partition.sums, np.eye(17)[partition.labels].T @ x)
+            partition.update()
+    assert partition.screens == (FAST_PAIRS and outlier == 1)
+
+
+def test_a_large_table_is_not_copied_in_a_job_or_for_few_clusters_or_for_one_pass(large):
+    matrix, x = stored(np.random.default_rng(0).random((2000, 40)))
+    assert not Partition(matrix, x[:20]).screens
+    with threads.using(1):
+        assert not Partition(matrix, x[:10]).screens
+        assert not Partition(matrix, x[:20], labels_only=True).screens
+
+
+@pytest.mark.parametrize("width", [7, 8, 21, 140])
+def test_sums_count_each_row_by_its_mass(width):
+    rng = np.random.default_rng(width)
+    whole, x = stored(rng.normal(size=(99, width)))
+    mass = 1 + rng.random(99)
+    partition = Partition(whole.subset(np.arange(99), mass), x[:7])
+    for first in (0, 7):
+        partition.centres = x[first : first + 7]
+        partition.assign(np.ones(width))
+        np.testing.assert_allclose(partition.sums, np.eye(7)[partition.labels].T * mass @ x, atol=1e-12)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,11 +1,14 @@
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from joblib import cpu_count
 
 import shark_engine.kernels
+from shark_engine.kernels.simd import kernel
 
 KERNEL = """
 from outside import STEP
@@ -18,6 +21,55 @@ def total():
 
 print(total(), "loaded" if total.stats.cache_hits else "compiled")
 """
+SMALL_KERNEL = """
+from shark_engine.kernels.simd import kernel
+
+@kernel("i8(i8)", "f8(f8)")
+def double(value):
+    return 2 * value
+"""
+LOAD_ALL = """
+import os
+from shark_engine.kernels import first, second, third
+from shark_engine.kernels.loading import load_all
+
+kernels = [first.double, second.double, third.double]
+print(sum(kernel.is_cached() for kernel in kernels))
+load_all()
+print(sum(kernel.is_cached() and len(kernel.signatures) == 2 for kernel in kernels))
+print(int(os.times().children_user > 0.2))
+"""
+
+
+def test_a_kernel_loads_at_its_first_call_and_takes_only_its_signatures():
+    @kernel("f8(f8)")
+    def double(value):
+        return 2 * value
+
+    assert not double.signatures
+    assert repr(double(3)) == "6.0"
+    with pytest.raises(TypeError, match="No matching definition"):
+        double("3")
+
+
+@pytest.mark.slow
+def test_helpers_compile_only_what_the_cache_lacks(tmp_path):
+    kernels = tmp_path / "shark_engine" / "kernels"
+    kernels.mkdir(parents=True)
+    (kernels.parent / "__init__.py").touch()
+    for name in ("__init__", "cache", "loading", "simd"):
+        shutil.copy(Path(shark_engine.kernels.__file__).with_name(f"{name}.py"), kernels)
+    for name in ("first", "second", "third"):
+        (kernels / f"{name}.py").write_text(SMALL_KERNEL)
+
+    def start():
+        variables = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        run = subprocess.run([sys.executable, "-P", "-c", LOAD_ALL], env=variables, capture_output=True)
+        assert run.stderr == b""
+        return [int(number) for number in run.stdout.split()]
+
+    assert start() == [0, 3, cpu_count() > 1]
+    assert start() == [3, 3, False]
 
 
 @pytest.mark.slow

@@ -36,3 +36,11 @@ def test_pieces_agree_with_the_matcher(monkeypatch):
     found = [rows.rows(condition).to_numpy() for condition in conditions]
     expected = [(one[labels == label].sum(), one.sum()) for label, one in enumerate(found)]
     assert measuring.count_matches(rows, conditions, labels, SILENT) == expected
+
+
+def test_a_float32_cell_meets_the_limit_that_it_is_written_as():
+    tenths = [tenth / 10 for tenth in range(10)]  # float32 rounds some up, and some down
+    rows = Matcher(pl.DataFrame({"x": pl.Series(tenths, dtype=pl.Float32)}), ReadOptions())
+    conditions = [{"x": {"gte": tenth}} for tenth in tenths]
+    counts = measuring.count_matches(rows, conditions, np.arange(10, dtype=np.int32), SILENT)
+    assert counts == [(1, 10 - below) for below in range(10)]

@@ -15,7 +15,8 @@ from shark_engine.job.run import cluster
 from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
-from shark_service.report import JobView, render_report
+from shark_service.report.offline import render_report
+from shark_service.report.view import JobView
 from tests.engine.finite import assert_finite
 from tests.following import after
 

@@ -286,10 +286,10 @@ def test_the_jobs_of_released_formats_give_events(tmp_path):
 def test_the_webhook_has_the_first_findings_even_if_the_job_is_deleted(api, run, store, monkeypatch):
     succeed = steps.succeed
 
-    def with_many_then_deleted(store, claim, outcome):
+    def with_many_then_deleted(store, claim, outcome, afterwards):
         long = findings.CONDITION.model_copy(update={"summary": AWKWARD * 1000})
         outcome.result.novelties += [long] * 30
-        succeed(store, claim, outcome)
+        succeed(store, claim, outcome, afterwards)
         jobs.delete(store, claim.job.id)
 
     with receiver() as hook:

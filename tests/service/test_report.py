@@ -13,7 +13,8 @@ from shark_engine.job.run import cluster
 from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
-from shark_service.report import POLICY, JobView, render_report
+from shark_service.report.offline import POLICY, render_report
+from shark_service.report.view import JobView
 from shark_service.report.wording import percent, shown
 from shark_store import jobs
 from tests.servers import program, running

@@ -10,8 +10,9 @@ from shark_engine.result import Compared, Notice, SeriesPlace
 from shark_engine.results.stored import StoredJob
 from shark_engine.spec import Spec
 from shark_engine.tables import from_frame
-from shark_service.report import JobView, render_report
 from shark_service.report.conditions import in_words
+from shark_service.report.offline import render_report
+from shark_service.report.view import JobView
 from tests import findings
 from tests.findings import third_night
 from tests.samples import three_groups

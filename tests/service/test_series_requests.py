@@ -144,7 +144,7 @@ def test_any_findings_key_gives_its_rows_rule_and_child(
     run(0)
     succeed = steps.succeed
 
-    def with_finding_moved(store, claim, outcome):
+    def with_finding_moved(store, claim, outcome, afterwards):
         result = outcome.result
         finding = result.novelties.pop()
         if key:
@@ -155,7 +155,7 @@ def test_any_findings_key_gives_its_rows_rule_and_child(
             finding.key = key
         getattr(result, listed_in).append(finding)
         result.silences = [Silence(where={"proto": "icmp"}, usual=9, count=0, summary="No ICMP.")] * 2
-        succeed(store, claim, outcome)
+        succeed(store, claim, outcome, afterwards)
 
     with receiver() as hook, monkeypatch.context() as patch:
         patch.setattr(steps, "succeed", with_finding_moved)

@@ -18,7 +18,15 @@ def eight_cores(monkeypatch):
 
 @pytest.mark.parametrize(("workers", "share"), [(None, "1"), (1, "8"), (3, "2"), (8, "1"), (20, "1")])
 def test_workers_share_the_cores(workers, share):
-    assert environment.environment(Settings(workers=workers))["POLARS_MAX_THREADS"] == share
+    assert environment.environment(Settings(workers=workers))["ARROW_IO_THREADS"] == share
+
+
+@pytest.mark.parametrize(
+    ("cores", "workers", "count"), [(8, None, "4"), (8, 1, "8"), (2, 2, "2"), (1, 3, "1")]
+)
+def test_polars_has_threads_for_idle_cores(cores, workers, count, monkeypatch):
+    monkeypatch.setattr(environment, "cores", lambda: cores)
+    assert environment.environment(Settings(workers=workers))["POLARS_MAX_THREADS"] == count
 
 
 def test_an_operators_count_is_kept(monkeypatch):

@@ -129,3 +129,13 @@ def test_a_job_that_another_version_began_starts_again(store, new_job, monkeypat
     output = store.blobs.folder(jobs.get(store, job.id).output)
     assert pl.read_parquet(output / labels_file())["cluster"].n_unique() == SLOW["k"]
     assert list(output.parent.iterdir()) == [output]
+
+
+@pytest.mark.parametrize("status", ["succeeded", "failed"])
+def test_the_end_of_a_unit_is_told_once_it_is_recorded(store, new_job, monkeypatch, status):
+    job = new_job(three_groups(), k=3)
+    if status == "failed":
+        monkeypatch.setattr(search, "begin", raising(MemoryError()))
+    seen = []
+    run_next(store, "test", lambda count: None, on_end=lambda: seen.append(jobs.get(store, job.id).status))
+    assert seen == [status]

@@ -65,8 +65,8 @@ def _start_child(**_: object) -> None:
     with gc_paused():
         from shark_engine.job.run import warm_up
 
-    volunteer_for_oom_kill()
-    warm_up()
+        volunteer_for_oom_kill()
+        warm_up()
     store, _broker = _child_connections()
     store.blobs.prune()
     log.info("A worker process is ready")

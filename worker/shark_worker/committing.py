@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +28,15 @@ _LONGEST_SUMMARY = 500
 @contextmanager
 def putting(store: Store, folder: str) -> Iterator[Path]:
     """Give a local folder whose files, if it gets any, are stored in `folder` when the block ends."""
-    with store.blobs.scratch() as scratch, disk.writing_behind(scratch):
+    with store.blobs.scratch() as scratch, _putting_from(store, folder, scratch):
+        yield scratch
+
+
+@contextmanager
+def _putting_from(store: Store, folder: str, scratch: Path) -> Iterator[None]:
+    with disk.writing_behind(scratch):
         try:
-            yield scratch
+            yield
         except (OSError, PolarsError):
             # Polars drops the system's error number. If the disk is full, this write raises it.
             (scratch / "probe").write_bytes(bytes(2**20))
@@ -39,12 +45,13 @@ def putting(store: Store, folder: str) -> Iterator[Path]:
             store.blobs.put(folder, scratch)
 
 
-def succeed(store: Store, claim: Claim, outcome: Outcome) -> None:
-    """Store the outcome, and end the job."""
+def succeed(store: Store, claim: Claim, outcome: Outcome, afterwards: ExitStack) -> None:
+    """Store the outcome, and end the job. Its caller need not wait for what is left on `afterwards`."""
     job = claim.job
     update = remembering.series_update(store, claim, outcome)
-    with putting(store, claim.output_folder) as folder:
-        outcome.save(folder)
+    scratch = afterwards.enter_context(store.blobs.scratch())
+    with _putting_from(store, claim.output_folder, scratch):
+        outcome.save(scratch)
     if update:
         with putting(store, update.memory) as folder:
             remembering.save_memory(store, claim, outcome, update, folder)

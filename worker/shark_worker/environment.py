@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from shark_store.settings import Settings
@@ -21,8 +22,8 @@ _THREAD_COUNTS = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
-#: An operator's own values for these are kept.
-_POOL_SIZES = ("POLARS_MAX_THREADS", "ARROW_IO_THREADS")
+#: The most threads with which a job uses idle cores. Each takes memory, and further ones gain little.
+MOST_THREADS = 4
 #: Left to itself, glibc gives each piece's arrays back to the system, which must clear them for the next.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 #: While memory is being spared, a block of this size or more goes back to the system when it is freed.
@@ -55,6 +56,7 @@ def volunteer_for_oom_kill() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
+@cache
 def cores() -> int:
     """Return how many cores this process may use, by its affinity and its cgroups' quotas."""
     # Celery's count includes nested cgroups, such as a systemd unit's. joblib's reads only the root one.
@@ -69,13 +71,16 @@ def pool_size(settings: Settings) -> int:
 
 
 def environment(settings: Settings) -> dict[str, str]:
-    """Return a worker's variables: one thread for fitting, and its share of the cores for tables.
+    """Return a worker's variables: one thread for the numerical libraries, and several for tables.
 
-    The cores are shared out by process, and a child forked after OpenMP has run threads can hang.
+    A child forked after OpenMP has run threads can hang. Polars cannot resize its pool, so it has threads
+    for the cores that may be idle, and the system shares the cores among the workers when they are not.
     The libraries read these variables as they load, hence a fresh interpreter.
     """
-    share = max(1, cores() // settings.workers) if settings.workers else 1
-    pools = dict.fromkeys(_POOL_SIZES, str(share))
+    share = max(1, cores() // pool_size(settings))
+    for_polars = max(share, min(cores(), MOST_THREADS))
+    # An operator's own values for these are kept.
+    pools = {"POLARS_MAX_THREADS": str(for_polars), "ARROW_IO_THREADS": str(share)}
     threads = dict.fromkeys(_THREAD_COUNTS, "1")
     return {**pools, **_ALLOCATOR, **os.environ, **settings.as_environment(), **threads}
 

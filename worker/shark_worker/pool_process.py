@@ -33,24 +33,28 @@ def main(pool: PoolInfo, holder: str, wake_reader: int, wake_writer: int) -> Non
         from shark_engine.job.run import warm_up
         from shark_worker.work import run_next
 
+        volunteer_for_oom_kill()
+        warm_up()
+
     def wake(count: int) -> None:
         with suppress(BlockingIOError):
             os.write(wake_writer, bytes(count))
 
-    volunteer_for_oom_kill()
-    warm_up()
+    def report() -> None:
+        with suppress(BrokenPipeError):  # the parent has died, and `_end_with_parent` sees to that
+            os.write(reports, REPORT)
+
     store = Store(Settings(), connections=1)
     signal.signal(signal.SIGTERM, _stop)
-    with suppress(BrokenPipeError):
-        os.write(reports, REPORT)
-        threading.Thread(target=_pulse, args=[reports, pulse_seconds(store)], daemon=True).start()
-        while True:
-            try:
-                while run_next(store, holder, wake, supervised=True, pool=pool):
-                    os.write(reports, REPORT)
-            except (UnavailableError, OSError) as error:
-                log.warning("%s", error)
-            os.read(wake_reader, 1)
+    report()
+    threading.Thread(target=_pulse, args=[reports, pulse_seconds(store)], daemon=True).start()
+    while True:
+        try:
+            while run_next(store, holder, wake, supervised=True, pool=pool, on_end=report):
+                pass
+        except (UnavailableError, OSError) as error:
+            log.warning("%s", error)
+        os.read(wake_reader, 1)
 
 
 def _pulse(reports: int, seconds: float) -> None:

@@ -33,9 +33,16 @@ Wake = Callable[[int], None]
 def run_unit(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwards: ExitStack) -> None:
     """Run the unit and commit it. What is left on `afterwards` is done once its lease has ended."""
     with ExitStack() as files:  # which are stored when it closes, and so before each commit
-        job = _job_of(store, claim, progress, files)
+        job = _job_of(store, claim, progress, files, afterwards)
+
+        def lead(step: Checkpoint | Outcome) -> None:
+            if isinstance(step, Outcome):
+                succeed(store, claim, step, afterwards)
+            else:
+                _start_round(store, claim, job, step, files, wake)
+
         if not claim.job.prepared:
-            _lead(store, claim, job, _start(store, claim, job, afterwards), files, wake)
+            lead(_start(store, claim, job, afterwards))
             return
         checkpoint = load_checkpoint(job.storage, claim.job.prepared)
         if checkpoint is None:
@@ -45,7 +52,7 @@ def run_unit(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwa
         elif claim.task is None:
             outputs = units.outputs(store, claim.job.id)
             reports = outputs[len(outputs) - len(checkpoint.round.tasks) :]
-            _lead(store, claim, job, run.resume(job, checkpoint, reports), files, wake)
+            lead(run.resume(job, checkpoint, reports))
         else:
             with sparing_memory() if isinstance(checkpoint.round, RollUpRound) else nullcontext():
                 report = run.run_task(job, checkpoint, int(claim.task))
@@ -53,7 +60,7 @@ def run_unit(store: Store, claim: Claim, progress: Progress, wake: Wake, afterwa
             require(units.complete(store, claim, report))
 
 
-def _job_of(store: Store, claim: Claim, progress: Progress, files: ExitStack) -> Job:
+def _job_of(store: Store, claim: Claim, progress: Progress, files: ExitStack, afterwards: ExitStack) -> Job:
     spec = parse_options(Spec, claim.job.spec)
     return Job(
         spec,
@@ -64,7 +71,7 @@ def _job_of(store: Store, claim: Claim, progress: Progress, files: ExitStack) ->
         usual_k=partial(remembering.usual_k, store, claim.job),
         settled=partial(remembering.settled, store, claim.job),
         memory_limit=job_memory_limit(store.settings),
-        shared_storage=UnitStorage(store, claim, spec, files),
+        shared_storage=UnitStorage(store, claim, spec, files, afterwards),
         time_slice=TimeSlice(),
     )
 
@@ -79,13 +86,10 @@ def _start(store: Store, claim: Claim, job: Job, afterwards: ExitStack) -> Check
     return run.start(job, table)
 
 
-def _lead(
-    store: Store, claim: Claim, job: Job, step: Checkpoint | Outcome, files: ExitStack, wake: Wake
+def _start_round(
+    store: Store, claim: Claim, job: Job, step: Checkpoint, files: ExitStack, wake: Wake
 ) -> None:
-    """End the job, or queue the tasks of its next round."""
-    if isinstance(step, Outcome):
-        succeed(store, claim, step)
-        return
+    """Queue the tasks of the job's next round."""
     key = save_checkpoint(job, step)
     files.close()
     tasks = [str(task) for task in step.round.tasks]

@@ -11,7 +11,7 @@ from shark_engine.job.parent import OpenedCluster
 from shark_engine.spec import Spec, parse_options
 from shark_engine.tables import ReadOptions
 from shark_engine.tables.pieces.cutting import NO_LIMIT
-from shark_store import datasets, results
+from shark_store import datasets, disk, results
 from shark_store.inputs import inputs_of, listing_of, open_input
 from shark_store.queue.units import Claim
 from shark_store.sources.files import InputFile
@@ -20,13 +20,16 @@ from shark_worker.committing import putting
 
 
 class UnitStorage:
-    """The engine's `Storage`. The folders that it gives are stored when `pending` closes."""
+    """The engine's `Storage`. Its folders are stored when `pending` closes. Scratch lasts to `afterwards`."""
 
-    def __init__(self, store: Store, claim: Claim, spec: Spec, pending: ExitStack) -> None:
+    def __init__(
+        self, store: Store, claim: Claim, spec: Spec, pending: ExitStack, afterwards: ExitStack
+    ) -> None:
         self._store = store
         self._claim = claim
         self._spec = spec
         self._pending = pending
+        self._afterwards = afterwards
         self._folders: dict[str, Folder] = {}
         self.shard_bytes = store.settings.shard_bytes
         self.work_key = claim.work_folder
@@ -49,6 +52,11 @@ class UnitStorage:
 
     def result_folder(self) -> Folder:
         return self._folder(self._claim.shard_folder)
+
+    def scratch_folder(self) -> Path:
+        folder = self._afterwards.enter_context(self._store.blobs.scratch())
+        self._afterwards.enter_context(disk.writing_behind(folder))
+        return folder
 
     def open(self, where: int | str) -> AbstractContextManager[BinaryIO]:
         if isinstance(where, str):

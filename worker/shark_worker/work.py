@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from shark_engine.errors import SharkError
@@ -12,6 +13,7 @@ from shark_store.queue.pools import PoolInfo
 from shark_store.queue.units import Claim
 from shark_store.store import Store
 from shark_worker import messages
+from shark_worker.idle_cores import borrowing_idle_cores
 from shark_worker.lease import LeaseLost, leased
 from shark_worker.steps import Wake, run_unit
 
@@ -19,24 +21,43 @@ log = logging.getLogger(__name__)
 
 
 def run_next(
-    store: Store, holder: str, wake: Wake, *, supervised: bool = False, pool: PoolInfo | None = None
+    store: Store,
+    holder: str,
+    wake: Wake,
+    *,
+    supervised: bool = False,
+    pool: PoolInfo | None = None,
+    on_end: Callable[[], object] = lambda: None,
 ) -> bool:
-    """Run the next unit, and return whether there was one. SystemExit hands it back. An outage raises."""
+    """Run the next unit, and return whether there was one. SystemExit hands it back. An outage raises.
+
+    `on_end` is called once the unit is committed or has failed. It does not wait for the tidying up.
+    """
     claim = units.claim(store, holder, pool) if units.queued(store) else None
     if claim is None:
         return False
     with logs.with_fields(job_id=claim.job.id, batch_id=claim.job.batch_id, unit=claim.task or "lead"):
         log.info("A unit of work has started")
-        _attempt(store, claim, holder, wake, supervised)
+        _attempt(store, claim, holder, wake, supervised, pool, on_end)
     return True
 
 
-def _attempt(store: Store, claim: Claim, holder: str, wake: Wake, supervised: bool) -> None:
+def _attempt(
+    store: Store,
+    claim: Claim,
+    holder: str,
+    wake: Wake,
+    supervised: bool,
+    pool: PoolInfo | None,
+    on_end: Callable[[], object],
+) -> None:
     try:
         with ExitStack() as afterwards, leased(store, claim, holder, supervised=supervised) as progress:
             if supervised:  # the process is ours alone
                 afterwards.enter_context(store.blobs.as_temporary_folder())
-            run_unit(store, claim, progress, wake, afterwards)
+            with borrowing_idle_cores(store, pool):
+                run_unit(store, claim, progress, wake, afterwards)
+            on_end()
     except LeaseLost:
         _discard(store, claim)
     except UnavailableError as error:
@@ -49,12 +70,14 @@ def _attempt(store: Store, claim: Claim, holder: str, wake: Wake, supervised: bo
         if not units.is_last_try(store, claim):
             raise
         units.give_up(store, claim, messages.outage_on_last_try(error, tries=store.settings.max_expiries))
+        on_end()
     except BaseException as error:  # a panic in Polars is no Exception
         stop = _request_to_stop(error)
         if stop:
             units.hand_back(store, holder)
             raise stop from None
         failed = units.give_up(store, claim, _as_failure(error, claim))
+        on_end()
         if not failed and not jobs.exists(store, claim.job.id):
             _discard(store, claim)
 

@@ -8,7 +8,7 @@ from typing import Any
 from shark_engine.result import Novelty, Silence
 from shark_engine.spec import Condition
 from shark_engine.tables.typing.name_words import as_phrase
-from shark_engine.transform.conditions import branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.operands import as_list
 from shark_engine.wording import truncate
 

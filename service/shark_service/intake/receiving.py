@@ -17,6 +17,9 @@ from shark_service.request_workers.turns import Turns
 
 #: A body is gathered into pieces of this size, which are worth handing to a thread.
 _PIECE_BYTES = 2**18
+#: The pieces that may wait for a thread, in all the bodies that are arriving. Each body may have one.
+_WAITING_PIECES = 16
+_arriving: set[AsyncIterator[bytes]] = set()
 #: A body of up to this size is stored in less time than a thread takes to wake.
 _SMALL_BODY_BYTES = 2**13
 #: The threads that store pieces. One caller may fill half of them.
@@ -77,19 +80,33 @@ async def receive_form(request: Request, sent: RequestBody) -> None:
 
 
 async def _store_pieces(caller: str, pieces: AsyncIterator[bytes], store: Callable[[bytes], object]) -> None:
-    """Store the pieces in order, each in a thread while the next arrives."""
+    """Store the pieces in order. A thread takes all that have arrived while it stored the ones before."""
+
+    def store_all(batch: list[bytes]) -> None:
+        for piece in batch:
+            store(piece)
+
     storing: asyncio.Task[None] | None = None
+    waiting: list[bytes] = []
+    _arriving.add(pieces)
     try:
         async for piece in pieces:
-            if storing:
-                await asyncio.shield(storing)
-            elif len(piece) <= _SMALL_BODY_BYTES:
+            if not storing and len(piece) <= _SMALL_BODY_BYTES:
                 store(piece)
                 continue
-            storing = asyncio.create_task(_in_a_thread(caller, partial(store, piece)))
+            waiting.append(piece)
+            if storing and not storing.done() and len(waiting) < _WAITING_PIECES // len(_arriving):
+                continue
+            if storing:
+                await asyncio.shield(storing)
+            storing = asyncio.create_task(_in_a_thread(caller, partial(store_all, waiting)))
+            waiting = []
     finally:
+        _arriving.remove(pieces)
         if storing:  # even if the caller has gone, since its folder is removed next
             await storing
+        if waiting:
+            await _in_a_thread(caller, partial(store_all, waiting))
 
 
 async def _in_a_thread(caller: str, work: Callable[[], object]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from shark_engine.escapes import visible
 from shark_engine.result import Result
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.operands import as_list
 from shark_service.report.conditions import in_words
 from shark_service.report.wording import as_json

@@ -4,7 +4,7 @@ from typing import Any
 
 from shark_engine.escapes import visible
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.operands import as_list
 from shark_engine.wording import truncate
 from shark_service.report.wording import cell

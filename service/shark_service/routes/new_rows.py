@@ -88,7 +88,7 @@ def _predict(store: Store, rows: predicting.NewRows, job_id: str) -> "Prediction
 
 
 def _explain(store: Store, job_id: str, sent: uploads.RequestBody) -> Reply:
-    from shark_engine.explain.explanation import explain  # only now are the kernels loaded
+    from shark_engine.explain.explanation import explain  # only now is Numba loaded
 
     job = jobs.get(store, job_id)
     fields = sent.fields(ExplainRequest)

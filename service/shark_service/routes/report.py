@@ -6,7 +6,7 @@ from fastapi.responses import HTMLResponse
 from shark_service.context import Context, ServiceUrl
 from shark_service.problems import documented
 from shark_service.replies import Reply
-from shark_service.report import POLICY, render_report
+from shark_service.report.offline import POLICY, render_report
 from shark_service.report.view import opened_view
 from shark_service.request_workers.callers import Lane
 from shark_service.routes.results import Succeeded

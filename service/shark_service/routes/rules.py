@@ -43,7 +43,7 @@ def _rules(store: Store, job_id: str, options: RuleOptions) -> Reply:
 
 
 def _series_rules(store: Store, name: str, owner: str, options: SeriesRuleOptions) -> Reply:
-    from shark_store import series_rules  # it loads the kernels, which only a request worker may do
+    from shark_store import series_rules  # it loads Numba, which only a request worker may do
 
     return _reply(series_rules.write(store, name, owner, options), options)
 

@@ -87,7 +87,7 @@ async def predict_in_series(name: Started, request: Request, service: Context, o
 
 
 def _predict(store: Store, rows: predicting.NewRows, name: str, owner: str) -> "Prediction":
-    # These load the kernels, which only a request worker may do.
+    # These load Numba, which only a request worker may do.
     from shark_engine.series import predict
     from shark_store import memories
 

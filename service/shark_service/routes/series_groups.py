@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from shark_engine.result import Sighting, Verdict, new_key
 from shark_engine.spec import Condition, Options, parse_options
-from shark_engine.transform.conditions import branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.operands import as_list
 from shark_service.context import Context, Owner
 from shark_service.intake import checks, receiving, uploads
@@ -105,7 +105,7 @@ def _mark(store: Store, sent: uploads.RequestBody, name: str, owner: str, key: s
 
 
 def _judge(store: Store, sent: uploads.RequestBody, name: str, owner: str) -> Remembered:
-    # These load the kernels, which only a request worker may do.
+    # These load Numba, which only a request worker may do.
     from shark_engine.series.judged_conditions import check_judged_condition, summary_of_condition
     from shark_store import memories
 

@@ -15,7 +15,7 @@ from shark_engine.exports.translation.times import follows_utc
 from shark_engine.exports.tree import Node, Operand, all_of, any_of, negated
 from shark_engine.messages import in_rules
 from shark_engine.spec import Condition
-from shark_engine.transform.conditions import branches_of, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
 from shark_engine.transform.derived import SUFFIXES
 from shark_engine.transform.filters import Filter
 from shark_engine.transform.recipe import source_of

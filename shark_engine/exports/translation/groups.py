@@ -22,7 +22,8 @@ from shark_engine.exports.tree import Field, Node, all_of, negated
 from shark_engine.messages import in_rules
 from shark_engine.spec import Condition
 from shark_engine.tables.typing.cells import trimmed
-from shark_engine.transform.conditions import branches_of, condition_columns, matches, operations_of
+from shark_engine.transform.branches import branches_of, operations_of
+from shark_engine.transform.conditions import condition_columns, matches
 from shark_engine.transform.derived import GROUP_COLUMNS, MEASURES
 from shark_engine.transform.operands import as_list
 

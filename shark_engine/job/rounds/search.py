@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
@@ -26,8 +27,11 @@ from shark_engine.job.starts import (
     unpack_runs,
 )
 from shark_engine.job.state import AnyRound, ChosenK, SampleRound, SearchRound, Shards, TaskReport
+from shark_engine.matrix import threads
 from shark_engine.matrix.stored import load_matrix
 from shark_engine.progress import Progress
+from shark_engine.results.layout import TABLE_FILE
+from shark_engine.results.rows import write_rows
 from shark_engine.search import starts
 from shark_engine.search.plan import (
     PendingStarts,
@@ -64,7 +68,22 @@ def begin(job: Job, table: Table, parent: Parent | None = None) -> AnyRound:
         parent=parent,
         settled=job.settled_so_far(),
     )
-    return _search(job, None, job.hold(prepared), {})
+    return _search(job, None, job.hold(_with_table_being_written(job, prepared)), {})
+
+
+def _with_table_being_written(job: Job, prepared: Prepared) -> Prepared:
+    """Have an idle core write a large table's rows now, since the search leaves the disk unused."""
+    frame = prepared.kept.frame.clone()
+    cells = frame.height * frame.width
+    if job.shared_storage is None or not threads.has_thread_for(cells):
+        return prepared
+    path = job.storage.scratch_folder() / TABLE_FILE
+
+    def write() -> Path:
+        write_rows(frame, path)
+        return path
+
+    return replace(prepared, kept=replace(prepared.kept, table_file=threads.begin(write, cells)))
 
 
 def join_sample(job: Job, current: SampleRound, reports: Iterator[sample.SampleReport]) -> AnyRound:

@@ -6,7 +6,6 @@
 """
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from shark_engine.explain.profiles import rows_by_label
 from shark_engine.kernels.arrays import F32, I64, Flags
@@ -45,6 +44,8 @@ def _linked_groups(space: Space, unknown: I64, distances: F32, radius: float) ->
     `distances` are those of all the new rows from the known ones. Each group begins with its most typical
     rows: those whose representative stands for the most.
     """
+    from scipy.sparse.csgraph import connected_components  # slow to import, and only a series needs it
+
     # The farthest rows go first, so that they have representatives even if there is no room for all.
     rows = unknown[np.argsort(-distances[unknown], kind="stable")]
     assigned, chosen = space.representatives(space.new[rows], radius, _MOST_REPRESENTATIVES)

@@ -8,7 +8,6 @@ import re
 
 import polars as pl
 
-MAX_PATTERN_LENGTH = 4000
 # At worst, each byte of a file costs the product of these two.
 _MAX_STEPS = 1000  # characters and classes, with the repetitions written out
 _MAX_GROUPS = 100

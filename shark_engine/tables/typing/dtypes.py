@@ -55,7 +55,8 @@ def with_basic_dtype(column: pl.Series) -> pl.Series:
     if dtype.is_decimal():
         return column.cast(pl.String)  # typed from its digits, so that a long id stays whole
     if dtype == pl.Duration:
-        return column.dt.total_microseconds() / 1e6
+        # Polars would multiply by a millionth, and so give 0.14124599999999998 for 141,246 microseconds.
+        return pl.Series(column.name, column.dt.total_microseconds().to_numpy() / 1e6, nan_to_null=True)
     if dtype in (pl.List(pl.List(pl.Float32)), pl.List(pl.List(pl.Float64))):  # such as a batch of one vector
         return column.list.eval(pl.element().explode(empty_as_null=False))
     if dtype.is_numeric() or dtype.is_temporal() or dtype in (pl.Boolean, pl.List):

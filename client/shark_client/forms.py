@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from shark_client.folders import NOTE_NAME, files_in, note_of
+from shark_client.pandas_rows import rows_of
+from shark_client.tables import is_installed
 from shark_client.transport import Transport
-from shark_frames import is_frame, to_polars
+from shark_frames.frames import is_frame, is_polars_frame
 
 _BINARY = "application/octet-stream"
 #: A list of text may be a long column of values, so only its start is looked for on the disk.
@@ -136,16 +136,28 @@ def _as_file(data: Any) -> IO[bytes]:
     if isinstance(data, list | tuple):
         return io.BytesIO(to_json(data).encode())
     if is_frame(data):
-        buffer = io.BytesIO()
-        to_polars(data).write_parquet(buffer)
-        return buffer
+        return _frame_as_file(data)
     if hasattr(data, "__array__"):
-        return _array_as_file(np.asarray(data))
+        return _array_as_file(data)
     kind = type(data).__name__
     raise TypeError(f"Cannot send a {kind}. Give a path, bytes, a DataFrame, an array or a list of rows.")
 
 
-def _array_as_file(array: np.ndarray[Any, Any]) -> IO[bytes]:
+def _frame_as_file(frame: Any) -> IO[bytes]:
+    can_write_parquet = is_polars_frame(frame) or (is_installed("polars") and is_installed("pyarrow"))
+    if not can_write_parquet:
+        return _as_file(rows_of(frame))
+    from shark_frames.conversion import to_polars
+
+    buffer = io.BytesIO()
+    to_polars(frame).write_parquet(buffer)
+    return buffer
+
+
+def _array_as_file(data: Any) -> IO[bytes]:
+    import numpy as np
+
+    array = np.asarray(data)
     is_numeric = array.dtype.kind in "biuf"  # boolean, integer, unsigned or float
     if not is_numeric:
         return _as_file(array.tolist())

@@ -1,6 +1,5 @@
 """A job on a service, and everything that it can give."""
 
-import io
 import json
 import os
 import shutil
@@ -9,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple, Self
 
-import polars as pl
-
 from shark_client.errors import JobFailedError
-from shark_client.forms import form, json_request, post_form, to_json
+from shark_client.forms import form, json_request, post_form
+from shark_client.labels import get_label_rows, get_label_table, label_query
 from shark_client.polling import LONGEST_HOLD_SECONDS, poll
+from shark_client.tables import Row, Table, table_of
 from shark_client.transport import Transport
 
 #: The service records no error for a canceled job, so this stands for one.
@@ -21,8 +20,16 @@ _CANCELED = {"status": 409, "code": "job_canceled", "detail": "The job was cance
 
 
 class Prediction(NamedTuple):
-    labels: pl.DataFrame  # row, id, cluster, distance, anomaly, novel, unusual; a series adds more
+    labels: Table  # row, id, cluster, distance, anomaly, novel, unusual; a series adds more
     warnings: list[dict[str, Any]]
+
+
+class PredictedRows(NamedTuple):
+    labels: list[Row]
+    warnings: list[dict[str, Any]]
+
+    def with_table(self) -> Prediction:
+        return Prediction(table_of(self.labels), self.warnings)
 
 
 class Job:
@@ -63,29 +70,31 @@ class Job:
             return dict(self.state["result"])
         return dict(self._transport.json("GET", f"{self._path}/result"))
 
-    def labels(self, **filters: Any) -> pl.DataFrame:
-        """Return a frame with a row for each input row or group.
+    def labels(self, **filters: Any) -> Table:
+        """Return a table with a row for each input row or group.
 
         Filters: `cluster` (an id or a key), `min_anomaly`, `where` (a condition), `sort`, `offset`, `limit`,
         `columns` (a list, or "*"), `unit`, `novelty`, `verdict` and `algorithm`.
         """
-        query = _label_query(filters, "parquet")
-        parquet = self._transport.read("GET", f"{self._path}/labels", params=query)
-        return pl.read_parquet(io.BytesIO(parquet))
+        return get_label_table(self._transport, f"{self._path}/labels", filters)
+
+    def label_rows(self, **filters: Any) -> list[Row]:
+        """Return what `labels` does as a list of dictionaries, whichever libraries are installed."""
+        return get_label_rows(self._transport, f"{self._path}/labels", filters)
 
     def save_labels(self, path: str | os.PathLike[str], format: str = "csv", **filters: Any) -> None:
-        """Write the labels to a file, without holding them in memory. A failure leaves the file as it was."""
-        query = _label_query(filters, format)
+        """Write the labels to a file, without holding them in memory. A failed download leaves it alone."""
+        query = label_query(filters, format)
         with TemporaryFile() as download:
             self._transport.send("GET", f"{self._path}/labels", download, params=query)
             download.seek(0)
             with Path(path).open("wb") as out:
                 shutil.copyfileobj(download, out)
 
-    def weights(self, algorithm: str | None = None) -> pl.DataFrame:
-        """Return a frame with a row for each column used, most relevant first."""
+    def weights(self, algorithm: str | None = None) -> Table:
+        """Return a table with a row for each column used, most relevant first."""
         query = _without_none({"algorithm": algorithm})
-        return _frame(self._transport.json("GET", f"{self._path}/weights", params=query))
+        return table_of(self._transport.json("GET", f"{self._path}/weights", params=query))
 
     def model(self) -> dict[str, Any]:
         return dict(self._transport.json("GET", f"{self._path}/model"))
@@ -104,6 +113,10 @@ class Job:
 
     def predict(self, data: Any, /, **options: Any) -> Prediction:
         """Return the clusters of new rows, in any form that `submit` takes. The options are the reader's."""
+        return self.predict_rows(data, **options).with_table()
+
+    def predict_rows(self, data: Any, /, **options: Any) -> PredictedRows:
+        """Return what `predict` does, with the labels as a list of dictionaries."""
         return post_prediction(self._transport, f"{self._path}/predict", data, options)
 
     def explain(
@@ -151,23 +164,12 @@ def get_rules(transport: Transport, path: str, **options: Any) -> Any:
     return json.loads(text) if options["format"] == "json" else text
 
 
-def post_prediction(transport: Transport, path: str, data: Any, options: Mapping[str, Any]) -> Prediction:
+def post_prediction(transport: Transport, path: str, data: Any, options: Mapping[str, Any]) -> PredictedRows:
     """Post new rows to a job's or a series' `predict`, and return its answer."""
     with form(data, options) as parts:
         answer = transport.json("POST", path, files=parts)
-    return Prediction(_frame(answer["items"]), answer["warnings"])
+    return PredictedRows(answer["items"], answer["warnings"])
 
 
 def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def _label_query(filters: Mapping[str, Any], format: str) -> dict[str, Any]:
-    query = _without_none(filters) | {"format": format}
-    if not isinstance(query.get("where", ""), str):
-        query["where"] = to_json(query["where"])
-    return query
-
-
-def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
-    return pl.DataFrame(rows, infer_schema_length=None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from shark_client.forms import json_request
-from shark_client.job import Prediction, get_rules, post_prediction
+from shark_client.job import PredictedRows, Prediction, get_rules, post_prediction
 from shark_client.transport import Transport, segment
 
 
@@ -69,6 +69,10 @@ class Series:
 
     def predict(self, data: Any, /, **options: Any) -> Prediction:
         """Return what `Job.predict` does, with each row's `key`, `name`, `novelty` and `verdict`."""
+        return self.predict_rows(data, **options).with_table()
+
+    def predict_rows(self, data: Any, /, **options: Any) -> PredictedRows:
+        """Return what `predict` does, with the labels as a list of dictionaries."""
         return post_prediction(self._transport, f"{self._path}/predict", data, options)
 
     def delete(self) -> None:

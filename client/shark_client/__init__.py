@@ -3,7 +3,7 @@
 from shark_client.batch import Batch
 from shark_client.client import Client
 from shark_client.errors import ClientError, JobFailedError, ProblemError, UnreachableError, WaitTimeoutError
-from shark_client.job import Job
+from shark_client.job import Job, PredictedRows, Prediction
 from shark_client.series import Series
 
 __all__ = [
@@ -12,6 +12,8 @@ __all__ = [
     "ClientError",
     "Job",
     "JobFailedError",
+    "PredictedRows",
+    "Prediction",
     "ProblemError",
     "Series",
     "UnreachableError",

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import sys
 import time
 from typing import IO, Any
 from urllib.parse import quote
@@ -18,6 +19,8 @@ _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
 #: More doublings would only pass the longest pause, and in the end overflow.
 _MOST_DOUBLINGS = 10
+#: The service gives no more items in one page of a list.
+_LARGEST_PAGE = 1000
 
 
 class Transport:
@@ -33,13 +36,20 @@ class Transport:
         except ValueError:
             raise self._not_shark("something other than JSON") from None
 
-    def pages(self, path: str, **filters: str) -> list[dict[str, Any]]:
-        """Return the items of every page of a list."""
-        page = self.json("GET", path, params=filters)
-        items = list(page["items"])
-        while page["next"]:
-            page = self.json("GET", path, params=filters | {"cursor": page["next"]})
+    def pages(self, path: str, limit: int | None = None, **filters: str) -> list[dict[str, Any]]:
+        """Return the first `limit` items of a list, or all of them, from as many pages as that takes."""
+        if limit is not None and limit < 0:
+            raise ValueError(f"limit must be 0 or more, not {limit}.")
+        wanted = sys.maxsize if limit is None else limit
+        query = filters
+        items: list[dict[str, Any]] = []
+        while len(items) < wanted:
+            page_size = min(wanted - len(items), _LARGEST_PAGE)
+            page = self.json("GET", path, params={**query, "limit": page_size})
             items += page["items"]
+            if not page["next"]:
+                break
+            query = filters | {"cursor": page["next"]}
         return items
 
     def read(self, method: str, path: str, **request: Any) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import httpx
 
 from shark_client.batch import Batch
-from shark_client.forms import idempotency_header, json_request, post_form
+from shark_client.forms import form, idempotency_header, json_request, post_form
 from shark_client.job import Job
 from shark_client.series import Series
 from shark_client.transport import Transport, segment
@@ -52,6 +52,12 @@ class Client:
         """
         return Job(self._transport, self._create("/v1/jobs", data, options, idempotency_key))
 
+    def dry_run(self, data: Any = None, /, **options: Any) -> dict[str, Any]:
+        """Return the column roles and the memory that `submit` would need, without storing anything."""
+        _require_table(data, options)
+        with form(data, options) as parts:
+            return dict(self._transport.json("POST", "/v1/jobs", files=parts, params={"dry_run": True}))
+
     def upload(self, data: Any, /, *, idempotency_key: str | None = None, **options: Any) -> dict[str, Any]:
         """Store a table for several jobs, with its reader options. Pass its `id` as `dataset_id`."""
         return self._create("/v1/datasets", data, options, idempotency_key)
@@ -60,9 +66,9 @@ class Client:
         """Return a job that was submitted earlier."""
         return Job(self._transport, self._transport.json("GET", f"/v1/jobs/{segment(job_id)}"))
 
-    def jobs(self, **filters: str | date | None) -> list[Job]:
-        """Return the caller's jobs, newest first. The filters are the API's, such as `search` and `since`."""
-        return [Job(self._transport, state) for state in self._list("/v1/jobs", filters)]
+    def jobs(self, *, limit: int | None = None, **filters: str | date | None) -> list[Job]:
+        """Return the caller's jobs, newest first, and at most `limit`. The filters are the API's."""
+        return [Job(self._transport, state) for state in self._list("/v1/jobs", limit, filters)]
 
     def submit_batch(
         self, jobs: Iterable[Mapping[str, Any]], /, *, idempotency_key: str | None = None, **options: Any
@@ -83,12 +89,45 @@ class Client:
         """Return a series that a job with `series=name` has made."""
         return Series(self._transport, self._transport.json("GET", f"/v1/series/{segment(name)}"))
 
-    def all_series(self, **filters: str | date | None) -> list[Series]:
+    def all_series(self, *, limit: int | None = None, **filters: str | date | None) -> list[Series]:
         """Return the caller's series, newest first. The filters are `search`, `since` and `until`."""
-        return [Series(self._transport, state) for state in self._list("/v1/series", filters)]
+        return [Series(self._transport, state) for state in self._list("/v1/series", limit, filters)]
+
+    def dataset(self, dataset_id: str) -> dict[str, Any]:
+        """Return what `upload` returned for a dataset."""
+        return dict(self._transport.json("GET", f"/v1/datasets/{segment(dataset_id)}"))
+
+    def datasets(self, *, limit: int | None = None) -> list[dict[str, Any]]:
+        """Return the caller's datasets, newest first."""
+        return self._transport.pages("/v1/datasets", limit)
 
     def delete_dataset(self, dataset_id: str) -> None:
         self._transport.read("DELETE", f"/v1/datasets/{segment(dataset_id)}")
+
+    def algorithms(self) -> list[dict[str, Any]]:
+        """Return each algorithm, with its parameters and their defaults."""
+        return list(self._transport.json("GET", "/v1/algorithms")["items"])
+
+    def health(self) -> dict[str, Any]:
+        """Return the `status` of a service whose process answers."""
+        return dict(self._transport.json("GET", "/healthz"))
+
+    def readiness(self) -> dict[str, Any]:
+        """Return the `status` of a service that can run a job. If it cannot, a `ProblemError` says why."""
+        return dict(self._transport.json("GET", "/readyz"))
+
+    def metrics(self) -> str:
+        """Return the service's metrics, in Prometheus's text format."""
+        return self._transport.read("GET", "/metrics").decode()
+
+    def sign_in(self) -> dict[str, str]:
+        """Return the cookies that stand for the API key in a browser. A service without keys sets none."""
+        self._transport.read("POST", "/v1/session")
+        return dict(self._transport.http.cookies)
+
+    def sign_out(self) -> None:
+        """Drop the cookies that `sign_in` gave this client."""
+        self._transport.read("DELETE", "/v1/session")
 
     def close(self) -> None:
         self._transport.http.close()
@@ -99,16 +138,22 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _list(self, path: str, filters: Mapping[str, str | date | None]) -> list[dict[str, Any]]:
+    def _list(
+        self, path: str, limit: int | None, filters: Mapping[str, str | date | None]
+    ) -> list[dict[str, Any]]:
         given = {name: str(value) for name, value in filters.items() if value is not None}
-        return self._transport.pages(path, **given)
+        return self._transport.pages(path, limit, **given)
 
     def _create(self, path: str, data: Any, options: dict[str, Any], key: str | None) -> dict[str, Any]:
-        if data is None and not any(options.get(name) for name in ("dataset_id", "source", "parent_job_id")):
-            raise TypeError(
-                "There is no table. Give it first, or give a job a dataset_id, a source or a parent_job_id."
-            )
+        _require_table(data, options)
         return post_form(self._transport, path, data, options, key)
+
+
+def _require_table(data: Any, options: Mapping[str, Any]) -> None:
+    if data is None and not any(options.get(name) for name in ("dataset_id", "source", "parent_job_id")):
+        raise TypeError(
+            "There is no table. Give it first, or give a job a dataset_id, a source or a parent_job_id."
+        )
 
 
 def _parse_address(url: str) -> httpx.URL:
