@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from shark_frames.cells import are_float_arrays, are_mixed, as_python_value, as_texts
-from shark_frames.frames import has_numpy_numbers, is_polars_frame, pandas_cells, pandas_columns
+from shark_frames.cells import as_python_value, is_numpy
+from shark_frames.frames import is_polars_frame, pandas_cells, pandas_columns
 
 
 def to_polars(frame: Any) -> pl.DataFrame:
@@ -26,7 +26,9 @@ def _without_objects(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _series_from_pandas(column: Any) -> pl.Series:
-    if has_numpy_numbers(column):
+    import numpy as np  # which pandas brings, and Polars does not
+
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":  # booleans or numbers
         return pl.Series(column.to_numpy(), nan_to_null=True)
     if getattr(column.dtype, "tz", None) is not None:  # Polars knows no zone that is a bare offset
         column = column.dt.tz_convert("UTC")
@@ -40,12 +42,13 @@ def _series_from_pandas(column: Any) -> pl.Series:
 
 def _series_from_cells(cells: list[Any]) -> pl.Series:
     """Return the cells under the one type that holds them all, or else as text."""
-    if are_float_arrays(cells) and find_spec("pyarrow"):  # without it, they go as lists
+    if _are_float_arrays(cells) and find_spec("pyarrow"):  # without it, they go as lists
         import pyarrow as pa  # large, and only this case needs it
 
         return pl.Series(pa.array(cells, from_pandas=True))
     cells = [as_python_value(cell) for cell in cells]
-    if are_mixed(cells):
+    kinds = {type(cell) for cell in cells if cell is not None}
+    if len(kinds) > 1 and kinds != {int, float}:
         return _as_text(cells)
     try:
         series = pl.Series(cells, strict=False)
@@ -61,5 +64,13 @@ def _series_from_cells(cells: list[Any]) -> pl.Series:
     return series
 
 
+def _are_float_arrays(cells: list[Any]) -> bool:
+    """Return whether they are vectors, whose numbers would take many times the memory as Python's floats."""
+    present = [cell for cell in cells if cell is not None]
+    if not all(is_numpy(cell) and cell.ndim == 1 for cell in present):
+        return False
+    return {cell.dtype.name for cell in present} in ({"float32"}, {"float64"})
+
+
 def _as_text(cells: list[Any]) -> pl.Series:
-    return pl.Series(as_texts(cells), dtype=pl.String)
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -26,13 +26,6 @@ def pandas_columns(frame: Any) -> dict[str, Any]:
     return columns
 
 
-def has_numpy_numbers(column: Any) -> bool:
-    """Return whether a pandas column is a plain array of booleans or numbers."""
-    import numpy as np  # which pandas brings
-
-    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-
-
 def pandas_cells(column: Any) -> list[Any]:
     """Return a pandas column's cells, with None for every kind of missing one."""
     cells: list[Any] = column.astype(object).where(column.notna(), None).tolist()

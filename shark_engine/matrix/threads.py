@@ -98,10 +98,10 @@ def begin(work: Callable[[], _Outcome], cells: int) -> Callable[[], _Outcome]:
 
     With a thread for it, the work starts now. Otherwise it is done when its outcome is first asked for.
     """
-    threads = _threads.get()
-    if threads is None or not has_thread_for(cells):
+    pool = _usable_pool() if cells >= _SPAN_CELLS else None
+    if pool is None:
         return cache(work)
-    return threads.pool.submit(_context_without_pool().run, work).result
+    return pool.submit(_context_without_pool().run, work).result
 
 
 def _usable_pool() -> ThreadPoolExecutor | None:
