@@ -61,7 +61,7 @@ def serve(
         store = stack.enter_context(closing(Store(settings)))
         require_current(store.db)
         convert_all(store)
-        waiters = Waiters(store)
+        waiters = Waiters(store, is_notified=not settings.broker_url)
         runner = Broker(store) if settings.broker_url else Pool(store, on_change=waiters.notify)
         runner.start()
         stack.callback(runner.stop)

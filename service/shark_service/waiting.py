@@ -10,7 +10,7 @@ from shark_store.errors import UnavailableError
 from shark_store.store import Store
 
 MAX_WAIT_SECONDS = 60
-#: How soon the end of a job on another machine is seen. The embedded pool reports it at once.
+#: How soon the end of a job is seen, if nobody reports it.
 _FASTEST_POLL_SECONDS = 0.025
 _SLOWEST_POLL_SECONDS = 0.1
 #: Polling takes processor time from workers beside us, and a long wait can bear a longer pause.
@@ -25,8 +25,10 @@ def seconds_to_wait(prefer: list[str] | None) -> float:
 
 
 class Waiters:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, is_notified: bool = False) -> None:
+        """If the workers beside it `notify` it, polling is only for what other machines end."""
         self._store = store
+        self._fastest_poll = _SLOWEST_POLL_SECONDS if is_notified else _FASTEST_POLL_SECONDS
         self._waiting: dict[asyncio.Future[None], str] = {}
         self._changed = asyncio.Event()
         self._watcher: asyncio.Task[None] | None = None
@@ -74,7 +76,7 @@ class Waiters:
 
     def _pause_seconds(self) -> float:
         shortest_wait = time.monotonic() - self._last_arrival
-        pause = max(_FASTEST_POLL_SECONDS, shortest_wait / _WAIT_PER_PAUSE)
+        pause = max(self._fastest_poll, shortest_wait / _WAIT_PER_PAUSE)
         return min(pause, _SLOWEST_POLL_SECONDS)
 
     async def _release_ended(self) -> None:

@@ -57,17 +57,18 @@ def settle_times(table: Table, created: float | None = None, fitted: ReadOptions
         table = _with_options(table, written_zone="UTC")
     if (given.written_zone or given.time_zone) and given.repeated_hour is None:
         table = _with_options(table, repeated_hour="by_order")
+    possible = _possible_times(table.frame)
     if given.year_first is None and given.day_first is None:
-        table = _with_year_first(table, now)
+        table = _with_year_first(table, _time_columns(possible, _MAY_HAVE_SHORT_YEAR), now)
     if given.year is None or given.year_start is None:
-        table = _with_year(table, now, fitted)
+        table = _with_year(table, _time_columns(possible, _MAY_LACK_YEAR), now, fitted)
     return table
 
 
 def yearless_ends(frame: pl.DataFrame) -> list[int]:
     """Return the rows that a sample needs to settle the year as the whole would: the last of each day."""
     rows: list[int] = []
-    for column in pooled(_time_columns(frame, _MAY_LACK_YEAR)):
+    for column in pooled(_time_columns(_possible_times(frame), _MAY_LACK_YEAR)):
         rows.extend(_yearless_days(column)["last"].unique())
     return rows
 
@@ -77,18 +78,31 @@ def _with_options(table: Table, *warnings: Problem, **changes: object) -> Table:
     return replace(table, options=options, warnings=[*table.warnings, *warnings])
 
 
-def _time_columns(frame: pl.DataFrame, pattern: str) -> list[pl.Series]:
-    """Return the columns of text that are mostly times, and in which some cell matches the pattern."""
-    columns = []
+def _possible_times(frame: pl.DataFrame) -> list[pl.Series]:
+    """Return the columns of text whose cells mostly look like times, at a glance."""
     texts = (column for column in frame if column.dtype in (pl.String, pl.Categorical, pl.Enum))
-    for text in pooled(column.cast(pl.String) for column in texts):
-        sample = gather_every(drop_nulls(text.alias("cell")), 1 + text.count() // _SAMPLE_CELLS)
-        half = len(sample) / 2
-        if contains(sample, _MAY_BE_TIME).sum() <= half or not contains(text, pattern).any():
-            continue
-        if has_known_spelling(sample).sum() > half:
-            columns.append(text)
-    return columns
+    return [
+        text
+        for text in pooled(column.cast(pl.String) for column in texts)
+        if _is_mostly(contains(_sample_of(text), _MAY_BE_TIME))
+    ]
+
+
+def _time_columns(possible: list[pl.Series], pattern: str) -> list[pl.Series]:
+    """Return those of the columns that are mostly times, and in which some cell matches the pattern."""
+    return [
+        text
+        for text in pooled(possible)
+        if contains(text, pattern).any() and _is_mostly(has_known_spelling(_sample_of(text)))
+    ]
+
+
+def _sample_of(text: pl.Series) -> pl.Series:
+    return gather_every(drop_nulls(text.alias("cell")), 1 + text.count() // _SAMPLE_CELLS)
+
+
+def _is_mostly(flags: pl.Series) -> bool:
+    return flags.sum() > len(flags) / 2
 
 
 def _ends_of_days(column: pl.Series) -> pl.DataFrame:
@@ -133,10 +147,10 @@ def _short_dates(text: pl.Series) -> pl.DataFrame:
     return for_each_cell(text, dates.collect())
 
 
-def _with_year(table: Table, now: datetime, fitted: ReadOptions | None) -> Table:
+def _with_year(table: Table, columns: list[pl.Series], now: datetime, fitted: ReadOptions | None) -> Table:
     """Return the table with `year` and `year_start` settled, if some of its times name no year."""
     days_by_column = {}
-    for column in pooled(_time_columns(table.frame, _MAY_LACK_YEAR)):
+    for column in pooled(columns):
         days = _yearless_days(column)
         if not days.is_empty():
             days_by_column[column.name] = days
@@ -228,9 +242,9 @@ def _year_following_on(fitted: ReadOptions, year_start: str, latest_year: int) -
     return min(year, max(latest_year, fitted.year))
 
 
-def _with_year_first(table: Table, now: datetime) -> Table:
+def _with_year_first(table: Table, columns: list[pl.Series], now: datetime) -> Table:
     """Return the table with `year_first` settled, if dates such as 24/03/01 may begin with their year."""
-    for column in pooled(_time_columns(table.frame, _MAY_HAVE_SHORT_YEAR)):
+    for column in pooled(columns):
         dates = _short_dates(unique(_ends_of_days(column)["text"], maintain_order=True))
         dates = dates[true_rows(dates["short"])]
         year_last_orders = [dates["day_first"], dates["month_first"]]
