@@ -6,7 +6,6 @@ for each million rows. Exits with 1 if a target is missed.
 
 import argparse
 import json
-import os
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -132,7 +131,6 @@ def main(targets: Targets) -> None:
     parser.add_argument("--millions", type=int, default=50)
     parser.add_argument("--peer", nargs=2)
     options = parser.parse_args()
-    os.environ["POLARS_MAX_THREADS"] = "1"  # for the workers
     with TemporaryDirectory() as folder:
         if "numbers" in options.sections:
             print_numbers(Path(folder), options.millions, options.peer, targets)

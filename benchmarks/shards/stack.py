@@ -1,10 +1,11 @@
 """A job on Celery, with the memory of every process watched."""
 
 import hashlib
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -98,7 +99,7 @@ class Stack(NamedTuple):
 
 @contextmanager
 def stack(sources: Path, workers: int, checkout: Path | None = None) -> Iterator[Stack]:
-    """Start Redis, the API and a worker. Each worker process has one thread, however many cores are idle."""
+    """Start Redis, the API and a worker. The workers get a core each, or they would borrow the idle ones."""
     with TemporaryDirectory() as name, redis_server() as broker:
         settings = {
             "checkout": checkout,
@@ -107,5 +108,18 @@ def stack(sources: Path, workers: int, checkout: Path | None = None) -> Iterator
             "log_level": "error",
             "source_allow": f"{sources}/",
         }
-        with shark_serve(Path(name), **settings) as api, shark_worker(Path(name), **settings) as worker:
+        with shark_serve(Path(name), **settings) as api, ExitStack() as running:
+            with _on_cores(workers):
+                worker = running.enter_context(shark_worker(Path(name), **settings))
             yield Stack(with_workers(api, workers), worker, Path(name))
+
+
+@contextmanager
+def _on_cores(count: int) -> Iterator[None]:
+    """Keep the processes that the block starts to so many cores."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)

@@ -57,7 +57,8 @@ def tables(rng: np.random.Generator) -> dict[str, pl.DataFrame]:
 
 def read(checkout: Path, path: Path) -> list[float]:
     """Return the CPU seconds and the added megabytes of one read by a checkout."""
-    environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(checkout)}
+    packages = f"{checkout}{os.pathsep}{checkout / 'client'}"  # the engine uses a package of the client's
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": packages}
     printed = subprocess.check_output([sys.executable, "-P", "-c", READ, path], env=environment)
     return list(json.loads(printed))
 
