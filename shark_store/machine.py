@@ -1,6 +1,5 @@
 """How much memory a job may have, and how much a process has."""
 
-import os
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -27,15 +26,15 @@ def max_unsharded_bytes(settings: Settings) -> int:
     return min(_MOST_SHARDS_AS_ONE * settings.shard_bytes, at_least_one_shard)
 
 
-def private_memory(pid: int | None = None) -> int:
-    """Return the resident bytes of a process, by default this one, less mapped files, which can be dropped.
+def private_memory(pid: int) -> int:
+    """Return the resident bytes of a process, less mapped files, which can be dropped.
 
     It is 0 if the process has gone, and on systems other than Linux, which do not tell the two apart.
     """
     if not psutil.LINUX:
         return 0
     try:
-        memory = _process(pid or os.getpid()).memory_info()
+        memory = _process(pid).memory_info()
     except psutil.Error:
         return 0
     return int(memory.rss - memory.shared)

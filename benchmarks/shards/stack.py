@@ -99,7 +99,7 @@ class Stack(NamedTuple):
 
 @contextmanager
 def stack(sources: Path, workers: int, checkout: Path | None = None) -> Iterator[Stack]:
-    """Start Redis, the API and a worker. The workers get a core each, or they would borrow the idle ones."""
+    """Start Redis, the API and workers. N workers are kept to N cores, or they would borrow the others."""
     with TemporaryDirectory() as name, redis_server() as broker:
         settings = {
             "checkout": checkout,

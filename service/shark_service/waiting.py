@@ -26,7 +26,10 @@ def seconds_to_wait(prefer: list[str] | None) -> float:
 
 class Waiters:
     def __init__(self, store: Store, *, is_notified: bool = False) -> None:
-        """If the workers beside it `notify` it, polling is only for what other machines end."""
+        """If the workers beside it `notify` it, a slow poll does for the rest.
+
+        That is a job that is canceled, ends on another machine, or ends just before its wait begins.
+        """
         self._store = store
         self._fastest_poll = _SLOWEST_POLL_SECONDS if is_notified else _FASTEST_POLL_SECONDS
         self._waiting: dict[asyncio.Future[None], str] = {}

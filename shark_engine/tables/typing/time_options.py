@@ -57,10 +57,12 @@ def settle_times(table: Table, created: float | None = None, fitted: ReadOptions
         table = _with_options(table, written_zone="UTC")
     if (given.written_zone or given.time_zone) and given.repeated_hour is None:
         table = _with_options(table, repeated_hour="by_order")
-    possible = _possible_times(table.frame)
-    if given.year_first is None and given.day_first is None:
+    lacks_order = given.year_first is None and given.day_first is None
+    lacks_year = given.year is None or given.year_start is None
+    possible = _possible_times(table.frame) if lacks_order or lacks_year else []
+    if lacks_order:
         table = _with_year_first(table, _time_columns(possible, _MAY_HAVE_SHORT_YEAR), now)
-    if given.year is None or given.year_start is None:
+    if lacks_year:
         table = _with_year(table, _time_columns(possible, _MAY_LACK_YEAR), now, fitted)
     return table
 
