@@ -13,21 +13,19 @@ import polars as pl
 
 from benchmarks.speed.timing import ONE_THREAD
 from shark_engine.kernels.loading import load_all
+from tests.servers import python_path
 
 
 class Engine:
     """A warm process that runs whole jobs on one thread."""
 
     def __init__(self, python: str | Path, checkout: Path) -> None:
-        # Without the last three, the command would take these packages from wherever they are installed.
-        folders = [checkout, checkout / "client", checkout / "service", checkout / "worker"]
-        packages = os.pathsep.join(map(str, folders))
         self.process = subprocess.Popen(
             [python, "-P", Path(__file__).with_name("trial.py")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": packages},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": python_path(checkout)},
         )
         self.run(data_folder() / "general" / "german.csv")  # loads the kernels before anything is timed
 

@@ -182,13 +182,18 @@ class Api(httpx.Client):
         return int(status), json.loads(body)
 
 
+def python_path(checkout):
+    """The PYTHONPATH with which every package comes from that checkout, wherever else it is installed."""
+    folders = [checkout, checkout / "client", checkout / "service", checkout / "worker"]
+    return os.pathsep.join(map(str, folders))
+
+
 def shark_process(command, environment, checkout=None):
     """`shark COMMAND`, of this checkout or of another that has its own .venv."""
     shark = SHARK
     if checkout:
         shark = [checkout / ".venv/bin/python", *SHARK[1:]]
-        packages = [checkout, checkout / "client", checkout / "service", checkout / "worker"]
-        environment = environment | {"PYTHONPATH": os.pathsep.join(map(str, packages))}
+        environment = environment | {"PYTHONPATH": python_path(checkout)}
     return running([*shark, command], env=environment, cwd=checkout, stdout=subprocess.DEVNULL)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.speed.timing import ONE_THREAD, Targets, duration, print_table
+from tests.servers import python_path
 
 ROWS = 1_000_000
 ROUNDS = 5
@@ -57,8 +58,7 @@ def tables(rng: np.random.Generator) -> dict[str, pl.DataFrame]:
 
 def read(checkout: Path, path: Path) -> list[float]:
     """Return the CPU seconds and the added megabytes of one read by a checkout."""
-    packages = f"{checkout}{os.pathsep}{checkout / 'client'}"  # the engine uses a package of the client's
-    environment = os.environ | ONE_THREAD | {"PYTHONPATH": packages}
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": python_path(checkout)}
     printed = subprocess.check_output([sys.executable, "-P", "-c", READ, path], env=environment)
     return list(json.loads(printed))
 
